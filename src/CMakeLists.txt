@@ -2,26 +2,25 @@
 
 redoubt_part(base USES lib::crypto lib::sodium lib::unistring)
 
-add_library(syscall_rules STATIC confine/rules/sandbox_syscalls.cc
-            confine/rules/gateway_syscalls.cc confine/rules/git_syscalls.cc
-            confine/rules/filter_compiler.cc)
+redoubt_part(net USES base lib::idn2 lib::z lib::brotlidec lib::zstd)
+redoubt_part(ipc USES net)
+
+file(GLOB rules CONFIGURE_DEPENDS confine/rules/*_syscalls.cc)
+add_library(syscall_rules STATIC ${rules} confine/rules/filter_compiler.cc)
 target_link_libraries(syscall_rules PUBLIC base ${REDOUBT_LIB_seccomp})
 add_executable(compile-filters confine/rules/main.cc)
 target_link_libraries(compile-filters PRIVATE syscall_rules)
 set_target_properties(compile-filters PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_library(confine STATIC confine/capabilities.cc confine/landlock.cc
-            confine/seccomp.cc)
-target_link_libraries(confine PUBLIC base)
-foreach(filter sandbox_filter pinned_sandbox_filter gateway_filter publisher_filter git_filter)
+redoubt_part(confine USES ipc EXCEPT confine/rules/)
+foreach(filter sandbox pinned_sandbox stream gateway publisher git unpack workspace)
+  string(APPEND filter _filter)
   list(APPEND filters ${CMAKE_CURRENT_BINARY_DIR}/${filter}.bpf)
   redoubt_embed(confine ${filter} ${CMAKE_CURRENT_BINARY_DIR}/${filter}.bpf)
 endforeach()
 add_custom_command(OUTPUT ${filters} DEPENDS compile-filters
                    COMMAND compile-filters ${CMAKE_SYSTEM_PROCESSOR} ${CMAKE_CURRENT_BINARY_DIR})
 
-redoubt_part(net USES base lib::idn2 lib::z lib::brotlidec lib::zstd)
-redoubt_part(ipc USES net)
 redoubt_part(terminal USES base)
 
 redoubt_part(policy USES ipc lib::psl)

@@ -5,7 +5,7 @@
 #include "base/report.h"
 #include "ipc/unix_socket.h"
 
-namespace redoubt {
+namespace redoubt::approvals {
 namespace {
 
 constexpr const char* kSocketName = "approvals";
@@ -34,9 +34,9 @@ struct DenyAll {
 };
 
 Result<Questions> exchange(const Directory& sandbox, const auto& request) {
-  Fd socket = TRY(connect_in(sandbox, kSocketName));
-  if (!socket) return Failure({.message = "the sandbox has ended", .code = EPIPE});
-  Channel approval_server(std::move(socket));
+  Fd socket = TRY(ipc::connect_in(sandbox, kSocketName));
+  if (!socket) return Failure({.message = "the sandbox has ended", .errno_value = EPIPE});
+  ipc::Channel approval_server(std::move(socket));
   TRY(approval_server.send(request));
   if (!wait_for(approval_server.fd(), POLLIN, kTimeoutSeconds * 1000))
     return fail("its supervisor does not answer", "if it is suspended, resume it with fg");
@@ -57,7 +57,7 @@ ApprovalServer::~ApprovalServer() {
 
 void ApprovalServer::open() {
   if (listener_) return;
-  auto listener = listen_in(sandbox_, kSocketName);
+  auto listener = ipc::listen_in(sandbox_, kSocketName);
   if (!listener) {
     say(listener.error());
     return;
@@ -72,24 +72,24 @@ void ApprovalServer::accept_client() {
   if (!socket || setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) < 0)
     return;
   const int fd = socket.get();
-  clients_[fd] = Channel(std::move(socket));
+  clients_[fd] = ipc::Channel(std::move(socket));
   loop_.watch(fd, [this, fd] {
     const Result<> served = serve(clients_.at(fd));
     if (served) return;
-    ignore_failure(clients_.at(fd).send(Failed::from(served.error())));
+    ignore_failure(clients_.at(fd).send(ipc::Failed::from(served.error())));
     loop_.forget(fd);
     clients_.erase(fd);
   });
 }
 
-Result<> ApprovalServer::serve(Channel& client) {
-  for (const Frame& frame : TRY(client.receive_ready())) {
-    if (const auto denial = decode<DenyAll>(frame)) {
+Result<> ApprovalServer::serve(ipc::Channel& client) {
+  for (const ipc::Frame& frame : TRY(client.receive_ready())) {
+    if (const auto denial = ipc::decode<DenyAll>(frame)) {
       approvals_.deny_all(denial->by);
       TRY(client.send(Questions{}));
       continue;
     }
-    const auto request = decode<Request>(frame);
+    const auto request = ipc::decode<Request>(frame);
     if (!request || request->version != kApprovalServerVersion)
       return fail("the sandbox is run by another release of redoubt", "answer with that one");
     if (request->answer.by == Approvals::kByCommand) return fail("that is the policy's command");
@@ -101,8 +101,7 @@ Result<> ApprovalServer::serve(Channel& client) {
 
 Result<std::vector<OpenQuestion>> questions_at(const Directory& sandbox) {
   auto questions = exchange(sandbox, Request());
-  const bool has_ended =
-      !questions && (questions.error().code == EPIPE || questions.error().code == ECONNRESET);
+  const bool has_ended = !questions && (questions.error().is_hang_up());
   if (has_ended) return std::vector<OpenQuestion>();
   return TRY(std::move(questions)).open;
 }
@@ -117,4 +116,4 @@ Result<> deny_all_at(const Directory& sandbox, const std::string& by) {
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::approvals

@@ -5,7 +5,7 @@
 #include "ipc/channel.h"
 
 // A socket in a sandbox's directory, at which its owner's other processes answer its questions.
-namespace redoubt {
+namespace redoubt::approvals {
 
 class ApprovalServer {
  public:
@@ -18,13 +18,13 @@ class ApprovalServer {
  private:
   void open();
   void accept_client();
-  Result<> serve(Channel& client);
+  Result<> serve(ipc::Channel& client);
 
   EventLoop& loop_;
   Approvals& approvals_;
   const Directory& sandbox_;
   Fd listener_;
-  std::map<int, Channel> clients_;
+  std::map<int, ipc::Channel> clients_;
 };
 
 // None where the sandbox is not running.
@@ -32,4 +32,4 @@ Result<std::vector<OpenQuestion>> questions_at(const Directory& sandbox);
 Result<> answer_at(const Directory& sandbox, const std::string& id, const Answer& answer);
 Result<> deny_all_at(const Directory& sandbox, const std::string& by);
 
-}  // namespace redoubt
+}  // namespace redoubt::approvals

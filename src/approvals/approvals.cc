@@ -7,7 +7,7 @@
 #include "base/crypto.h"
 #include "base/units.h"
 
-namespace redoubt {
+namespace redoubt::approvals {
 namespace {
 
 constexpr uint64_t kDefaultTimeoutMs = 300'000;
@@ -16,8 +16,8 @@ constexpr size_t kMaxRecordedSize = 2048;
 constexpr size_t kMaxRecordedUnasked = 1000;
 
 // All that wait for one unlisted host are one question. Otherwise only the same action is.
-std::string key_of(const Question& question, std::span<const ApprovalReason> unsettled) {
-  const auto is_about_host = [](const ApprovalReason& approval_reason) {
+std::string key_of(const Question& question, std::span<const policy::ApprovalReason> unsettled) {
+  const auto is_about_host = [](const policy::ApprovalReason& approval_reason) {
     return approval_reason.kind == "host";
   };
   if (!unsettled.empty() && std::ranges::all_of(unsettled, is_about_host))
@@ -25,20 +25,22 @@ std::string key_of(const Question& question, std::span<const ApprovalReason> uns
   return sha256_hex(concat(question.summary, '\0', question.preview));
 }
 
-Strings distinct(const std::vector<ApprovalReason>& approval_reasons,
-                 std::string ApprovalReason::* field) {
+Strings distinct(const std::vector<policy::ApprovalReason>& approval_reasons,
+                 std::string policy::ApprovalReason::* field) {
   Strings values;
-  for (const ApprovalReason& approval_reason : approval_reasons) {
+  for (const policy::ApprovalReason& approval_reason : approval_reasons) {
     if (!contains(values, approval_reason.*field)) values.push_back(approval_reason.*field);
   }
   return values;
 }
 
-Scope widest_scope(const std::vector<ApprovalReason>& approval_reasons) {
-  if (approval_reasons.empty() || contains(distinct(approval_reasons, &ApprovalReason::grant), ""))
-    return Scope::kOnce;
-  return contains(distinct(approval_reasons, &ApprovalReason::saved_as), "") ? Scope::kRun
-                                                                             : Scope::kAlways;
+policy::Scope widest_scope(const std::vector<policy::ApprovalReason>& approval_reasons) {
+  if (approval_reasons.empty() ||
+      contains(distinct(approval_reasons, &policy::ApprovalReason::grant), ""))
+    return policy::Scope::kOnce;
+  return contains(distinct(approval_reasons, &policy::ApprovalReason::saved_as), "")
+             ? policy::Scope::kRun
+             : policy::Scope::kAlways;
 }
 
 JsonObject identify(const OpenQuestion& question) {
@@ -63,9 +65,9 @@ size_t Approvals::count_granted() const {
 
 // Nothing unless all of the reasons have been settled for this run.
 std::string Approvals::granting_approval(
-    const std::vector<ApprovalReason>& approval_reasons) const {
+    const std::vector<policy::ApprovalReason>& approval_reasons) const {
   std::string id;
-  for (const ApprovalReason& approval_reason : approval_reasons) {
+  for (const policy::ApprovalReason& approval_reason : approval_reasons) {
     const auto found = granted_.find(approval_reason.grant);
     if (found == granted_.end()) return {};
     id = found->second;
@@ -73,7 +75,7 @@ std::string Approvals::granting_approval(
   return id;
 }
 
-bool Approvals::would_wait(const std::vector<ApprovalReason>& approval_reasons) const {
+bool Approvals::would_wait(const std::vector<policy::ApprovalReason>& approval_reasons) const {
   return askers_ > 0 && granting_approval(approval_reasons).empty();
 }
 
@@ -86,14 +88,14 @@ Approvals::Ticket Approvals::ask(Question question, Callback callback) {
 
 // False where it has been ruled on instead.
 bool Approvals::place(Waiter waiter, bool is_new) {
-  std::vector<ApprovalReason>& approval_reasons = waiter.question.approval_reasons;
+  std::vector<policy::ApprovalReason>& approval_reasons = waiter.question.approval_reasons;
   if (const std::string id = granting_approval(approval_reasons); !id.empty()) {
     waiter.callback({true, "approved for this run by " + id, id});
     return false;
   }
   // What is granted for this run stays, since an "always" has to save that too.
-  const auto unsettled =
-      std::ranges::stable_partition(approval_reasons, [&](const ApprovalReason& approval_reason) {
+  const auto unsettled = std::ranges::stable_partition(
+      approval_reasons, [&](const policy::ApprovalReason& approval_reason) {
         return granted_.contains(approval_reason.grant);
       });
   std::string key = key_of(waiter.question, unsettled);
@@ -121,7 +123,7 @@ bool Approvals::place(Waiter waiter, bool is_new) {
 }
 
 OpenQuestion Approvals::describe(const Question& question) const {
-  const std::vector<ApprovalReason>& approval_reasons = question.approval_reasons;
+  const std::vector<policy::ApprovalReason>& approval_reasons = question.approval_reasons;
   const auto& redact = parts_.redact;
   OpenQuestion shown{.id = to_hex(random_bytes(4)),
                      .sandbox = parts_.sandbox,
@@ -132,10 +134,11 @@ OpenQuestion Approvals::describe(const Question& question) const {
                      .preview_title = question.preview_title,
                      .request = redact(question.request.str()),
                      .widest = std::min(widest_scope(approval_reasons), parts_.policy.max_scope)};
-  for (const std::string& reason : distinct(approval_reasons, &ApprovalReason::reason))
+  for (const std::string& reason : distinct(approval_reasons, &policy::ApprovalReason::reason))
     shown.reasons.push_back(redact(reason));
-  if (shown.widest > Scope::kOnce)
-    shown.grant = redact(join(distinct(approval_reasons, &ApprovalReason::grant), ", and "));
+  if (shown.widest > policy::Scope::kOnce)
+    shown.grant =
+        redact(join(distinct(approval_reasons, &policy::ApprovalReason::grant), ", and "));
   return shown;
 }
 
@@ -180,7 +183,7 @@ std::vector<OpenQuestion> Approvals::open_questions() const {
 }
 
 Result<> Approvals::check_answer(const Entry& entry, const Answer& answer) const {
-  const Policy* ceiling = parts_.policy.ceiling.get();
+  const policy::Policy* ceiling = parts_.policy.ceiling.get();
   if (answer.approves() && ceiling != nullptr && !ceiling->approval_command.empty() &&
       answer.by != kByCommand) {
     return fail(
@@ -189,11 +192,11 @@ Result<> Approvals::check_answer(const Entry& entry, const Answer& answer) const
   }
   // An update may have lowered the policy's limit since the question was asked.
   if (answer.scope <= std::min(entry.shown.widest, parts_.policy.max_scope)) return {};
-  return fail(
-      answer.scope > parts_.policy.max_scope
-          ? parts_.policy.max_scope_origin + " does not let an approval reach that far"
-          : "no rule could cover just this from now on",
-      entry.shown.widest == Scope::kOnce ? "approve it once" : "approve it once, or for this run");
+  return fail(answer.scope > parts_.policy.max_scope
+                  ? parts_.policy.max_scope_origin + " does not let an approval reach that far"
+                  : "no rule could cover just this from now on",
+              entry.shown.widest == policy::Scope::kOnce ? "approve it once"
+                                                         : "approve it once, or for this run");
 }
 
 Result<> Approvals::answer(const std::string& id, const Answer& answer) {
@@ -203,9 +206,9 @@ Result<> Approvals::answer(const std::string& id, const Answer& answer) {
                 "see what waits with: redoubt approvals");
   }
   TRY(check_answer(*place, answer));
-  if (answer.scope == Scope::kAlways) {
-    const Strings tables =
-        distinct(place->waiters.front().question.approval_reasons, &ApprovalReason::saved_as);
+  if (answer.scope == policy::Scope::kAlways) {
+    const Strings tables = distinct(place->waiters.front().question.approval_reasons,
+                                    &policy::ApprovalReason::saved_as);
     TRY(or_fix(parts_.saved_grants.add(join(tables, "\n")), "approve it for this run instead"));
   }
   const std::string words = answer.reason.substr(0, kMaxReasonSize);
@@ -224,8 +227,9 @@ void Approvals::deny_all(const std::string& by) {
 bool Approvals::record(const OpenQuestion& question, const Answer& answer) const {
   JsonObject fields = identify(question);
   fields.text("verdict", answer.approves() ? "allow" : "deny").text("by", answer.by);
-  if (answer.approves()) fields.text("scope", scope_name(answer.scope));
-  if (answer.scope > Scope::kOnce) fields.text("grant", question.grant.substr(0, kMaxRecordedSize));
+  if (answer.approves()) fields.text("scope", policy::scope_name(answer.scope));
+  if (answer.scope > policy::Scope::kOnce)
+    fields.text("grant", question.grant.substr(0, kMaxRecordedSize));
   if (!answer.reason.empty()) fields.text("reason", answer.reason);
   return parts_.record("approval", fields);
 }
@@ -245,8 +249,8 @@ void Approvals::settle(Entries::iterator place, const Answer& answer, const std:
   }
   const Waiter first = std::move(entry.waiters.front());
   entry.waiters.pop_front();
-  if (answer.scope > Scope::kOnce) {
-    for (const ApprovalReason& approval_reason : first.question.approval_reasons)
+  if (answer.scope > policy::Scope::kOnce) {
+    for (const policy::ApprovalReason& approval_reason : first.question.approval_reasons)
       granted_[approval_reason.grant] = entry.shown.id;
   }
   for (auto other = entries_.begin(); other != entries_.end();) {
@@ -254,7 +258,7 @@ void Approvals::settle(Entries::iterator place, const Answer& answer, const std:
       ++other;
       continue;
     }
-    record(other->shown, {Scope::kOnce, "approval " + entry.shown.id, ""});
+    record(other->shown, {policy::Scope::kOnce, "approval " + entry.shown.id, ""});
     entry.waiters.splice(entry.waiters.end(), other->waiters);
     other = entries_.erase(other);
   }
@@ -276,4 +280,4 @@ void Approvals::announce() const {
   for (const auto& on_change : observers_) parts_.loop.after(0, on_change);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::approvals

@@ -9,7 +9,7 @@
 #include "base/event_loop.h"
 #include "policy/saved_grants.h"
 
-namespace redoubt {
+namespace redoubt::approvals {
 
 // How a question ended, for the gate that asked.
 struct ApprovalResult {
@@ -25,8 +25,8 @@ class Approvals final : public QuestionSource {
  public:
   struct Parts {
     EventLoop& loop;
-    const Policy& policy;
-    const SavedGrants& saved_grants;
+    const policy::Policy& policy;
+    const policy::SavedGrants& saved_grants;
     std::string sandbox;
     // False where the record could not be written.
     std::function<bool(std::string_view type, const JsonObject&)> record;
@@ -45,7 +45,7 @@ class Approvals final : public QuestionSource {
   // withdrawal.
   using Ticket = uint64_t;
   using Callback = std::function<void(const ApprovalResult&)>;
-  bool would_wait(const std::vector<ApprovalReason>& approval_reasons) const;
+  bool would_wait(const std::vector<policy::ApprovalReason>& approval_reasons) const;
   Ticket ask(Question question, Callback callback);
   void withdraw(Ticket ticket);
 
@@ -76,7 +76,7 @@ class Approvals final : public QuestionSource {
   bool place(Waiter waiter, bool is_new);
   void open(std::string key, Waiter waiter);
   OpenQuestion describe(const Question& question) const;
-  std::string granting_approval(const std::vector<ApprovalReason>& approval_reasons) const;
+  std::string granting_approval(const std::vector<policy::ApprovalReason>& approval_reasons) const;
   Result<> check_answer(const Entry& entry, const Answer& answer) const;
   bool record(const OpenQuestion& question, const Answer& answer) const;
   void settle(Entries::iterator place, const Answer& answer, const std::string& reason);
@@ -94,4 +94,4 @@ class Approvals final : public QuestionSource {
   Ticket last_ticket_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::approvals

@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "policy/values.h"
 
-namespace redoubt {
+namespace redoubt::approvals {
 namespace {
 
 constexpr size_t kMaxOutputSize = kMiB;
@@ -74,7 +74,8 @@ Answer read_command_answer(int status, std::string_view output) {
   if (json["verdict"].type() != JsonValue::Type::kNull && json["verdict"].text() != "allow")
     return answer;
   const bool has_scope = json["scope"].type() != JsonValue::Type::kNull;
-  const Result<Scope> scope = has_scope ? parse_scope(json["scope"].text()) : Scope::kOnce;
+  const Result<policy::Scope> scope =
+      has_scope ? policy::parse_scope(json["scope"].text()) : policy::Scope::kOnce;
   return scope ? Answer{*scope, answer.by, ""} : denial(scope.error().message);
 }
 
@@ -125,7 +126,7 @@ Result<> CommandAsker::launch(const OpenQuestion& question) {
 // What may not be approved as widely as the command has it is still approved once.
 void CommandAsker::deliver(const std::string& id, const Answer& answer) {
   if (approvals_.answer(id, answer) || !answer.approves()) return;
-  ignore_failure(approvals_.answer(id, {Scope::kOnce, answer.by, ""}));
+  ignore_failure(approvals_.answer(id, {policy::Scope::kOnce, answer.by, ""}));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::approvals

@@ -4,7 +4,7 @@
 #include "base/background.h"
 #include "base/process.h"
 
-namespace redoubt {
+namespace redoubt::approvals {
 
 // Runs the policy's approval command once for each question, and ends it if that is closed first.
 class CommandAsker {
@@ -31,4 +31,4 @@ class CommandAsker {
 // What a command's exit status and output mean.
 Answer read_command_answer(int status, std::string_view output);
 
-}  // namespace redoubt
+}  // namespace redoubt::approvals

@@ -1,6 +1,6 @@
 #include "approvals/flood_guard.h"
 
-namespace redoubt {
+namespace redoubt::approvals {
 namespace {
 
 constexpr int64_t kMinuteMs = 60'000;
@@ -37,4 +37,4 @@ void FloodGuard::mute(int64_t now_ms) {
   muted_until_ms_ = now_ms + kMinuteMs;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::approvals

@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-namespace redoubt {
+namespace redoubt::approvals {
 
 // Keeps a sandbox from wearing a person down. Times are those of the steady clock.
 class FloodGuard {
@@ -31,4 +31,4 @@ class FloodGuard {
   int64_t muted_until_ms_ = INT64_MIN;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::approvals

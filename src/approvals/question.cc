@@ -3,12 +3,13 @@
 #include "base/clock.h"
 #include "base/unicode.h"
 
-namespace redoubt {
+namespace redoubt::approvals {
 
 JsonObject OpenQuestion::json() const {
   Strings scopes;
-  for (const Scope scope : {Scope::kOnce, Scope::kRun, Scope::kAlways}) {
-    if (scope <= widest) scopes.emplace_back(scope_name(scope));
+  for (const policy::Scope scope :
+       {policy::Scope::kOnce, policy::Scope::kRun, policy::Scope::kAlways}) {
+    if (scope <= widest) scopes.emplace_back(policy::scope_name(scope));
   }
   JsonObject object;
   object.text("id", id).text("sandbox", sandbox).text("summary", summary).text("kind", kind);
@@ -38,4 +39,4 @@ std::string preview_text(std::string_view bytes) {
   return concat(bytes.substr(0, kShownOfBinary), "\n(and more that is not text)");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::approvals

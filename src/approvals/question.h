@@ -3,12 +3,12 @@
 #include "base/json.h"
 #include "policy/decision.h"
 
-namespace redoubt {
+namespace redoubt::approvals {
 
 // An action that waits at a gate. Most of its text is a sandbox's, to be escaped where it is shown.
 struct Question {
   std::string summary;  // in the user's terms
-  std::vector<ApprovalReason> approval_reasons;
+  std::vector<policy::ApprovalReason> approval_reasons;
   Strings credentials;  // the names of the secrets that it would use
   std::string preview;
   std::string preview_title;  // what that is, such as "body, the first 16 KiB of 2 MiB"
@@ -26,7 +26,7 @@ struct OpenQuestion {
   std::string preview;
   std::string preview_title;
   std::string request;  // JSON
-  Scope widest = Scope::kOnce;
+  policy::Scope widest = policy::Scope::kOnce;
   std::string grant;  // what an approval for the run, or for always, would cover
   uint64_t waiting = 1;
   int64_t expires_ns = 0;
@@ -42,15 +42,15 @@ struct OpenQuestion {
 };
 
 struct Answer {
-  Scope scope = Scope::kNone;  // none: a denial
+  policy::Scope scope = policy::Scope::kNone;  // none: a denial
   std::string by;
   std::string reason;  // for the agent to read
 
-  bool approves() const { return scope != Scope::kNone; }
+  bool approves() const { return scope != policy::Scope::kNone; }
   static void fields(auto& self, auto& visit) { visit(self.scope, self.by, self.reason); }
 };
 
 // A tool's arguments, or a body, as a preview: as they are if they are text, and else described.
 std::string preview_text(std::string_view bytes);
 
-}  // namespace redoubt
+}  // namespace redoubt::approvals

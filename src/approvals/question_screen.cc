@@ -4,7 +4,7 @@
 
 #include "base/unicode.h"
 
-namespace redoubt {
+namespace redoubt::approvals {
 namespace {
 
 constexpr std::string_view kBold = "\x1b[1m";
@@ -61,12 +61,13 @@ Strings choices_of(const QuestionScreen& screen, size_t columns) {
   const OpenQuestion& question = screen.question;
   Layout choices{columns, {}};
   choices.add("  y  ", "allow it once");
-  if (question.widest >= Scope::kRun) {
+  if (question.widest >= policy::Scope::kRun) {
     choices.add("  r  ", concat("allow for the rest of this run: ", question.grant.size() > columns
                                                                         ? "what ends the text above"
                                                                         : question.grant));
   }
-  if (question.widest == Scope::kAlways) choices.add("  a  ", "allow that always, in this project");
+  if (question.widest == policy::Scope::kAlways)
+    choices.add("  a  ", "allow that always, in this project");
   choices.add("  n  ", "deny it; what you type after the n is told to the agent");
   if (screen.others > 0)
     choices.add("  x  ", concat("deny it, the ", screen.others, " after it, and all for a minute"));
@@ -118,14 +119,15 @@ std::optional<TypedAnswer> parse_typed_answer(std::string_view line) {
   if (word.ends_with(',') || word.ends_with(':')) word.pop_back();
   const std::string by = "terminal";
   if (contains(Strings{"n", "no", "d", "deny"}, word))
-    return TypedAnswer{{Scope::kNone, by, std::string(trim(halves.after))}};
+    return TypedAnswer{{policy::Scope::kNone, by, std::string(trim(halves.after))}};
   // A sentence that begins with "a" or "yes" was meant for the agent.
   if (halves.found) return std::nullopt;
-  if (word == "x") return TypedAnswer{{Scope::kNone, by, ""}, true};
-  if (contains(Strings{"y", "yes", "o", "once"}, word)) return TypedAnswer{{Scope::kOnce, by, ""}};
-  if (word == "r" || word == "run") return TypedAnswer{{Scope::kRun, by, ""}};
-  if (word == "a" || word == "always") return TypedAnswer{{Scope::kAlways, by, ""}};
+  if (word == "x") return TypedAnswer{{policy::Scope::kNone, by, ""}, true};
+  if (contains(Strings{"y", "yes", "o", "once"}, word))
+    return TypedAnswer{{policy::Scope::kOnce, by, ""}};
+  if (word == "r" || word == "run") return TypedAnswer{{policy::Scope::kRun, by, ""}};
+  if (word == "a" || word == "always") return TypedAnswer{{policy::Scope::kAlways, by, ""}};
   return std::nullopt;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::approvals

@@ -5,7 +5,7 @@
 #include "approvals/question.h"
 
 // A question on a whole terminal screen, and what a typed line means there.
-namespace redoubt {
+namespace redoubt::approvals {
 
 struct QuestionScreen {
   OpenQuestion question;
@@ -26,4 +26,4 @@ struct TypedAnswer {
 // Nothing where the line is no answer.
 std::optional<TypedAnswer> parse_typed_answer(std::string_view line);
 
-}  // namespace redoubt
+}  // namespace redoubt::approvals

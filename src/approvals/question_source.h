@@ -4,7 +4,7 @@
 
 #include "approvals/question.h"
 
-namespace redoubt {
+namespace redoubt::approvals {
 
 // A sandbox's open questions as an asker sees them, in its supervisor or from another process.
 class QuestionSource {
@@ -24,4 +24,4 @@ class QuestionSource {
   virtual void deny_all(const std::string& by) = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::approvals

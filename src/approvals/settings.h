@@ -2,7 +2,7 @@
 
 #include "policy/saved_grants.h"
 
-namespace redoubt {
+namespace redoubt::approvals {
 
 // As --approvals has it.
 enum class ApprovalMode : uint8_t { kAuto, kTerminal, kQueue, kDeny };
@@ -10,8 +10,8 @@ Result<ApprovalMode> parse_approval_mode(std::string_view text);
 
 struct ApprovalSettings {
   ApprovalMode mode = ApprovalMode::kAuto;
-  SavedGrants saved_grants;
+  policy::SavedGrants saved_grants;
   std::string workspace;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::approvals

@@ -10,7 +10,7 @@
 #include "base/json.h"
 #include "ipc/init_messages.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // Threads count too, and a browser or a JVM build has hundreds.
 constexpr uint64_t kDefaultMaxProcesses = 4096;
@@ -130,4 +130,4 @@ class Backend {
   virtual bool has_killed_for_memory() const = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -7,7 +7,7 @@
 #include "base/process.h"
 #include "base/unicode.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 using Enclosure = MachineFacts::Enclosure;
@@ -113,7 +113,7 @@ std::string MachineFacts::newer_kernel_fix() const {
 }
 
 Error diagnose(const MachineFacts& machine, Error error) {
-  const int code = error.code;
+  const int code = error.errno_value;
   const bool is_refused = code == EPERM || code == EACCES;
   const bool is_unknown = code == ENOSYS || code == EINVAL;
   if (machine.enclosure == Enclosure::kRedoubt && (code == EPERM || code == ENOSYS))
@@ -160,4 +160,4 @@ Error diagnose(const MachineFacts& machine, Error error) {
   return error;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

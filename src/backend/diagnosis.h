@@ -6,7 +6,7 @@
 #include "base/result.h"
 
 // Why a machine refuses a sandbox, and what to do. `doctor` and a failing `run` both ask here.
-namespace redoubt {
+namespace redoubt::backend {
 
 constexpr std::string_view kOldestKernel = "5.19";
 
@@ -36,4 +36,4 @@ struct MachineFacts {
 // Adds to a failed step of a sandbox's set-up the cause that these facts suggest, and its remedy.
 Error diagnose(const MachineFacts& machine, Error error);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // A program that started in a sandbox. Ids and paths are as the sandbox sees them.
 struct ExecRecord {
@@ -26,4 +26,4 @@ struct ExecRecord {
   bool is_from_guest = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

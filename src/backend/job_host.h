@@ -5,7 +5,7 @@
 #include "backend/backend.h"
 #include "ipc/job_messages.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 struct JobEvents {
   std::function<void(const init_protocol::JobStopped&)> on_stopped;
@@ -36,4 +36,4 @@ class JobHost {
   virtual bool kill_largest_process() = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

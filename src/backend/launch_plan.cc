@@ -4,7 +4,7 @@
 
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 bool is_kernel_interface(const std::string& path) {
   return is_within(path, "/proc") || is_within(path, "/sys") ||
@@ -24,4 +24,4 @@ Result<std::vector<Mount>> check_layout(std::vector<Mount> mounts) {
   return mounts;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

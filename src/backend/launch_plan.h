@@ -13,7 +13,7 @@
 #include "net/sandbox_network.h"
 #include "policy/policy.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // One thing in the sandbox's filesystem. The back end adds /proc, /sys and /dev.
 struct Mount {
@@ -95,18 +95,18 @@ struct LaunchPlan {
   Identity on_host;  // the user's own, unless the user is root
   bool runs_as_another_user = false;
   StreamPlan streams;
-  Limits limits;
+  policy::Limits limits;
   // Ports of the sandbox's localhost that lead to the gateway.
   std::vector<uint16_t> routed_ports;
   // Ports of the sandbox's localhost that the host connects to.
   std::vector<uint16_t> published_ports;
   // A name in the host's /dev, for a program of our own.
   std::string extra_device;
-  AddressPool address_pool;
+  net::AddressPool address_pool;
   // Whether programs see the limits as the size of their machine.
   bool shows_limits = true;
   // Every look-up of a path waits for the supervisor; see Backend::missing_paths.
   bool traces_lookups = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // The absolute paths that a sandbox looked for and does not have. The sandbox chooses them.
 class MissingPaths {
@@ -30,4 +30,4 @@ class MissingPaths {
   size_t bytes_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -97,7 +97,7 @@ std::string Directory::path_of(std::string_view relative) const {
 
 Result<Directory::Parent> Directory::parent_of(const std::string& relative) const {
   const std::string name = relative.empty() ? "." : base_name(relative);
-  if (name == "..") return fail_with_code(EXDEV, "cannot open " + path_of(relative));
+  if (name == "..") return fail_with_errno(EXDEV, "cannot open " + path_of(relative));
   const std::string parent = parent_path(relative);
   if (parent.empty()) return Parent{.fd = fd(), .name = name};
   Fd owned = TRY(open_file(parent, O_PATH | O_DIRECTORY));
@@ -111,7 +111,7 @@ Result<Directory> Directory::subdirectory(const std::string& relative) const {
 
 Result<Directory> Directory::make_subdirectory(const std::string& relative, mode_t mode) const {
   auto existing = subdirectory(relative);
-  if (existing || existing.error().code != ENOENT || relative.empty()) return existing;
+  if (existing || !existing.error().is_not_found() || relative.empty()) return existing;
   const std::string above = parent_path(relative);
   const Directory made_above = above.empty() ? Directory() : TRY(make_subdirectory(above, mode));
   const Directory& parent = above.empty() ? *this : made_above;
@@ -147,7 +147,7 @@ Result<std::vector<DirectoryEntry>> Directory::entries() const {
 Result<std::optional<FileStatus>> Directory::status(const std::string& relative) const {
   const auto parent = parent_of(relative);
   if (!parent) {
-    if (means_absent(parent.error().code)) return std::nullopt;
+    if (means_absent(parent.error().errno_value)) return std::nullopt;
     return Failure(parent.error());
   }
   FileStatus found{};
@@ -165,7 +165,7 @@ Result<Fd> Directory::open_file(const std::string& relative, int flags, mode_t m
   const long opened = open_beneath(fd(), relative, flags, mode);
   if (opened >= 0) return Fd(static_cast<int>(opened));
   const int code = errno;
-  return fail_with_code(code, "cannot open " + path_of(relative));
+  return fail_with_errno(code, "cannot open " + path_of(relative));
 }
 
 Result<Fd> Directory::open_regular(const std::string& relative) const {
@@ -229,7 +229,7 @@ Result<> Directory::move(const std::string& relative, const Directory& to,
 
 Result<> Directory::remove(const std::string& relative) const {
   const auto parent = parent_of(relative);
-  if (!parent) return means_absent(parent.error().code) ? Result<>() : Failure(parent.error());
+  if (!parent) return means_absent(parent.error().errno_value) ? Result<>() : Failure(parent.error());
   if (remove_leaf(parent->fd, {.name = parent->name})) return {};
   if (errno != ENOTEMPTY) return fail_errno("cannot remove ", path_of(relative));
   TRY(empty_tree(TRY(open_to_empty(*this, relative))));

@@ -85,7 +85,7 @@ Result<std::string> read_all(int fd, size_t limit) {
   std::array<char, 16384> buffer;
   while (const size_t count = TRY(read_some(fd, buffer.data(), buffer.size()))) {
     if (count > limit - bytes.size()) {
-      return fail_with_code(EFBIG, concat("cannot read more than ", limit, " bytes"));
+      return fail_with_errno(EFBIG, concat("cannot read more than ", limit, " bytes"));
     }
     bytes.append(buffer.data(), count);
   }

@@ -8,16 +8,25 @@ Failure fail(std::string message, std::string fix) {
   return Failure(Error{.message = std::move(message), .fix = std::move(fix)});
 }
 
-Failure fail_input(std::string message, std::string fix) {
-  return Failure(Error{.message = std::move(message), .fix = std::move(fix), .code = EINVAL});
+Failure fail(ErrorKind kind, std::string message, std::string fix) {
+  return Failure(Error{.message = std::move(message), .fix = std::move(fix), .kind = kind});
 }
 
-Failure fail_with_code(int code, std::string_view what) {
-  const char* description = strerrordesc_np(code);
+Failure fail_input(std::string message, std::string fix) {
+  return fail(ErrorKind::kBadInput, std::move(message), std::move(fix));
+}
+
+ErrorKind kind_of_errno(int errno_value) {
+  return errno_value == ENOENT ? ErrorKind::kNotFound : ErrorKind::kOther;
+}
+
+Failure fail_with_errno(int errno_value, std::string_view what) {
+  const char* description = strerrordesc_np(errno_value);
   Error error{.message = concat(what, ": ", description != nullptr ? description : "unknown error"),
-              .code = code};
-  if (code == ENOSPC || code == EDQUOT) error.fix = "free some space, then try again";
-  if (code == EMFILE) error.fix = "raise the limit on open files (ulimit -n)";
+              .kind = kind_of_errno(errno_value),
+              .errno_value = errno_value};
+  if (errno_value == ENOSPC || errno_value == EDQUOT) error.fix = "free some space, then try again";
+  if (errno_value == EMFILE) error.fix = "raise the limit on open files (ulimit -n)";
   return Failure(std::move(error));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cerrno>
+#include <cstdint>
 #include <string>
 #include <utility>
 
@@ -10,24 +11,59 @@
 
 namespace redoubt {
 
+// What a caller may act on. Each front end maps these to its own exit or HTTP statuses. The numbers
+// are sent between processes, so new kinds go at the end.
+enum class ErrorKind : uint8_t {
+  kOther,
+  kBadInput,         // what the user typed, wrote or asked for
+  kNotFound,         // also that of ENOENT
+  kNotRunning,       // the sandbox has ended, or is ending
+  kSuspended,        // the sandbox cannot be frozen or asked for now
+  kConflict,         // the state is not what the request assumes
+  kUnauthenticated,  // no credential, or an unknown one
+  kDenied,           // by a policy, a person or a token's role
+  kAboveCeiling,
+  kTooLarge,
+  kHeadTooLarge,  // of an HTTP message
+  kTooSlow,
+  kTooMany,     // the caller is at a limit of its own
+  kOverloaded,  // all callers together are
+  kMalformed,   // a peer's message, or a stored file
+  kUnsupported,
+  kWrongMethod,
+  kWrongHost,
+  kFailedInside,  // as the sandbox tells it
+  kUnavailable,   // a peer cannot be reached, or a transfer broke off
+  kNoReply,       // the peer closed before it had sent a byte
+  kNotProcessed,  // the server promises that it has not acted on the request
+};
+
 struct Error {
   std::string message;  // what failed, and on what
   std::string fix;      // what the user can do about it
-  int code = 0;         // errno, where a system call failed
+  ErrorKind kind = ErrorKind::kOther;
+  int errno_value = 0;  // only where a system call failed, or one is being answered
+
+  bool is_not_found() const { return kind == ErrorKind::kNotFound; }
+  // The other end of a pipe or socket has closed.
+  bool is_hang_up() const { return errno_value == EPIPE || errno_value == ECONNRESET; }
 };
+
+ErrorKind kind_of_errno(int errno_value);
 
 template <typename T = void>
 using Result = tl::expected<T, Error>;
 using Failure = tl::unexpected<Error>;
 
 Failure fail(std::string message, std::string fix = {});
-Failure fail_with_code(int code, std::string_view what);
+Failure fail(ErrorKind kind, std::string message, std::string fix = {});
+Failure fail_with_errno(int errno_value, std::string_view what);
 
 // The failure of the system call that has just set errno.
 template <typename... Parts>
 Failure fail_errno(const Parts&... what) {
   const int code = errno;
-  return fail_with_code(code, concat(what...));
+  return fail_with_errno(code, concat(what...));
 }
 
 // Turns a system call's return value into a Result.
@@ -44,12 +80,24 @@ Result<T> or_fix(Result<T> result, std::string_view fix) {
   return result;
 }
 
-// Marks an error as the fault of what the user typed or wrote, with the code EINVAL.
 Failure fail_input(std::string message, std::string fix = {});
+
+// Gives a failure another kind, in place of whatever its errno said.
+template <typename T>
+Result<T> as_kind(ErrorKind kind, Result<T> result) {
+  if (!result) result.error() = {result.error().message, result.error().fix, kind};
+  return result;
+}
 
 template <typename T>
 Result<T> as_bad_input(Result<T> result) {
-  if (!result) result.error().code = EINVAL;
+  return as_kind(ErrorKind::kBadInput, std::move(result));
+}
+
+// Gives a failure a kind unless it has one.
+template <typename T>
+Result<T> or_kind(Result<T> result, ErrorKind kind) {
+  if (!result && result.error().kind == ErrorKind::kOther) result.error().kind = kind;
   return result;
 }
 

@@ -9,7 +9,7 @@
 #include "supervisor/signal_catcher.h"
 #include "supervisor/terminal_asker.h"
 
-namespace redoubt {
+namespace redoubt::client {
 namespace {
 
 class Attachment {
@@ -27,8 +27,10 @@ class Attachment {
                              },
                          .release = [] {}}) {}
 
-  Result<Ending> run(const StreamPlan& plan, const SignalCatcher& catcher,
-                     QuestionSource* questions, TerminalAccess access) {
+  Result<supervisor::Ending> run(const backend::StreamPlan& plan,
+                                 const supervisor::SignalCatcher& catcher,
+                                 approvals::QuestionSource* questions,
+                                 terminal::TerminalAccess access) {
     const Fd signals = TRY(catcher.open());
     loop_.watch(signals.get(), [&] { take_signals(signals); });
     loop_.watch(execution_.fd(), [this] {
@@ -37,18 +39,18 @@ class Attachment {
     if (execution_.streams().output) watch_reader(STDOUT_FILENO);
     if (execution_.streams().errors) watch_reader(STDERR_FILENO);
     TRY(console_.start(plan, std::move(execution_.streams()), std::move(access)));
-    std::optional<TerminalAsker> asker;
+    std::optional<supervisor::TerminalAsker> asker;
     if (questions != nullptr) asker.emplace(loop_, *questions, console_);
     while (!execution_.outcome()) loop_.turn();
     if (asker) asker->leave();
 
-    const ExecOutcome outcome = execution_.outcome().value_or(ExecOutcome());
-    Ending ending{.status = outcome.status};
+    const control::ExecOutcome outcome = execution_.outcome().value_or(control::ExecOutcome());
+    supervisor::Ending ending{.status = outcome.status};
     if (!outcome.message.empty()) ending.cause = outcome.cause();
     loop_.forget(execution_.fd());
     if (ending.cause) console_.hurry();
     if (const auto shown = console_.finish(ending.status); !shown)
-      ending = {.status = kOwnFailureStatus, .cause = shown.error()};
+      ending = {.status = supervisor::kOwnFailureStatus, .cause = shown.error()};
     if (ending.status == 128 + SIGINT) ending.interrupted = console_.interrupted();
     return ending;
   }
@@ -63,12 +65,12 @@ class Attachment {
   }
 
   void take_signals(const Fd& signals) {
-    SignalCatcher::take(signals, [this](int number, bool from_terminal) {
+    supervisor::SignalCatcher::take(signals, [this](int number, bool from_terminal) {
       if (number == SIGCHLD || console_.take_signal(number, from_terminal)) return;
       execution_.signal(number, from_terminal || number == SIGHUP);
       if (number != SIGTERM && number != SIGHUP) return;
       execution_.resume(false);
-      loop_.after(kTerminationGraceMs, [this] { execution_.kill(); });
+      loop_.after(supervisor::kTerminationGraceMs, [this] { execution_.kill(); });
     });
   }
 
@@ -76,23 +78,25 @@ class Attachment {
 
   Execution execution_;
   EventLoop& loop_;
-  Console console_;
+  supervisor::Console console_;
 };
 
 }  // namespace
 
-Result<Ending> execute_attached(const LiveSandbox& sandbox, ExecRequest request) {
-  const StreamPlan plan = Console::plan();
+Result<supervisor::Ending> execute_attached(const LiveSandbox& sandbox,
+                                            control::ExecRequest request) {
+  const backend::StreamPlan plan = supervisor::Console::plan();
   request.streams = plan;
-  request.in_foreground =
-      plan.input_is_terminal && plan.output_is_terminal && UserTerminal::find().is_in_foreground();
-  const SignalCatcher catcher;
+  request.in_foreground = plan.input_is_terminal && plan.output_is_terminal &&
+                          terminal::UserTerminal::find().is_in_foreground();
+  const supervisor::SignalCatcher catcher;
   EventLoop loop;
   // Before the command, whose first request may need an answer.
   const auto questions = plan.has_terminal() ? RemoteQuestions::attend(sandbox, loop) : nullptr;
-  TerminalAccess access = plan.has_terminal() ? remote_terminal_access(sandbox) : TerminalAccess();
+  terminal::TerminalAccess access =
+      plan.has_terminal() ? remote_terminal_access(sandbox) : terminal::TerminalAccess();
   return Attachment(loop, TRY(sandbox.start(request)))
       .run(plan, catcher, questions.get(), std::move(access));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::client

@@ -2,10 +2,11 @@
 
 #include "client/live_sandbox.h"
 
-namespace redoubt {
+namespace redoubt::client {
 
 // Runs a command on this process's own streams and terminal, and passes signals on to it, as a run
 // does. An error means that it never ran.
-Result<Ending> execute_attached(const LiveSandbox& sandbox, ExecRequest request);
+Result<supervisor::Ending> execute_attached(const LiveSandbox& sandbox,
+                                            control::ExecRequest request);
 
-}  // namespace redoubt
+}  // namespace redoubt::client

@@ -6,7 +6,7 @@
 
 #include "control/live_messages.h"
 
-namespace redoubt {
+namespace redoubt::client {
 namespace {
 
 using namespace control_protocol;
@@ -16,7 +16,7 @@ constexpr int kCreatorFd = 3;
 struct Launch {
   static constexpr uint8_t kType = 1;
   // The program is the creator's very own, so there is no version.
-  RunRequest request;
+  supervisor::RunRequest request;
   Strings limits;  // the request's, as KEY=VALUE
   uint64_t idle_timeout_ms = 0;
 
@@ -35,31 +35,31 @@ struct Launch {
   }
 };
 
-Result<> let_go_of_creator(Channel& creator, const std::string& id) {
+Result<> let_go_of_creator(ipc::Channel& creator, const std::string& id) {
   const Fd null = TRY(open_file("/dev/null", O_RDWR));
   TRY(check(dup2(null.get(), STDERR_FILENO), "cannot close standard error"));
   TRY(creator.send(Ready{id}));
-  creator = Channel();
+  creator = ipc::Channel();
   return {};
 }
 
-Result<> supervise_detached(Channel& creator) {
+Result<> supervise_detached(ipc::Channel& creator) {
   Launch launch = TRY(creator.receive<Launch>());
-  RunRequest& request = launch.request;
+  supervisor::RunRequest& request = launch.request;
   for (const std::string& limit : launch.limits) {
     const Halves halves = cut(limit, '=');
     request.policy.limits.emplace(halves.before, halves.after);
   }
   request.command.clear();
-  const Host host = TRY(Host::discover());
-  const State state = TRY(State::open(host));
-  std::vector<Channel> waiting;
-  const DetachedOptions detached{
+  const store::Host host = TRY(store::Host::discover());
+  const store::State state = TRY(store::State::open(host));
+  std::vector<ipc::Channel> waiting;
+  const supervisor::DetachedOptions detached{
       .idle_timeout_ms = launch.idle_timeout_ms,
       .on_ready = [&](const std::string& id) { return let_go_of_creator(creator, id); },
       .start_fork =
-          [&](const std::string& name, const std::vector<RuleEdit>& edits) {
-            RunRequest forked = request;
+          [&](const std::string& name, const std::vector<policy::RuleEdit>& edits) {
+            supervisor::RunRequest forked = request;
             forked.name = name;
             forked.is_fork = true;
             forked.rule_edits = edits;
@@ -71,14 +71,15 @@ Result<> supervise_detached(Channel& creator) {
             return start_detached(host, forked, launch.idle_timeout_ms);
           },
       .waiting_for_end = waiting};
-  const RunOutcome outcome = TRY(run_sandbox(host, state, request, &detached));
+  const supervisor::RunOutcome outcome =
+      TRY(supervisor::run_sandbox(host, state, request, &detached));
   return outcome.ending.cause ? Failure(*outcome.ending.cause) : Result<>();
 }
 
 }  // namespace
 
-Result<Channel> start_detached(const Host& host, const RunRequest& request,
-                               uint64_t idle_timeout_ms) {
+Result<ipc::Channel> start_detached(const store::Host& host, const supervisor::RunRequest& request,
+                                    uint64_t idle_timeout_ms) {
   FdPair ends = TRY(make_socket_pair());
   wait_for_exit(TRY(spawn({.path = "/proc/self/exe",
                            .arguments = {"redoubt", kSupervisorRole},
@@ -86,7 +87,7 @@ Result<Channel> start_detached(const Host& host, const RunRequest& request,
                            .descriptors = {-1, -1, STDERR_FILENO, ends.second.get()},
                            .directory = host.directory})));
   ends.second.close();
-  Channel supervisor(std::move(ends.first));
+  ipc::Channel supervisor(std::move(ends.first));
   Launch launch{.request = request, .idle_timeout_ms = idle_timeout_ms};
   for (const auto& [key, value] : request.policy.limits)
     launch.limits.push_back(concat(key, "=", value));
@@ -95,15 +96,15 @@ Result<Channel> start_detached(const Host& host, const RunRequest& request,
 }
 
 int run_detached_supervisor() {
-  Channel creator{Fd(kCreatorFd)};
+  ipc::Channel creator{Fd(kCreatorFd)};
   const pid_t child = fork();
   if (child > 0) return 0;
   auto supervised = check(child < 0 ? child : setsid(), "cannot start the sandbox's supervisor");
   prctl(PR_SET_NAME, "redoubt");
   fcntl(kCreatorFd, F_SETFD, FD_CLOEXEC);
   if (supervised) supervised = supervise_detached(creator);
-  if (!supervised) ignore_failure(creator.send(Failed::from(supervised.error())));
-  return supervised ? 0 : kOwnFailureStatus;
+  if (!supervised) ignore_failure(creator.send(ipc::Failed::from(supervised.error())));
+  return supervised ? 0 : supervisor::kOwnFailureStatus;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::client

@@ -7,7 +7,7 @@
 
 #include "control/control_socket.h"
 
-namespace redoubt {
+namespace redoubt::client {
 namespace {
 
 using namespace control_protocol;
@@ -36,12 +36,12 @@ void feed(int stream, std::string_view& input) {
 
 }  // namespace
 
-Result<Execution> Execution::start(Channel supervisor, Execute request) {
-  const StreamPlan& plan = request.request.streams;
+Result<Execution> Execution::start(ipc::Channel supervisor, Execute request) {
+  const backend::StreamPlan& plan = request.request.streams;
   request.streams.assign(reinterpret_cast<const char*>(&plan), sizeof plan);
   Execution execution(std::move(supervisor));
   TRY(execution.supervisor_.send(request));
-  TRY(await_answer(execution.fd()));
+  TRY(control::await_answer(execution.fd()));
   // A read stops at a message with descriptors, so no later one is left in the channel's buffer.
   TRY(execution.supervisor_.receive<Started>());
   std::vector<Fd> passed = execution.supervisor_.take_descriptors();
@@ -84,23 +84,23 @@ int Execution::take_events() {
   if (outcome_) return 0;
   const auto frames = supervisor_.receive_ready();
   if (!frames) {
-    outcome_ = {.end = ExecOutcome::End::kSandboxEnded,
+    outcome_ = {.end = control::ExecOutcome::End::kSandboxEnded,
                 .status = 128 + SIGKILL,
                 .message = "the sandbox ended while the command ran: its supervisor has gone"};
     return 0;
   }
   int stopped_by = 0;
-  for (const Frame& frame : *frames) {
+  for (const ipc::Frame& frame : *frames) {
     if (frame.type == JobStopped::kType) {
-      stopped_by = decode<JobStopped>(frame).value_or(JobStopped()).signal;
-    } else if (const auto ended = decode<Ended>(frame)) {
+      stopped_by = ipc::decode<JobStopped>(frame).value_or(JobStopped()).signal;
+    } else if (const auto ended = ipc::decode<Ended>(frame)) {
       outcome_ = ended->outcome;
     }
   }
   return outcome_ ? 0 : stopped_by;
 }
 
-ExecOutcome Execution::communicate(std::string_view input, const Sink& sink) {
+control::ExecOutcome Execution::communicate(std::string_view input, const Sink& sink) {
   const std::array<std::pair<Fd*, int>, 3> outputs = {
       {{&streams_.terminal, 1}, {&streams_.output, 1}, {&streams_.errors, 2}}};
   while (!outcome_) {
@@ -125,4 +125,4 @@ ExecOutcome Execution::communicate(std::string_view input, const Sink& sink) {
   return *outcome_;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::client

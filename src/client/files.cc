@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::client {
 namespace {
 
 using init_protocol::JobKind;
@@ -28,16 +28,16 @@ Result<Execution> send_on(const LiveSandbox& sandbox, JobKind kind, Strings word
 // Where the stream just ends, the job's outcome has the reason.
 template <typename T>
 Result<T> explained(Execution& job, Result<T> result) {
-  if (result || result.error().code != EPIPE) return result;
+  if (result || result.error().errno_value != EPIPE) return result;
   job.kill();
-  const ExecOutcome outcome = job.communicate("", [](int, std::string_view) {});
+  const control::ExecOutcome outcome = job.communicate("", [](int, std::string_view) {});
   return outcome.message.empty() ? result : Failure(outcome.cause());
 }
 
-Result<std::vector<FileHead>> receive_heads(Execution& job, size_t most) {
+Result<std::vector<ipc::FileHead>> receive_heads(Execution& job, size_t most) {
   job.streams().input.close();
-  FileStreamReader reader(job.streams().output.get());
-  std::vector<FileHead> heads;
+  ipc::FileStreamReader reader(job.streams().output.get());
+  std::vector<ipc::FileHead> heads;
   while (auto head = TRY(explained(job, reader.next_file()))) {
     if (heads.size() == most) return fail("the sandbox has listed more than was asked for");
     heads.push_back(std::move(*head));
@@ -56,8 +56,9 @@ std::string name_of_copy(const std::string& path) {
 Result<FileContent> read_inside(const LiveSandbox& sandbox, const std::string& path,
                                 uint64_t length, uint64_t offset) {
   Execution job = TRY(send_on(sandbox, JobKind::kReadFile, {path}, length, offset));
-  FileStreamReader reader(job.streams().output.get());
-  FileContent content{.size = TRY(explained(job, reader.next_file())).value_or(FileHead()).size};
+  ipc::FileStreamReader reader(job.streams().output.get());
+  FileContent content{.size =
+                          TRY(explained(job, reader.next_file())).value_or(ipc::FileHead()).size};
   TRY(explained(job, reader.take_data([&](std::string_view bytes) -> Result<> {
     if (bytes.size() > length - content.bytes.size())
       return fail("the sandbox has sent more than was asked for");
@@ -72,16 +73,17 @@ Result<> write_inside(const LiveSandbox& sandbox, const std::string& path, std::
                       mode_t mode) {
   Execution job = TRY(send_on(sandbox, JobKind::kWriteFile, {path}));
   const int stream = job.streams().input.get();
-  auto sent = write_all(stream, encode(FileHead{.mode = mode & 0777}));
-  for (size_t at = 0; sent && at < bytes.size(); at += kFileChunkSize)
-    sent = write_all(stream, encode(FileData{std::string(bytes.substr(at, kFileChunkSize))}));
-  ignore_failure(write_all(stream, encode(FilesDone{})));
+  auto sent = write_all(stream, ipc::encode(ipc::FileHead{.mode = mode & 0777}));
+  for (size_t at = 0; sent && at < bytes.size(); at += ipc::kFileChunkSize)
+    sent = write_all(
+        stream, ipc::encode(ipc::FileData{std::string(bytes.substr(at, ipc::kFileChunkSize))}));
+  ignore_failure(write_all(stream, ipc::encode(ipc::FilesDone{})));
   TRY(receive_heads(job, 0));
   return {};
 }
 
-Result<std::vector<FileHead>> list_inside(const LiveSandbox& sandbox, const std::string& path,
-                                          size_t most) {
+Result<std::vector<ipc::FileHead>> list_inside(const LiveSandbox& sandbox, const std::string& path,
+                                               size_t most) {
   Execution job = TRY(send_on(sandbox, JobKind::kList, {path}, most));
   return receive_heads(job, most);
 }
@@ -90,14 +92,15 @@ Result<Strings> copy_in(const LiveSandbox& sandbox, const std::string& from,
                         const std::string& to) {
   Execution job = TRY(send_on(sandbox, JobKind::kUnpack, {to, name_of_copy(from)}));
   const int stream = job.streams().input.get();
-  if (const auto packed = pack_tree(from, stream); !packed && packed.error().code != EPIPE) {
+  if (const auto packed = ipc::pack_tree(from, stream);
+      !packed && packed.error().errno_value != EPIPE) {
     // So that the job can take its draft away.
-    ignore_failure(write_all(stream, encode(Failed::from(packed.error()))));
+    ignore_failure(write_all(stream, ipc::encode(ipc::Failed::from(packed.error()))));
     ignore_failure(receive_heads(job, 0));
     return Failure(packed.error());
   }
   Strings left_out;
-  for (FileHead& head : TRY(receive_heads(job, kMostLeftOut)))
+  for (ipc::FileHead& head : TRY(receive_heads(job, kMostLeftOut)))
     left_out.push_back(std::move(head.path));
   return left_out;
 }
@@ -105,8 +108,8 @@ Result<Strings> copy_in(const LiveSandbox& sandbox, const std::string& from,
 Result<Strings> copy_out(const LiveSandbox& sandbox, const std::string& from,
                          const std::string& to) {
   Execution job = TRY(send_on(sandbox, JobKind::kPack, {from}));
-  return explained(
-      job, unpack_tree(job.streams().output.get(), to, name_of_copy(from), LinkRule::kWithinTree));
+  return explained(job, ipc::unpack_tree(job.streams().output.get(), to, name_of_copy(from),
+                                         ipc::LinkRule::kWithinTree));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::client

@@ -6,7 +6,7 @@
 // The files of a running sandbox. A process inside does the work, so a path means what it means to
 // the agent, and no link leads out. A relative one is from where the sandbox starts. An error has
 // the errno from inside as its code. What comes back is the sandbox's word, and hostile.
-namespace redoubt {
+namespace redoubt::client {
 
 struct FileContent {
   std::string bytes;
@@ -20,8 +20,8 @@ Result<FileContent> read_inside(const LiveSandbox& sandbox, const std::string& p
 Result<> write_inside(const LiveSandbox& sandbox, const std::string& path, std::string_view bytes,
                       mode_t mode = 0);
 // The first `most` entries of a directory, by name.
-Result<std::vector<FileHead>> list_inside(const LiveSandbox& sandbox, const std::string& path,
-                                          size_t most);
+Result<std::vector<ipc::FileHead>> list_inside(const LiveSandbox& sandbox, const std::string& path,
+                                               size_t most);
 
 // As cp -r. They give what was left out: devices, sockets and FIFOs, and on the way out, links that
 // lead out of the copy.
@@ -29,4 +29,4 @@ Result<Strings> copy_in(const LiveSandbox& sandbox, const std::string& from, con
 Result<Strings> copy_out(const LiveSandbox& sandbox, const std::string& from,
                          const std::string& to);
 
-}  // namespace redoubt
+}  // namespace redoubt::client

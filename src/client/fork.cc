@@ -10,57 +10,61 @@
 #include "store/kept_home/kept_home.h"
 #include "workspace/store_copy.h"
 
-namespace redoubt {
+namespace redoubt::client {
 namespace {
 
-Result<Identity> owner_of(const SandboxRecord& record) {
-  return identity_on_host(static_cast<uint32_t>(parse_unsigned(record.id, 16).value_or(0)));
+Result<backend::Identity> owner_of(const store::SandboxRecord& record) {
+  return backend::identity_on_host(
+      static_cast<uint32_t>(parse_unsigned(record.id, 16).value_or(0)));
 }
 
-Result<> fill(const State& state, const StoredSandbox& original, const StoredSandbox& copy) {
+Result<> fill(const store::State& state, const store::StoredSandbox& original,
+              const store::StoredSandbox& copy) {
   // So that what a crash leaves is plainly rubbish.
-  TRY(copy.directory().create(StoredSandbox::kUnfinishedName, ""));
-  TRY(copy.directory().remove(StoredSandbox::kRecordName));
-  const Identity from = TRY(owner_of(original.record()));
-  const Identity to = TRY(owner_of(copy.record()));
-  TRY(copy_store(original.directory(), copy.directory(),
-                 {.left_out = {StoredSandbox::kRecordName, StoredSandbox::kSpareRecordName,
-                               StoredSandbox::kUnfinishedName, kHomeWorkName},
-                  .inner_stores = {"git", StoredSandbox::kSystemName},
-                  .old_owner = from.uid,
-                  .new_owner = to.uid,
-                  .new_group = to.gid}));
-  const Delivery delivery = TRY(Delivery::resume(state.directory(), original.record().id));
-  JournalWriter journal = TRY(JournalWriter::open(state.directory(), original.record().id));
+  TRY(copy.directory().create(store::StoredSandbox::kUnfinishedName, ""));
+  TRY(copy.directory().remove(store::StoredSandbox::kRecordName));
+  const backend::Identity from = TRY(owner_of(original.record()));
+  const backend::Identity to = TRY(owner_of(copy.record()));
+  TRY(workspace::copy_store(
+      original.directory(), copy.directory(),
+      {.left_out = {store::StoredSandbox::kRecordName, store::StoredSandbox::kSpareRecordName,
+                    store::StoredSandbox::kUnfinishedName, store::kHomeWorkName},
+       .inner_stores = {"git", store::StoredSandbox::kSystemName},
+       .old_owner = from.uid,
+       .new_owner = to.uid,
+       .new_group = to.gid}));
+  const exporter::Delivery delivery =
+      TRY(exporter::Delivery::resume(state.directory(), original.record().id));
+  journal::JournalWriter journal =
+      TRY(journal::JournalWriter::open(state.directory(), original.record().id));
   TRY(journal.append("sandbox.fork",
                      JsonObject().text("name", copy.record().name).text("id", copy.record().id)));
   TRY(journal.checkpoint());
   TRY(copy.save());
-  return copy.directory().remove(StoredSandbox::kUnfinishedName);
+  return copy.directory().remove(store::StoredSandbox::kUnfinishedName);
 }
 
 }  // namespace
 
-Result<StoredSandbox> copy_sandbox(const Host& host, const State& state, const std::string& id,
-                                   const std::string& name) {
-  if (!name.empty()) TRY(as_bad_input(check_sandbox_name(name)));
+Result<store::StoredSandbox> copy_sandbox(const store::Host& host, const store::State& state,
+                                          const std::string& id, const std::string& name) {
+  if (!name.empty()) TRY(as_bad_input(store::check_sandbox_name(name)));
   if (!name.empty() && TRY(state.find(name))) {
     return Failure({.message = concat("there is a sandbox named '", name, "' already"),
-                    .fix = "choose another name, or: redoubt discard " + name,
-                    .code = EEXIST});
+                    .fix = "choose another name, or: redoubt discard " + name});
   }
-  const auto held = TRY(LockedSandbox::hold(host, state, id));
-  const StoredSandbox original = TRY(StoredSandbox::open(state.directory(), id));
-  SandboxRecord record = original.record();
+  const auto held = TRY(lifecycle::LockedSandbox::hold(host, state, id));
+  const store::StoredSandbox original = TRY(store::StoredSandbox::open(state.directory(), id));
+  store::SandboxRecord record = original.record();
   record.id.clear();
   record.owner.clear();
   record.name = name;
   record.started_ns = wall_clock_ns();
-  StoredSandbox copy = TRY(state.create(std::move(record)));
+  store::StoredSandbox copy = TRY(state.create(std::move(record)));
   const auto filled = fill(state, original, copy);
   if (!filled) ignore_failure(copy.remove());
   TRY(or_fix(filled, "check that the disk has room"));
   return copy;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::client

@@ -2,11 +2,11 @@
 
 #include "store/state.h"
 
-namespace redoubt {
+namespace redoubt::client {
 
 // Stores a new sandbox with the files that another has now. The copy comes locked, and has neither
 // the other's journal nor its apply to undo.
-Result<StoredSandbox> copy_sandbox(const Host& host, const State& state, const std::string& id,
-                                   const std::string& name);
+Result<store::StoredSandbox> copy_sandbox(const store::Host& host, const store::State& state,
+                                          const std::string& id, const std::string& name);
 
-}  // namespace redoubt
+}  // namespace redoubt::client

@@ -4,29 +4,30 @@
 #include "control/update_messages.h"
 #include "supervisor/run.h"
 
-namespace redoubt {
+namespace redoubt::client {
 
 constexpr uint64_t kDefaultIdleTimeoutMs = uint64_t{60} * 60 * 1000;
 
 // A sandbox of `run` or `create`, as its clients see it. Its supervisor is another process, so
 // this is only a name for it: it may be copied, shared among threads and found again by
-// any process. Calls block. Where the sandbox is not running they fail with ESRCH.
+// any process. Calls block. Where the sandbox is not running they fail with kNotRunning.
 class LiveSandbox {
  public:
   // Makes a sandbox, or starts the kept one of that name. The request's command is not used. It is
   // stopped once nothing has been asked of it for `idle_timeout_ms`, unless that is 0.
-  static Result<LiveSandbox> create(const Host& host, const State& state, const RunRequest& request,
+  static Result<LiveSandbox> create(const store::Host& host, const store::State& state,
+                                    const supervisor::RunRequest& request,
                                     uint64_t idle_timeout_ms = kDefaultIdleTimeoutMs);
   // By name or id, running or not. Fails with ENOENT where none is kept.
-  static Result<LiveSandbox> find(const State& state, const std::string& name);
+  static Result<LiveSandbox> find(const store::State& state, const std::string& name);
 
   const std::string& id() const { return record_.id; }
   const std::string& name() const { return record_.name; }
-  const SandboxRecord& record() const { return record_; }
+  const store::SandboxRecord& record() const { return record_; }
   bool is_running() const;
 
   // For files, see client/files.h.
-  Result<Execution> start(const ExecRequest& request) const;
+  Result<Execution> start(const control::ExecRequest& request) const;
 
   // Returns once the change is in force.
   Result<control_protocol::Updated> update(const control_protocol::Update& request) const;
@@ -39,20 +40,21 @@ class LiveSandbox {
 
   // A new sandbox with a copy of this one's workspace and home. Where this one was created and is
   // running, so is the copy, with the same grants. An empty name leaves it unnamed.
-  Result<LiveSandbox> fork(const Host& host, const State& state, const std::string& name) const;
+  Result<LiveSandbox> fork(const store::Host& host, const store::State& state,
+                           const std::string& name) const;
 
   // A new connection to its supervisor.
-  Result<Channel> connect() const;
+  Result<ipc::Channel> connect() const;
   Result<Directory> directory() const { return Directory::open(path_); }
 
  private:
-  explicit LiveSandbox(const StoredSandbox& stored)
+  explicit LiveSandbox(const store::StoredSandbox& stored)
       : record_(stored.record()), path_(stored.directory().path()) {}
-  static Result<LiveSandbox> await_ready(const State& state, Channel supervisor);
-  Result<LiveSandbox> start_fork(const State& state, const LiveSandbox& copy) const;
+  static Result<LiveSandbox> await_ready(const store::State& state, ipc::Channel supervisor);
+  Result<LiveSandbox> start_fork(const store::State& state, const LiveSandbox& copy) const;
 
-  SandboxRecord record_;
+  store::SandboxRecord record_;
   std::string path_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::client

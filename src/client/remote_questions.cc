@@ -3,7 +3,7 @@
 #include "approvals/approval_server.h"
 #include "control/control_socket.h"
 
-namespace redoubt {
+namespace redoubt::client {
 
 using control_protocol::Attend;
 
@@ -11,8 +11,8 @@ std::unique_ptr<RemoteQuestions> RemoteQuestions::attend(const LiveSandbox& sand
                                                          EventLoop& loop) {
   auto directory = sandbox.directory();
   auto supervisor = sandbox.connect();
-  if (!directory || !supervisor || !supervisor->send(Attend{}) || !await_answer(supervisor->fd()) ||
-      !supervisor->receive<Attend>())
+  if (!directory || !supervisor || !supervisor->send(Attend{}) ||
+      !control::await_answer(supervisor->fd()) || !supervisor->receive<Attend>())
     return nullptr;
   std::unique_ptr<RemoteQuestions> questions(
       new RemoteQuestions(loop, std::move(*directory), std::move(*supervisor)));
@@ -31,18 +31,18 @@ void RemoteQuestions::take_change() {
 }
 
 void RemoteQuestions::fetch() {
-  open_ = questions_at(sandbox_).value_or(std::vector<OpenQuestion>());
+  open_ = approvals::questions_at(sandbox_).value_or(std::vector<approvals::OpenQuestion>());
 }
 
-Result<> RemoteQuestions::answer(const std::string& id, const Answer& answer) {
-  Result<> answered = answer_at(sandbox_, id, answer);
+Result<> RemoteQuestions::answer(const std::string& id, const approvals::Answer& answer) {
+  Result<> answered = approvals::answer_at(sandbox_, id, answer);
   fetch();
   return answered;
 }
 
 void RemoteQuestions::deny_all(const std::string& by) {
-  ignore_failure(deny_all_at(sandbox_, by));
+  ignore_failure(approvals::deny_all_at(sandbox_, by));
   fetch();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::client

@@ -7,7 +7,7 @@
 
 #include <array>
 
-namespace redoubt {
+namespace redoubt::confine {
 
 Result<> drop_bounding_set() {
   // The kernel may know more capabilities than our headers do; it says where they end.
@@ -24,8 +24,21 @@ Result<> drop_privileges() {
   return check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "cannot set no_new_privs");
 }
 
+Result<> keep_only_file_capabilities() {
+  constexpr uint32_t kOverFiles = CAP_TO_MASK(CAP_CHOWN) | CAP_TO_MASK(CAP_DAC_OVERRIDE) |
+                                  CAP_TO_MASK(CAP_FOWNER) | CAP_TO_MASK(CAP_FSETID);
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+  TRY(check(syscall(SYS_capget, &header, sets.data()), "cannot read capabilities"));
+  const uint32_t kept = sets[0].effective & kOverFiles;
+  sets = {{{.effective = kept, .permitted = kept}}};
+  TRY(check(syscall(SYS_capset, &header, sets.data()), "cannot drop capabilities"));
+  // With this, an exec by root regains nothing.
+  return check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "cannot set no_new_privs");
+}
+
 Result<> hide_memory() {
   return check(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "cannot protect the memory of the process");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::confine

@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 
-namespace redoubt {
+namespace redoubt::confine {
 namespace {
 
 // Later than the oldest headers that we build with.
@@ -63,4 +63,4 @@ Result<> restrict_paths(int version, const std::vector<PathGrant>& grants) {
   return check(syscall(SYS_landlock_restrict_self, ruleset.get(), 0), "cannot enforce Landlock");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::confine

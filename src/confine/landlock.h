@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::confine {
 
 // The version of Landlock that this kernel has, or 0 where it has none.
 Result<int> landlock_version();
@@ -22,4 +22,4 @@ struct PathGrant {
 // signals and abstract sockets among themselves. Needs no_new_privs; does nothing at version 0.
 Result<> restrict_paths(int version, const std::vector<PathGrant>& grants);
 
-}  // namespace redoubt
+}  // namespace redoubt::confine

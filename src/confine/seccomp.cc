@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstddef>
 #include <cstring>
 #include <vector>
@@ -16,8 +17,11 @@ EMBEDDED_FILE(pinned_sandbox_filter)
 EMBEDDED_FILE(gateway_filter)
 EMBEDDED_FILE(publisher_filter)
 EMBEDDED_FILE(git_filter)
+EMBEDDED_FILE(stream_filter)
+EMBEDDED_FILE(unpack_filter)
+EMBEDDED_FILE(workspace_filter)
 
-namespace redoubt {
+namespace redoubt::confine {
 namespace {
 
 constexpr std::string_view kFailure = "cannot install the seccomp filter";
@@ -55,22 +59,17 @@ Result<Fd> install_sandbox_filter(bool cpus_pinned, std::span<const uint32_t> al
       own(install(also_watched.empty() ? filter : also_watching(filter, also_watched),
                   SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV),
           kFailure);
-  const bool taken = !listener && listener.error().code == EBUSY;
+  const bool taken = !listener && listener.error().errno_value == EBUSY;
   return or_fix(std::move(listener),
                 taken ? "run redoubt outside the container or sandbox that already watches it"
                       : "use Linux 5.19 or later, built with CONFIG_SECCOMP_FILTER");
 }
 
-Result<> install_gateway_filter() {
-  return check(install(gateway_filter(), 0), kFailure);
+Result<> install_filter(SyscallFilter filter) {
+  // In the order of SyscallFilter.
+  const std::array programs = {stream_filter(), gateway_filter(), publisher_filter(),
+                               git_filter(),    unpack_filter(),  workspace_filter()};
+  return check(install(programs.at(static_cast<size_t>(filter)), 0), kFailure);
 }
 
-Result<> install_publisher_filter() {
-  return check(install(publisher_filter(), 0), kFailure);
-}
-
-Result<> install_git_filter() {
-  return check(install(git_filter(), 0), kFailure);
-}
-
-}  // namespace redoubt
+}  // namespace redoubt::confine

@@ -6,7 +6,7 @@
 #include "control/control_messages.h"
 #include "ipc/unix_socket.h"
 
-namespace redoubt {
+namespace redoubt::control {
 
 bool is_suspended(int connection) {
   ucred peer{};
@@ -16,20 +16,21 @@ bool is_suspended(int connection) {
 }
 
 Result<Fd> listen_for_control(const Directory& sandbox) {
-  return listen_in(sandbox, control_protocol::kSocketName);
+  return ipc::listen_in(sandbox, control_protocol::kSocketName);
 }
 
 Result<Fd> connect_to_control(const Directory& sandbox) {
-  return connect_in(sandbox, control_protocol::kSocketName);
+  return ipc::connect_in(sandbox, control_protocol::kSocketName);
 }
 
 Result<> await_answer(int connection) {
   while (!wait_for(connection, POLLIN, 20)) {
     if (is_suspended(connection))
-      return Failure(
-          {.message = "the sandbox is suspended", .fix = "resume it with fg", .code = EBUSY});
+      return Failure({.message = "the sandbox is suspended",
+                      .fix = "resume it with fg",
+                      .kind = ErrorKind::kSuspended});
   }
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::control

@@ -2,7 +2,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::control {
 
 // Only the state's owner can reach a sandbox's directory, and so its socket.
 Result<Fd> listen_for_control(const Directory& sandbox);
@@ -10,7 +10,7 @@ Result<Fd> listen_for_control(const Directory& sandbox);
 Result<Fd> connect_to_control(const Directory& sandbox);
 // Whether the supervisor at its other end is stopped, as by Ctrl-Z.
 bool is_suspended(int connection);
-// Fails with EBUSY where no answer will come, as the supervisor has been suspended by Ctrl-Z.
+// Fails with kSuspended where no answer will come, as the supervisor has been suspended by Ctrl-Z.
 Result<> await_answer(int connection);
 
-}  // namespace redoubt
+}  // namespace redoubt::control

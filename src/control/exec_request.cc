@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace redoubt {
+namespace redoubt::control {
 
 std::string_view end_name(ExecOutcome::End end) {
   constexpr std::array kNames = {"exited", "timeout", "out_of_memory", "not_started",
@@ -10,4 +10,4 @@ std::string_view end_name(ExecOutcome::End end) {
   return kNames.at(static_cast<size_t>(end));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::control

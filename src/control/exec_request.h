@@ -2,7 +2,7 @@
 
 #include "backend/launch_plan.h"
 
-namespace redoubt {
+namespace redoubt::control {
 
 struct ExecRequest {
   Strings command;        // none: a shell
@@ -10,7 +10,7 @@ struct ExecRequest {
   std::string directory;  // from where the sandbox starts, which is the default
   // Then every process that the command has started is ended. 0: never.
   uint64_t timeout_ms = 0;
-  StreamPlan streams;  // three pipes, unless this says otherwise
+  backend::StreamPlan streams;  // three pipes, unless this says otherwise
   // With a terminal: whether the command has it from the start.
   bool in_foreground = true;
 
@@ -42,4 +42,4 @@ struct ExecOutcome {
 // "exited", "timeout", "out_of_memory", "not_started" or "sandbox_ended".
 std::string_view end_name(ExecOutcome::End end);
 
-}  // namespace redoubt
+}  // namespace redoubt::control

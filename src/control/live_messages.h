@@ -13,7 +13,7 @@ namespace redoubt::control_protocol {
 struct Execute {
   static constexpr uint8_t kType = 15;
   int version = kControlVersion;
-  ExecRequest request;
+  control::ExecRequest request;
   std::string streams;  // the bytes of the request's StreamPlan
   init_protocol::JobKind kind = init_protocol::JobKind::kCommand;
   uint64_t offset = 0;
@@ -38,7 +38,7 @@ struct CloseOutput {
 
 struct Ended {
   static constexpr uint8_t kType = 21;
-  ExecOutcome outcome;
+  control::ExecOutcome outcome;
   static void fields(auto& self, auto& visit) { visit(self.outcome); }
 };
 

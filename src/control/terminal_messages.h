@@ -12,7 +12,7 @@ struct UseTerminal {
   int version = kControlVersion;
   Purpose purpose = Purpose::kGetGrants;
   std::string path;  // of the image; where it is empty, a descriptor comes with its bytes
-  TerminalEvent event;
+  terminal::TerminalEvent event;
   static void fields(auto& self, auto& visit) {
     visit(self.version, self.purpose, self.path, self.event);
   }
@@ -20,7 +20,7 @@ struct UseTerminal {
 
 struct TerminalUsed {
   static constexpr uint8_t kType = 49;
-  TerminalGrants grants;
+  terminal::TerminalGrants grants;
   std::string path;  // of the image, inside
   static void fields(auto& self, auto& visit) { visit(self.grants, self.path); }
 };

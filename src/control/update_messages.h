@@ -11,7 +11,7 @@ struct Update {
   static constexpr uint8_t kType = 40;
   int version = kControlVersion;
   bool reload = false;
-  std::vector<RuleEdit> edits;
+  std::vector<policy::RuleEdit> edits;
   Strings publish;  // as the flags have them
   Strings unpublish;
   static void fields(auto& self, auto& visit) {

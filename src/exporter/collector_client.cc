@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/json.h"
 
-namespace redoubt {
+namespace redoubt::exporter {
 namespace {
 
 constexpr size_t kMaxReplySize = 64 * kKiB;
@@ -16,23 +16,25 @@ constexpr uint64_t kLongestPauseSeconds = 300;
 
 Result<> CollectorClient::try_post(const std::string& request) {
   if (!http_)
-    http_ = TRY(
-        HttpClient::open({.ca_file = collector_.ca_file, .on_wait = [] { return Result<>(); }}));
+    http_ = TRY(image::HttpClient::open(
+        {.ca_file = collector_.ca_file, .on_wait = [] { return Result<>(); }}));
   std::string body;
-  HttpFetch fetch{.url = collector_.endpoint, .headers = collector_.headers, .form = request};
+  image::HttpFetch fetch{
+      .url = collector_.endpoint, .headers = collector_.headers, .form = request};
   fetch.headers.insert(fetch.headers.end(), {"Content-Type: application/json", "Expect:"});
   fetch.on_body = [&body](int /*status*/, std::string_view piece) -> Result<> {
     body += piece;
     return body.size() > kMaxReplySize ? fail("its reply is too long") : Result<>();
   };
-  const HttpReply reply = TRY(http_->fetch(fetch));
+  const image::HttpReply reply = TRY(http_->fetch(fetch));
   if (reply.status / 100 != 2) {
     const uint64_t seconds =
         parse_unsigned(join(reply.headers.values("retry-after"), "")).value_or(0);
     asked_pause_ms_ = static_cast<int64_t>(std::min(seconds, kLongestPauseSeconds) * 1000);
     // OpenTelemetry's own collector answers 400 to a body that is too large.
     return Failure(Error{.message = concat("it answered with status ", reply.status),
-                         .code = reply.status == 413 || reply.status == 400 ? EFBIG : 0});
+                         .kind = reply.status == 413 || reply.status == 400 ? ErrorKind::kTooLarge
+                                                                            : ErrorKind::kOther});
   }
   const JsonValue answer = JsonValue::parse(body).value_or(JsonValue());
   const JsonValue& partial = answer["partialSuccess"];
@@ -49,7 +51,7 @@ Result<> CollectorClient::post(const std::string& request) {
   asked_pause_ms_ = 0;
   Result<> posted = try_post(request);
   if (posted) return posted;
-  if (posted.error().code != EFBIG) posted.error().code = kCollectorAway;
+  if (posted.error().kind != ErrorKind::kTooLarge) posted.error().kind = ErrorKind::kUnavailable;
   posted.error().fix = "they are kept, and go with the next run, or with: redoubt log --send";
   return located(std::move(posted),
                  concat("the collector ", collector_.place, " has not got all records"));
@@ -62,4 +64,4 @@ Result<> CollectorClient::check_none_dropped() const {
               "tell the administrator; redoubt log --otlp prints them again");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::exporter

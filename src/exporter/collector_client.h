@@ -3,17 +3,15 @@
 #include "image/registry/http_client.h"
 #include "policy/policy.h"
 
-namespace redoubt {
-
-constexpr int kCollectorAway = EHOSTDOWN;
+namespace redoubt::exporter {
 
 // Posts logs to an OpenTelemetry collector, as OTLP/HTTP has it.
 class CollectorClient {
  public:
-  explicit CollectorClient(Collector collector) : collector_(std::move(collector)) {}
+  explicit CollectorClient(policy::Collector collector) : collector_(std::move(collector)) {}
 
-  // Fails with EFBIG where the request may have been refused for its size, and else with
-  // kCollectorAway.
+  // Fails as kTooLarge where the request may have been refused for its size, and else as
+  // kUnavailable.
   Result<> post(const std::string& request);
 
   // How long the last refusal asked us to wait, or 0.
@@ -25,11 +23,11 @@ class CollectorClient {
  private:
   Result<> try_post(const std::string& request);
 
-  Collector collector_;
-  std::unique_ptr<HttpClient> http_;
+  policy::Collector collector_;
+  std::unique_ptr<image::HttpClient> http_;
   int64_t asked_pause_ms_ = 0;
   uint64_t dropped_ = 0;
   std::string why_dropped_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::exporter

@@ -20,7 +20,7 @@
 #include "policy/load.h"
 #include "policy/policy_file.h"
 
-namespace redoubt {
+namespace redoubt::exporter {
 namespace {
 
 constexpr int kLifelineFd = 3;
@@ -33,7 +33,7 @@ struct ExportJob {
   static constexpr uint8_t kType = 1;
   std::string state_path;
   std::string id;
-  Collector collector;
+  policy::Collector collector;
   static void fields(auto& self, auto& visit) {
     visit(self.state_path, self.id, self.collector.endpoint, self.collector.place,
           self.collector.headers, self.collector.ca_file);
@@ -42,7 +42,7 @@ struct ExportJob {
 
 class Exporter {
  public:
-  Exporter(const Directory& state, Collector collector)
+  Exporter(const Directory& state, policy::Collector collector)
       : outbox_(state),
         client_(std::move(collector)),
         backlog_(outbox_.ids().value_or(Strings())) {}
@@ -88,32 +88,32 @@ class Exporter {
     if (backlog_.empty()) return true;
     const Result<size_t> sent = send_next(backlog_.back());
     if (!sent) backlog_failure_ = Failure(sent.error());
-    if (!sent && sent.error().code == kCollectorAway) backlog_.clear();
+    if (!sent && sent.error().kind == ErrorKind::kUnavailable) backlog_.clear();
     if (!backlog_.empty() && sent.value_or(0) == 0) backlog_.pop_back();
     return sent.has_value();
   }
 
-  Outbox outbox_;
+  journal::Outbox outbox_;
   CollectorClient client_;
   Strings backlog_;
   Result<> backlog_failure_;
   size_t sent_ = 0;
 };
 
-Result<std::optional<Collector>> read_collector() {
+Result<std::optional<policy::Collector>> read_collector() {
   const Environment variables = current_environment();
-  const auto ceiling = TRY(
-      read_ceiling(kCeilingPath, {.home = variable(variables, "HOME"), .variables = variables}));
+  const auto ceiling = TRY(policy::read_ceiling(
+      policy::kCeilingPath, {.home = variable(variables, "HOME"), .variables = variables}));
   return ceiling ? ceiling->collector : std::nullopt;
 }
 
-Result<> serve(Channel& lifeline) {
-  TRY(begin_relay_process("redoubt-export"));
+Result<> serve(ipc::Channel& lifeline) {
+  TRY(gateway::begin_relay_process("redoubt-export"));
   const ExportJob job = TRY(lifeline.receive<ExportJob>());
   const Directory state(Fd(kStateFd), job.state_path);
   Exporter exporter(state, job.collector);
   exporter.follow(job.id, lifeline.fd());
-  collect_spool(state, job.id);
+  journal::collect_spool(state, job.id);
   TRY(exporter.send_all(job.id));
   TRY(exporter.check_none_dropped());
   shutdown(lifeline.fd(), SHUT_WR);
@@ -124,29 +124,29 @@ Result<> serve(Channel& lifeline) {
 }  // namespace
 
 int run_exporter() {
-  Channel lifeline{Fd(kLifelineFd)};
+  ipc::Channel lifeline{Fd(kLifelineFd)};
   const Result<> served = serve(lifeline);
-  if (!served) ignore_failure(lifeline.send(Failed::from(served.error())));
+  if (!served) ignore_failure(lifeline.send(ipc::Failed::from(served.error())));
   return served ? 0 : 1;
 }
 
 Result<Delivery> Delivery::begin(const Directory& state, const std::string& id,
-                                 const Collector& collector) {
-  TRY(Outbox(state).enrol(id));
+                                 const policy::Collector& collector) {
+  TRY(journal::Outbox(state).enrol(id));
   FdPair ends = TRY(make_socket_pair());
   TRY(spawn(
       {.path = "/proc/self/exe",
        .arguments = {"redoubt", kExporterRole},
        .descriptors = {-1, -1, -1, ends.second.get(), state.fd()},
        .prepare = [] { return check(prctl(PR_SET_PDEATHSIG, 0), "cannot start the exporter"); }}));
-  TRY(write_all(ends.first.get(), encode(ExportJob{state.path(), id, collector})));
+  TRY(write_all(ends.first.get(), ipc::encode(ExportJob{state.path(), id, collector})));
   Delivery delivery;
   delivery.lifeline_ = std::move(ends.first);
   return delivery;
 }
 
 Result<Delivery> Delivery::resume(const Directory& state, const std::string& id) {
-  const auto collector = Outbox(state).has(id) ? TRY(read_collector()) : std::nullopt;
+  const auto collector = journal::Outbox(state).has(id) ? TRY(read_collector()) : std::nullopt;
   return collector ? begin(state, id, *collector) : Delivery();
 }
 
@@ -158,8 +158,8 @@ Delivery::~Delivery() {
          .fix = "to wait for them: redoubt log --send"});
     return;
   }
-  const auto frame = Channel(std::move(lifeline_)).receive_frame();
-  if (const auto failed = frame.and_then(decode<Failed>)) say(failed->error());
+  const auto frame = ipc::Channel(std::move(lifeline_)).receive_frame();
+  if (const auto failed = frame.and_then(ipc::decode<ipc::Failed>)) say(failed->error());
 }
 
 Result<size_t> send_outbox(const Directory& state) {
@@ -173,4 +173,4 @@ Result<size_t> send_outbox(const Directory& state) {
   return sent;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::exporter

@@ -3,7 +3,7 @@
 #include "base/directory.h"
 #include "policy/policy.h"
 
-namespace redoubt {
+namespace redoubt::exporter {
 
 // The argument that makes redoubt an exporter.
 constexpr const char* kExporterRole = "--exporter";
@@ -14,7 +14,7 @@ int run_exporter();
 class Delivery {
  public:
   static Result<Delivery> begin(const Directory& state, const std::string& id,
-                                const Collector& collector);
+                                const policy::Collector& collector);
   // For records that are added between runs. It does nothing unless the journal's runs were sent.
   static Result<Delivery> resume(const Directory& state, const std::string& id);
 
@@ -31,4 +31,4 @@ class Delivery {
 // Sends all that the collector has not got yet, and gives how many records that was.
 Result<size_t> send_outbox(const Directory& state);
 
-}  // namespace redoubt
+}  // namespace redoubt::exporter

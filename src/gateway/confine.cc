@@ -11,10 +11,10 @@
 #include "confine/capabilities.h"
 #include "confine/gateway_descriptors.h"
 #include "confine/landlock.h"
-#include "confine/seccomp.h"
+#include "confine/worker.h"
 #include "gateway/limits.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 // Each connection or request has one to its server, and idle ones stay open.
@@ -25,21 +25,13 @@ Result<> limit_resources() {
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = std::min(files.rlim_max, kMaxDescriptors);
   TRY(check(setrlimit(RLIMIT_NOFILE, &files), "cannot set a resource limit"));
-
-  constexpr size_t kDataPagesField = 5;
-  const Strings sizes = split(TRY(read_file("/proc/self/statm")), ' ');
-  const rlim_t in_use =
-      parse_unsigned(sizes.at(kDataPagesField)).value_or(0) * sysconf(_SC_PAGESIZE);
-  rlimit memory{};
-  getrlimit(RLIMIT_DATA, &memory);
-  memory.rlim_cur = memory.rlim_max = std::min(memory.rlim_cur, in_use + kMaxMemory);
-  return check(setrlimit(RLIMIT_DATA, &memory), "cannot set a resource limit");
+  return confine::limit_memory_growth(kMaxMemory);
 }
 
 Result<> give_up_files_and_privileges() {
   TRY(limit_resources());
-  TRY(drop_privileges());
-  return restrict_paths(TRY(landlock_version()), {});
+  TRY(confine::drop_privileges());
+  return confine::restrict_paths(TRY(confine::landlock_version()), {});
 }
 
 }  // namespace
@@ -49,7 +41,7 @@ Result<> begin_relay_process(const char* name) {
   // Ctrl-C is for the command, which may carry on.
   setsid();
   ignore_failure(signal(SIGPIPE, SIG_IGN));
-  return hide_memory();
+  return confine::hide_memory();
 }
 
 Result<> confine_gateway(uint64_t journal_limit) {
@@ -64,14 +56,14 @@ Result<> confine_gateway(uint64_t journal_limit) {
   TRY(or_fix(check(unshare(CLONE_NEWUSER | CLONE_NEWNET), "cannot leave the host's network"),
              "run redoubt doctor"));
   const Fd unconnected = TRY(own(socket(AF_UNIX, SOCK_STREAM, 0), "cannot open a socket"));
-  TRY(check(dup2(unconnected.get(), kUnconnectedFd), "cannot open a socket"));
+  TRY(check(dup2(unconnected.get(), confine::kUnconnectedFd), "cannot open a socket"));
   TRY(give_up_files_and_privileges());
-  return install_gateway_filter();
+  return confine::install_filter(confine::SyscallFilter::kGateway);
 }
 
 Result<> confine_publisher() {
   TRY(give_up_files_and_privileges());
-  return install_publisher_filter();
+  return confine::install_filter(confine::SyscallFilter::kPublisher);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

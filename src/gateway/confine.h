@@ -2,7 +2,7 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // For the gateway and the publisher, first of all: leaves the user's terminal, and hides the
 // process's memory.
@@ -14,4 +14,4 @@ Result<> confine_gateway(uint64_t journal_limit);
 // The publisher can also dial, in the sandbox's network.
 Result<> confine_publisher();
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -5,13 +5,13 @@
 #include "gateway/limits.h"
 #include "gateway/observe/model_observer.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 // Most replies come sooner than this, and their clients need never be watched for leaving.
 constexpr int64_t kUnwatchedMs = 20;
 
-bool names_websocket(const MessageHead& head) {
+bool names_websocket(const net::MessageHead& head) {
   return head.headers.tokens("upgrade") == Strings{"websocket"};
 }
 
@@ -34,10 +34,10 @@ class Observed : public Passage {
 
 Task<Result<>> Exchange::run() {
   Result<> outcome = co_await server_.write_head(request_.head);
-  if (!outcome) outcome.error().code = kRequestNotTaken;
+  if (!outcome) outcome.error().kind = ErrorKind::kNotProcessed;
   CO_CHECK(outcome);
   std::optional<DelayedCall> watch;
-  if (request_.head.framing != Framing::kNoBody) {
+  if (request_.head.framing != net::Framing::kNoBody) {
     begin_attending();
   } else {
     watch.emplace(scheduler_, kUnwatchedMs, [this] { begin_attending(); });
@@ -81,7 +81,9 @@ Task<> Exchange::attend_to_client() {
     bool has_gone = departure == HttpStream::Departure::kGone;
     if (departure == HttpStream::Departure::kHalfClosed && !is_over_ && !server_.half_close())
       has_gone = co_await outwait_silence();
-    if (has_gone) ignore_failure(blame_client({.message = "the client has gone", .code = EBADMSG}));
+    if (has_gone)
+      ignore_failure(
+          blame_client({.message = "the client has gone", .kind = ErrorKind::kMalformed}));
   }
   is_attending_ = false;
   upload_ended_.set();
@@ -99,14 +101,15 @@ Task<bool> Exchange::outwait_silence() {
 }
 
 Task<Result<>> Exchange::upload() {
-  if (request_.head.framing == Framing::kNoBody) co_return Result<>();
-  const bool is_declared = request_.head.framing == Framing::kLength;
+  if (request_.head.framing == net::Framing::kNoBody) co_return Result<>();
+  const bool is_declared = request_.head.framing == net::Framing::kLength;
   meter_.tally().bytes_sent = 0;
   for (std::string_view piece = request_.held_body; !piece.empty() || !client_.has_read_all();
        piece = {}) {
     if (piece.empty()) {
       const Result<std::string_view> next = co_await client_.read_body();
-      if (!next) co_return blame_client({.message = next.error().message, .code = EBADMSG});
+      if (!next)
+        co_return blame_client({.message = next.error().message, .kind = ErrorKind::kMalformed});
       piece = *next;
       has_streamed_ = has_streamed_ || !piece.empty();
     }
@@ -116,7 +119,7 @@ Task<Result<>> Exchange::upload() {
     CO_CHECK(written);
     meter_.tally().bytes_sent += piece.size();
   }
-  const Headers trailers = harmless_trailers(client_.trailers());
+  const net::Headers trailers = harmless_trailers(client_.trailers());
   const Result<> charged = meter_.charge(trailers.size_in_bytes());
   if (!charged) co_return blame_client(charged.error());
   co_return co_await server_.write_end(trailers);
@@ -124,13 +127,13 @@ Task<Result<>> Exchange::upload() {
 
 Task<Result<>> Exchange::download() {
   for (int interim = 0; interim <= kMaxInterimReplies; ++interim) {
-    Result<MessageHead> head = co_await server_.read_head();
+    Result<net::MessageHead> head = co_await server_.read_head();
     CO_CHECK(head);
     meter_.tally().status = head->status;
     if (head->status == 101) co_return co_await switch_protocols(std::move(*head));
     if (head->status == 204 || head->status == 304 || request_.head.method == "HEAD")
-      head->framing = Framing::kNoBody;
-    remove_hop_headers(head->headers);
+      head->framing = net::Framing::kNoBody;
+    net::remove_hop_headers(head->headers);
     // It would send the client to HTTP/3 or to another port, and neither leads anywhere.
     head->headers.remove("alt-svc");
     Result<> prepared = filter_.take_head(*head);
@@ -138,7 +141,7 @@ Task<Result<>> Exchange::download() {
     has_answered_ = head->status >= 200;
     if (has_answered_) client_.gather();
     if (has_answered_) request_.observer.see_head(*head);
-    const bool has_body = head->framing != Framing::kNoBody;
+    const bool has_body = head->framing != net::Framing::kNoBody;
     Result<> written = co_await client_.write_head(std::move(*head));
     CO_CHECK(written);
     if (!has_answered_) continue;
@@ -190,12 +193,12 @@ Task<Result<>> Exchange::relay_body() {
   Result<> written;
   if (!last->empty()) written = co_await client_.write_body(*last);
   CO_CHECK(written);
-  Headers trailers = server_.trailers();
+  net::Headers trailers = server_.trailers();
   request_.reply_rules.scrubber.scrub(trailers);
   co_return co_await client_.write_end(trailers);
 }
 
-Task<Result<>> Exchange::switch_protocols(MessageHead head) {
+Task<Result<>> Exchange::switch_protocols(net::MessageHead head) {
   Connection* client =
       names_websocket(request_.head) && names_websocket(head) ? client_.take_over() : nullptr;
   Connection* server = server_.take_over();
@@ -219,4 +222,4 @@ Task<Result<>> Exchange::switch_protocols(MessageHead head) {
   co_return Result<>();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -4,13 +4,13 @@
 #include "gateway/flow_meter.h"
 #include "gateway/http/stream.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 class ModelObserver;
 
 // A request as it is to be sent.
 struct Outgoing {
-  const MessageHead& head;
+  const net::MessageHead& head;
   std::string_view held_body;  // what has been read of its body already
   const ReplyRules& reply_rules;
   ModelObserver& observer;
@@ -30,7 +30,8 @@ class Exchange {
         download_ended_(scheduler),
         filter_(request.reply_rules) {}
 
-  // The error's code is EBADMSG where the client is at fault, and EACCES where the policy refuses.
+  // The error's kind is kMalformed where the client is at fault, and kDenied where the policy
+  // refuses.
   Task<Result<>> run();
 
   // After a failure: whether it is too late for an answer of our own,
@@ -49,7 +50,7 @@ class Exchange {
   Task<Result<>> relay_body();
   Task<Result<>> relay_piece(std::string_view piece);
   Task<Result<>> send_gathered();
-  Task<Result<>> switch_protocols(MessageHead head);
+  Task<Result<>> switch_protocols(net::MessageHead head);
 
   Scheduler& scheduler_;
   HttpStream& client_;
@@ -69,4 +70,4 @@ class Exchange {
   ReplyFilter filter_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

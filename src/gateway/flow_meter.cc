@@ -1,10 +1,11 @@
 #include "gateway/flow_meter.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 Result<> FlowMeter::check_not_revoked() const {
   if (!open_.is_revoked) return {};
-  return Failure(Error{.message = "the user has revoked what allowed this", .code = EACCES});
+  return Failure(
+      Error{.message = "the user has revoked what allowed this", .kind = ErrorKind::kDenied});
 }
 
 Task<Result<std::string_view>> FlowMeter::Outward::pass(std::string_view bytes) {
@@ -23,4 +24,4 @@ Task<Result<std::string_view>> FlowMeter::Inward::pass(std::string_view bytes) {
   co_return std::string_view(*filtered_);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -3,7 +3,7 @@
 #include "gateway/authorize/authorizer.h"
 #include "gateway/io/splice.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // An allowed request or tunnel, while it lasts. It counts the bytes, keeps to any max_upload, and
 // records how it ended.
@@ -17,7 +17,7 @@ class FlowMeter {
 
   gateway_protocol::FlowEnded& tally() { return open_.outcome; }
 
-  // Fails with EACCES once the user has revoked it.
+  // Fails with kDenied once the user has revoked it.
   Result<> check_not_revoked() const;
   // See Authorizer::charge.
   Result<> charge(size_t bytes) { return authorizer_.charge(open_, bytes); }
@@ -51,4 +51,4 @@ class FlowMeter {
   Authorizer::OpenFlow& open_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

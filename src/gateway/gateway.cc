@@ -13,20 +13,20 @@
 // parses hostile bytes and holds real keys, so it is a process of its own that can open no file or
 // connection, run nothing and signal nobody. It starts when the sandbox first uses the network, and
 // exits when the supervisor closes its channel.
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 using namespace gateway_protocol;
 
-static_assert(kDnsFd == kGatewayDnsFd);
+static_assert(kDnsFd == confine::kGatewayDnsFd);
 
-Result<> serve(Channel& channel) {
+Result<> serve(ipc::Channel& channel) {
   TRY(begin_relay_process("redoubt-gateway"));
   OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr);
   const Configure settings = TRY(channel.receive<Configure>());
   CertificateAuthority authority = TRY(CertificateAuthority::load(settings.authority));
   const ServerVerifier verifier = TRY(ServerVerifier::load(settings.extra_roots));
-  Policy policy = TRY(unpack_network_policy(settings.policy));
+  policy::Policy policy = TRY(policy::unpack_network_policy(settings.policy));
   const Placeholders placeholders = TRY(Placeholders::from(settings.secrets));
   Fd link = TRY(duplicate(channel.fd(), kFirstListenerFd + settings.listeners));
   TRY(confine_gateway(settings.journal_limit));
@@ -62,9 +62,9 @@ Result<> serve(Channel& channel) {
 }  // namespace
 
 int run_gateway() {
-  Channel channel{Fd(kChannelFd)};
-  ignore_failure(channel.send(Failed::from(serve(channel).error())));
+  ipc::Channel channel{Fd(kChannelFd)};
+  ignore_failure(channel.send(ipc::Failed::from(serve(channel).error())));
   return 1;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

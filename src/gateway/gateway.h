@@ -1,6 +1,6 @@
 #pragma once
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // The first argument with which the supervisor runs this program as its gateway.
 constexpr const char* kGatewayRole = "--internal-gateway";
@@ -8,4 +8,4 @@ constexpr const char* kGatewayRole = "--internal-gateway";
 // The whole life of a gateway process, which starts with the descriptors of gateway_messages.h.
 int run_gateway();
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

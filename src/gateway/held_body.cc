@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 struct HeldBody::Alarm {
   Event is_needless;
@@ -14,12 +14,12 @@ Result<> HeldBody::make_room(uint64_t size) {
     return Failure(
         Error{.message = "this body has to be read before it is sent, and is larger than " +
                          format_bytes(kMaxHeldBodySize),
-              .code = EFBIG});
+              .kind = ErrorKind::kTooLarge});
   }
   if (size <= share_.size() || share_.grow(size - share_.size())) return {};
   return Failure(Error{.message = concat("more than ", format_bytes(kMaxHeldBodiesSize),
                                          " of bodies are waiting to be read"),
-                       .code = EBUSY});
+                       .kind = ErrorKind::kOverloaded});
 }
 
 Task<Result<>> HeldBody::hold_all() {
@@ -32,13 +32,14 @@ Task<Result<>> HeldBody::hold_all() {
 Task<Result<>> HeldBody::hold_at_least(size_t size) {
   if (contains(head_.headers.tokens("expect"), "100-continue") && !is_whole()) {
     head_.headers.remove("expect");
-    const MessageHead go_on{.status = 100, .reason = "Continue"};
+    const net::MessageHead go_on{.status = 100, .reason = "Continue"};
     ignore_failure(co_await client_.write_head(go_on));
   }
   while (!is_whole() && bytes_.size() < size && !is_out_of_time_) {
     const Result<std::string_view> piece = co_await client_.read_body();
-    if (!piece && is_out_of_time_ && piece.error().code == ETIMEDOUT) break;
-    if (!piece) co_return Failure(Error{.message = piece.error().message, .code = EBADMSG});
+    if (!piece && is_out_of_time_ && piece.error().errno_value == ETIMEDOUT) break;
+    if (!piece)
+      co_return Failure(Error{.message = piece.error().message, .kind = ErrorKind::kMalformed});
     Result<> fits = make_room(bytes_.size() + piece->size());
     CO_CHECK(fits);
     bytes_ += *piece;
@@ -59,7 +60,8 @@ Task<Result<>> HeldBody::hold_for_preview() {
   scheduler_.start(sound(alarm));
   // Requests that wait must leave room for the bodies of those that need no approval.
   const bool has_room = share_.left_for_all() > kMaxHeldBodiesSize / 2;
-  const Result<> held = co_await hold_at_least(has_room ? kMaxPreviewedBodySize : kMaxPreviewSize);
+  const Result<> held =
+      co_await hold_at_least(has_room ? kMaxPreviewedBodySize : net::kMaxPreviewSize);
   alarm.is_needless.set();
   co_await alarm.has_ended.wait();
   client_.resume();
@@ -67,4 +69,4 @@ Task<Result<>> HeldBody::hold_for_preview() {
   co_return held;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

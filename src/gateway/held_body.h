@@ -3,13 +3,13 @@
 #include "gateway/http/stream.h"
 #include "gateway/parts.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
-// What has been read of a request's body before any of the request is sent. The errors' codes are
-// EFBIG, EBUSY and EBADMSG.
+// What has been read of a request's body before any of the request is sent. The errors' kinds are
+// kTooLarge, kOverloaded and kMalformed.
 class HeldBody {
  public:
-  HeldBody(GatewayParts& parts, HttpStream& client, MessageHead& head)
+  HeldBody(GatewayParts& parts, HttpStream& client, net::MessageHead& head)
       : scheduler_(parts.scheduler), client_(client), head_(head), share_(parts.held_bodies) {}
 
   std::string_view bytes() const { return bytes_; }
@@ -28,10 +28,10 @@ class HeldBody {
 
   Scheduler& scheduler_;
   HttpStream& client_;
-  MessageHead& head_;
+  net::MessageHead& head_;
   Budget::Share share_;
   std::string bytes_;
   bool is_out_of_time_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -5,7 +5,7 @@
 #include "base/file.h"
 
 // All that one sandbox can make its gateway hold. docs/reference/gateway.md has the same figures.
-namespace redoubt {
+namespace redoubt::gateway {
 
 constexpr size_t kMaxConnections = 1024;
 constexpr size_t kMaxRequests = 1024;  // under way, on all connections together
@@ -34,4 +34,4 @@ constexpr size_t kRecordBytesPerRefusal = 4 * kKiB;
 constexpr int64_t kRefusalsAtFullSpeed = 2000;
 constexpr int64_t kRefusalIntervalMs = 10;
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -6,7 +6,7 @@
 #include "gateway/tls/authority.h"
 #include "gateway/upstream/pool.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // What all of a gateway's connections share.
 struct GatewayParts {
@@ -23,4 +23,4 @@ struct GatewayParts {
   Budget read_replies{kMaxReadRepliesSize};
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

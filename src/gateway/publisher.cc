@@ -15,7 +15,7 @@
 // The publisher carries connections from the host's loopback to servers in a sandbox. It lives in
 // the sandbox's network, so the listeners that it was passed are all that it has of the host's, and
 // it holds no secret. It exits when the supervisor closes its channel.
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 constexpr int kPublisherChannelFd = 3;
@@ -23,7 +23,8 @@ constexpr int kPublisherChannelFd = 3;
 Task<Connected> connect_to_loopback(Scheduler& scheduler, uint16_t port) {
   constexpr int64_t kTimeoutMs = 30'000;
   for (const char* address : {"127.0.0.1", "::1"}) {
-    Result<Fd> begun = begin_connecting(IpAddress::parse(address).value_or(IpAddress()), port);
+    Result<Fd> begun =
+        net::begin_connecting(net::IpAddress::parse(address).value_or(net::IpAddress()), port);
     if (!begun) continue;
     auto server = std::make_unique<Connection>(scheduler, std::move(*begun));
     server->socket().expire_after(kTimeoutMs);
@@ -54,7 +55,7 @@ Task<> exit_with_supervisor(Scheduler& scheduler, Fd channel) {
   _exit(0);
 }
 
-Result<> publish_ports(Channel& channel) {
+Result<> publish_ports(ipc::Channel& channel) {
   const Publish request = TRY(channel.receive<Publish>());
   std::vector<Fd> passed = channel.take_descriptors();
   TRY(check(setns(passed.at(0).get(), CLONE_NEWUSER | CLONE_NEWNET),
@@ -83,9 +84,9 @@ Result<> publish_ports(Channel& channel) {
 }  // namespace
 
 int run_publisher() {
-  Channel channel{Fd(kPublisherChannelFd)};
-  ignore_failure(channel.send(Failed::from(publish_ports(channel).error())));
+  ipc::Channel channel{Fd(kPublisherChannelFd)};
+  ignore_failure(channel.send(ipc::Failed::from(publish_ports(channel).error())));
   return 1;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

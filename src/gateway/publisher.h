@@ -2,7 +2,7 @@
 
 #include "ipc/message.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // The first argument with which the supervisor runs this program as its publisher.
 constexpr const char* kPublisherRole = "--internal-publisher";
@@ -18,4 +18,4 @@ struct Publish {
 // The whole life of a publisher process.
 int run_publisher();
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -7,31 +7,30 @@
 #include "gateway/held_body.h"
 #include "gateway/observe/model_observer.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 using namespace gateway_protocol;
 using Outcome = Verdict::Outcome;
 
 struct OwnStatus {
-  int error_code;
+  ErrorKind kind;
   int status;
   std::string_view reason;
 };
 
-// The answers of the gateway's own, by the code of the error. The last is for any other.
+// The answers of the gateway's own, by the kind of error. The last is for any other.
 constexpr OwnStatus kOwnStatuses[] = {
-    {EBADMSG, 400, "Bad Request"},       {EACCES, 403, "Forbidden"},
-    {EFBIG, 413, "Content Too Large"},   {E2BIG, 431, "Request Header Fields Too Large"},
-    {EBUSY, 503, "Service Unavailable"}, {0, 502, "Bad Gateway"}};
+    {ErrorKind::kMalformed, 400, "Bad Request"},
+    {ErrorKind::kDenied, 403, "Forbidden"},
+    {ErrorKind::kTooLarge, 413, "Content Too Large"},
+    {ErrorKind::kHeadTooLarge, 431, "Request Header Fields Too Large"},
+    {ErrorKind::kOverloaded, 503, "Service Unavailable"},
+    {ErrorKind::kOther, 502, "Bad Gateway"}};
 
 const OwnStatus& own_status(const Error& error) {
   return *std::find_if(std::begin(kOwnStatuses), std::end(kOwnStatuses) - 1,
-                       [&](const OwnStatus& own) { return own.error_code == error.code; });
-}
-
-Failure fail_as(int code, std::string message) {
-  return Failure(Error{.message = std::move(message), .code = code});
+                       [&](const OwnStatus& own) { return own.kind == error.kind; });
 }
 
 class RequestHandler {
@@ -43,17 +42,19 @@ class RequestHandler {
         slot_(parts.requests),
         body_(parts, client, head_) {}
 
-  Task<> run(Result<MessageHead> arrived) {
+  Task<> run(Result<net::MessageHead> arrived) {
     if (arrived) head_ = std::move(*arrived);
     if (!slot_.grow(1)) {
-      const Error busy =
-          fail_as(EBUSY, concat("more than ", kMaxRequests, " requests are under way")).value();
+      const Error busy = fail(ErrorKind::kOverloaded,
+                              concat("more than ", kMaxRequests, " requests are under way"))
+                             .value();
       parts_.authorizer.note_overload(refusal(busy));
       co_return co_await answer(busy);
     }
     Result<> valid = arrived ? accept_head() : Failure(arrived.error());
-    if (!valid && valid.error().code != EACCES && valid.error().code != E2BIG)
-      valid.error().code = EBADMSG;
+    if (!valid && valid.error().kind != ErrorKind::kDenied &&
+        valid.error().kind != ErrorKind::kHeadTooLarge)
+      valid.error().kind = ErrorKind::kMalformed;
     // A form can carry a credential, as a query can.
     if (valid && !origin_.allows_foreign && has_form(head_)) valid = co_await hold_form();
     if (!valid) co_return co_await refuse(valid.error());
@@ -62,17 +63,18 @@ class RequestHandler {
     const Result<Verdict> verdict = co_await get_verdict(broker);
     if (!verdict) co_return co_await refuse(verdict.error());
     if (verdict->outcome == Outcome::kAllow) co_return co_await relay(broker, *verdict);
-    const Error refused{.message = verdict->reason,
-                        .code = verdict->outcome == Outcome::kDeny ? EACCES : 0};
+    const Error refused{
+        .message = verdict->reason,
+        .kind = verdict->outcome == Outcome::kDeny ? ErrorKind::kDenied : ErrorKind::kOther};
     co_await answer(refused);
   }
 
  private:
   Result<> accept_head() {
-    const HostName& host = origin_.destination.host;
-    if (!origin_.tls_name.empty() && TRY(HostName::parse(origin_.tls_name)) != host) {
-      return fail_as(EACCES,
-                     concat("TLS names ", origin_.tls_name, " on a connection to ", host.str()));
+    const net::HostName& host = origin_.destination.host;
+    if (!origin_.tls_name.empty() && TRY(net::HostName::parse(origin_.tls_name)) != host) {
+      return fail(ErrorKind::kDenied,
+                  concat("TLS names ", origin_.tls_name, " on a connection to ", host.str()));
     }
     is_websocket_ = !origin_.is_http2 && asks_for_websocket(head_);
     return make_canonical(head_, origin_.destination);
@@ -81,7 +83,7 @@ class RequestHandler {
   FlowDescription describe(const Broker& broker) const {
     const Destination& destination = origin_.destination;
     const bool is_plain_read =
-        head_.framing == Framing::kNoBody && (head_.method == "GET" || head_.method == "HEAD");
+        head_.framing == net::Framing::kNoBody && (head_.method == "GET" || head_.method == "HEAD");
     return {.host = destination.host.str(),
             .port = destination.port,
             .over_tls = destination.over_tls,
@@ -101,7 +103,7 @@ class RequestHandler {
     if (const auto signature = AwsSignature::find(head_.headers)) {
       const bool is_brokered = broker.aws_signature().has_value();
       Result<> ready = is_brokered ? check_signable(head_.headers) : Result<>();
-      if (!ready) ready.error().code = EBADMSG;
+      if (!ready) ready.error().kind = ErrorKind::kMalformed;
       const bool needs_body = needs_aws_body(*signature, head_.headers) &&
                               (is_brokered || !signature->is_for_storage());
       question.facts.aws_key_is_brokered = is_brokered;
@@ -111,7 +113,7 @@ class RequestHandler {
       question.facts.aws_actions = aws_actions(head_, body_.bytes());
     }
     if (may_call_tools(head_)) {
-      Result<> examined = co_await examine(Examination::kToolCalls, question.facts);
+      Result<> examined = co_await examine(net::Examination::kToolCalls, question.facts);
       CO_CHECK(examined);
     }
     const Authorizer::Probe has_gone = [this] { return client_.has_hung_up(); };
@@ -122,11 +124,11 @@ class RequestHandler {
       Result<> added = co_await add_what_is_wanted(verdict, question);
       CO_CHECK(added);
     }
-    co_return fail_as(EBADMSG, "it names too many methods, actions or tools");
+    co_return fail(ErrorKind::kMalformed, "it names too many methods, actions or tools");
   }
 
   Task<Result<>> add_what_is_wanted(const Verdict& verdict, FlowDescription& question) {
-    for (const Examination examination : verdict.examinations) {
+    for (const net::Examination examination : verdict.examinations) {
       Result<> examined = co_await examine(examination, question.facts);
       CO_CHECK(examined);
     }
@@ -138,14 +140,14 @@ class RequestHandler {
     co_return held;
   }
 
-  Task<Result<>> examine(Examination examination, RequestFacts& facts) {
-    if (examination == Examination::kToolCalls && !has_odd_charset(head_.headers) &&
+  Task<Result<>> examine(net::Examination examination, net::RequestFacts& facts) {
+    if (examination == net::Examination::kToolCalls && !has_odd_charset(head_.headers) &&
         head_.headers.values("content-encoding").empty()) {
       Result<> begun = co_await body_.hold_at_least(kJsonSniffSize);
       if (!begun || !may_be_json(body_.bytes())) co_return begun;
     }
     Result<> held;
-    if (examination == Examination::kGitPush) {
+    if (examination == net::Examination::kGitPush) {
       held = co_await body_.hold_at_least(kPushCommandsSize);
     } else {
       held = co_await body_.hold_all();
@@ -156,7 +158,7 @@ class RequestHandler {
 
   Task<Result<>> hold_form() {
     if (!head_.headers.values("content-encoding").empty())
-      co_return fail_as(EACCES, "a compressed form cannot be checked for credentials");
+      co_return fail(ErrorKind::kDenied, "a compressed form cannot be checked for credentials");
     Result<> held = co_await body_.hold_all();
     if (!held) held.error().message += "; if it is no form, give it its Content-Type";
     form_ = body_.bytes();
@@ -182,12 +184,13 @@ class RequestHandler {
     if (observer.is_watching()) head_.headers.remove("sec-websocket-extensions");
     const Outgoing request{head_, body_.bytes(), rules, observer};
     const ServerPool::Place place = place_of(verdict);
-    Result<> sent = fail_as(EBADMSG, "the client has gone");
+    Result<> sent = fail(ErrorKind::kMalformed, "the client has gone");
     if (!verdict.has_waited || !client_.has_hung_up()) sent = co_await send(request, place, meter);
     explain_certificate_request(sent, meter.tally());
     if (sent) co_return;
     Error& error = sent.error();
-    if (error.code != EBADMSG && error.code != EACCES) error.code = 0;
+    if (error.kind != ErrorKind::kMalformed && error.kind != ErrorKind::kDenied)
+      error.kind = ErrorKind::kOther;
     meter.tally().error = rules.scrubber.scrub(error.message);
     if (has_answered_) co_return;
     meter.tally().status = own_status(error).status;
@@ -196,8 +199,8 @@ class RequestHandler {
   }
 
   void explain_certificate_request(Result<>& sent, FlowEnded& tally) {
-    const int code = sent ? 0 : sent.error().code;
-    if (code == EBADMSG || code == EACCES) return;
+    const ErrorKind kind = sent ? ErrorKind::kOther : sent.error().kind;
+    if (kind == ErrorKind::kMalformed || kind == ErrorKind::kDenied) return;
     const Destination& server = origin_.destination;
     tally.lacks_certificate =
         parts_.servers.certificate_requests().explains(server.host, server.port, tally.status);
@@ -225,15 +228,15 @@ class RequestHandler {
       has_answered_ = exchange.has_answered();
       if (Result<> allowed = meter.check_not_revoked(); !outcome && !allowed) co_return allowed;
       if (outcome || tries == kMostTries || !exchange.can_be_repeated()) co_return outcome;
-      const int code = outcome.error().code;
+      const ErrorKind kind = outcome.error().kind;
       const bool is_read = head_.method == "GET" || head_.method == "HEAD";
-      const bool was_stale = code == kPeerWasSilent && is_read && server->is_reused;
-      if (code != kRequestNotTaken && !was_stale) co_return outcome;
+      const bool was_stale = kind == ErrorKind::kNoReply && is_read && server->is_reused;
+      if (kind != ErrorKind::kNotProcessed && !was_stale) co_return outcome;
     }
   }
 
   FlowJudged refusal(const Error& error) const {
-    const bool is_not_http = head_.method.empty() && error.code == EBADMSG;
+    const bool is_not_http = head_.method.empty() && error.kind == ErrorKind::kMalformed;
     return {.host = origin_.destination.host.str(),
             .port = origin_.destination.port,
             .method = head_.method,
@@ -253,10 +256,10 @@ class RequestHandler {
     const OwnStatus& own = own_status(error);
     const std::string text = concat("redoubt: ", error.message, "\n");
     const bool has_body = head_.method != "HEAD";
-    MessageHead reply{.status = own.status,
-                      .reason = std::string(own.reason),
-                      .framing = has_body ? Framing::kLength : Framing::kNoBody,
-                      .length = text.size()};
+    net::MessageHead reply{.status = own.status,
+                           .reason = std::string(own.reason),
+                           .framing = has_body ? net::Framing::kLength : net::Framing::kNoBody,
+                           .length = text.size()};
     reply.headers.add("Content-Type", "text/plain; charset=utf-8");
     reply.headers.add("X-Content-Type-Options", "nosniff");
     reply.headers.add("redoubt-verdict", own.status == 502 ? "error" : "deny");
@@ -264,7 +267,7 @@ class RequestHandler {
     client_.ignore_body();
     Result<> written = co_await client_.write_head(reply);
     if (written && has_body) written = co_await client_.write_body(text);
-    const Headers none;
+    const net::Headers none;
     if (written && has_body) ignore_failure(co_await client_.write_end(none));
   }
 
@@ -272,7 +275,7 @@ class RequestHandler {
   const Origin& origin_;
   HttpStream& client_;
   Budget::Share slot_;
-  MessageHead head_;
+  net::MessageHead head_;
   HeldBody body_;
   std::string_view form_;
   bool is_websocket_ = false;
@@ -282,9 +285,9 @@ class RequestHandler {
 }  // namespace
 
 Task<> handle_request(GatewayParts& parts, const Origin& origin, HttpStream& client,
-                      Result<MessageHead> head) {
+                      Result<net::MessageHead> head) {
   RequestHandler handler(parts, origin, client);
   co_await handler.run(std::move(head));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -3,7 +3,7 @@
 #include "gateway/broker/credential_places.h"
 #include "gateway/parts.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // What is known of the connection that a request came on.
 struct Origin {
@@ -17,6 +17,6 @@ struct Origin {
 
 // Has one request judged, and relays or refuses it. `head` is what reading it gave.
 Task<> handle_request(GatewayParts& parts, const Origin& origin, HttpStream& client,
-                      Result<MessageHead> head);
+                      Result<net::MessageHead> head);
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

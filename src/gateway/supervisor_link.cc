@@ -6,7 +6,7 @@
 #include <array>
 #include <cstring>
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 using namespace gateway_protocol;
 
@@ -23,16 +23,16 @@ Task<Reply> SupervisorLink::ask(Question question, const Probe* has_gone, Fd* so
   Waiter waiter{.answered = Event(scheduler_)};
   question.id = ++last_id_;
   waiters_[question.id] = &waiter;
-  enqueue(encode(question));
+  enqueue(ipc::encode(question));
   while (true) {
     const bool is_answered =
         co_await waiter.answered.wait(has_gone != nullptr ? kProbeIntervalMs : -1);
     if (is_answered) break;
     if (has_gone == nullptr || !(*has_gone)()) continue;
-    enqueue(encode(ClientGone{question.id}));
+    enqueue(ipc::encode(ClientGone{question.id}));
     has_gone = nullptr;
   }
-  Result<Reply> reply = decode<Reply>(waiter.reply);
+  Result<Reply> reply = ipc::decode<Reply>(waiter.reply);
   if (!reply) exit_with(reply.error());
   if (socket != nullptr) *socket = std::move(waiter.socket);
   co_return std::move(*reply);
@@ -51,12 +51,12 @@ Task<Connected> SupervisorLink::connect(uint64_t route) {
   const AskSocket question{.route = route};
   const SocketPassed reply = co_await ask<SocketPassed>(question, nullptr, &socket);
   if (!reply.error.empty()) co_return fail(reply.error);
-  if (!socket) co_return fail_with_code(EMFILE, "cannot connect");
+  if (!socket) co_return fail_with_errno(EMFILE, "cannot connect");
   co_return std::make_unique<Connection>(scheduler_, std::move(socket));
 }
 
 void SupervisorLink::exit_with(const Error& error) {
-  ignore_failure(write_all(socket_.fd(), outgoing_ + encode(Failed::from(error))));
+  ignore_failure(write_all(socket_.fd(), outgoing_ + ipc::encode(ipc::Failed::from(error))));
   _exit(1);
 }
 
@@ -100,23 +100,24 @@ long SupervisorLink::receive(std::string& buffer) {
   return count;
 }
 
-Result<> SupervisorLink::deliver(FrameBuffer& frames) {
+Result<> SupervisorLink::deliver(ipc::FrameBuffer& frames) {
   while (auto frame = TRY(frames.next())) {
     if (frame->type == ReplacePolicy::kType) {
-      const ReplacePolicy order = TRY(decode<ReplacePolicy>(*frame));
-      enqueue(encode(PolicyReplaced{TRY(handlers_.replace_policy(order))}));
+      const ReplacePolicy order = TRY(ipc::decode<ReplacePolicy>(*frame));
+      enqueue(ipc::encode(PolicyReplaced{TRY(handlers_.replace_policy(order))}));
       continue;
     }
     if (frame->type == Spooled::kType) {
-      handlers_.spool_read(TRY(decode<Spooled>(*frame)).bytes);
+      handlers_.spool_read(TRY(ipc::decode<Spooled>(*frame)).bytes);
       continue;
     }
     uint64_t id = 0;
-    FieldReader(frame->payload)(id);
+    ipc::FieldReader(frame->payload)(id);
     const auto found = waiters_.extract(id);
     if (!found) return fail("received a reply that nobody asked for");
     Waiter& waiter = *found.mapped();
-    if (frame->type == SocketPassed::kType && TRY(decode<SocketPassed>(*frame)).error.empty()) {
+    if (frame->type == SocketPassed::kType &&
+        TRY(ipc::decode<SocketPassed>(*frame)).error.empty()) {
       if (passed_.empty()) return fail("received no socket");
       waiter.socket = std::move(passed_.front());
       passed_.pop_front();
@@ -128,7 +129,7 @@ Result<> SupervisorLink::deliver(FrameBuffer& frames) {
 }
 
 Task<> SupervisorLink::receive_all() {
-  FrameBuffer frames;
+  ipc::FrameBuffer frames;
   std::string buffer(16384, '\0');
   while (true) {
     const long count = receive(buffer);
@@ -144,4 +145,4 @@ Task<> SupervisorLink::receive_all() {
   _exit(0);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

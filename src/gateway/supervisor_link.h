@@ -7,7 +7,7 @@
 #include "gateway/io/connection.h"
 #include "ipc/gateway_messages.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // The gateway's end of its channel. When the supervisor closes it, the process exits.
 class SupervisorLink {
@@ -29,13 +29,13 @@ class SupervisorLink {
   // The gateway's only way to a server.
   Task<Connected> connect(uint64_t route);
 
-  void tell(const gateway_protocol::Spooled& news) { enqueue(encode(news)); }
+  void tell(const gateway_protocol::Spooled& news) { enqueue(ipc::encode(news)); }
   [[noreturn]] void exit_with(const Error& error);
 
  private:
   struct Waiter {
     Event answered;
-    Frame reply;
+    ipc::Frame reply;
     Fd socket;
   };
 
@@ -45,7 +45,7 @@ class SupervisorLink {
   Task<> send_all();
   Task<> receive_all();
   long receive(std::string& buffer);
-  Result<> deliver(FrameBuffer& frames);
+  Result<> deliver(ipc::FrameBuffer& frames);
 
   Scheduler& scheduler_;
   Waitable socket_;
@@ -57,4 +57,4 @@ class SupervisorLink {
   std::deque<Fd> passed_;  // in the order of their messages; closed where there was no room
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "image/unpack/unpack.h"
 
-namespace redoubt {
+namespace redoubt::image {
 namespace {
 
 Result<uint64_t> measure(const Directory& tree, std::set<ino_t>& linked) {
@@ -82,4 +82,4 @@ Result<AddedImage> finish_image(const ImageJob& job, const ImageDraft& draft, Im
   return AddedImage{std::move(record), was_there};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::image

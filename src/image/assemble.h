@@ -5,7 +5,7 @@
 #include "image/store.h"
 #include "image/unpack/budget.h"
 
-namespace redoubt {
+namespace redoubt::image {
 
 // What pulling and importing have in common.
 struct ImageJob {
@@ -39,4 +39,4 @@ Result<AddedImage> finish_image(const ImageJob& job, const ImageDraft& draft, Im
 Result<std::string> unpack_file(const ImageJob& job, int fd, const Directory& root,
                                 UnpackBudget& budget, const std::string& step);
 
-}  // namespace redoubt
+}  // namespace redoubt::image

@@ -9,7 +9,7 @@
 #include "image/saved_images.h"
 #include "image/unpack/unpack.h"
 
-namespace redoubt {
+namespace redoubt::image {
 namespace {
 
 constexpr const char* kUnpackedName = "unpacked";
@@ -53,7 +53,7 @@ Result<AddedImage> import_directory(const ImageJob& job, const ImageDraft& draft
   UnpackBudget budget(job.most_bytes, root);
   TRY(job.before_unpacking());
   auto digest = unpack_directory(source, root, budget, job.progress);
-  if (!digest && digest.error().code == EACCES) {
+  if (!digest && digest.error().errno_value == EACCES) {
     digest.error().fix = concat("sudo tar -c --one-file-system -C ", shell_word(source.path()),
                                 " . | redoubt image import - ", job.name.str());
   }
@@ -75,4 +75,4 @@ Result<AddedImage> import_image(const ImageJob& job, const std::string& source,
   return import_directory(job, draft, Directory(std::move(opened), source), pick);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::image

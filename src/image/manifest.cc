@@ -9,7 +9,7 @@
 #include "base/path.h"
 #include "image/reference.h"
 
-namespace redoubt {
+namespace redoubt::image {
 namespace {
 
 constexpr int kMaxIndexDepth = 4;
@@ -149,4 +149,4 @@ std::string digest_of(std::string_view bytes) {
   return concat(kDigestPrefix, sha256_hex(bytes));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::image

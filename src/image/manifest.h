@@ -8,7 +8,7 @@
 #include "base/json.h"
 
 // The JSON documents that describe an image, in OCI's form and in Docker's. They are hostile.
-namespace redoubt {
+namespace redoubt::image {
 
 constexpr size_t kMaxDocumentSize = 4 * kMiB;
 constexpr size_t kMaxImageLayers = 256;
@@ -61,4 +61,4 @@ struct ImageConfig {
 Result<JsonValue> parse_document(std::string_view text);
 std::string digest_of(std::string_view bytes);
 
-}  // namespace redoubt
+}  // namespace redoubt::image

@@ -6,9 +6,9 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::image {
 
 // Told often how far a step has come; a total of 0 is unknown. An error ends the work.
 using Progress = std::function<Result<>(std::string_view step, uint64_t done, uint64_t total)>;
 
-}  // namespace redoubt
+}  // namespace redoubt::image

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-namespace redoubt {
+namespace redoubt::image {
 namespace {
 
 constexpr const char* kDownloadName = "download";
@@ -46,4 +46,4 @@ Result<AddedImage> pull_image(const ImageJob& job, const RegistryAccess& access)
   return assemble_image(job, draft, config, manifest.layers.size(), download);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::image

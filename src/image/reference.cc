@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace redoubt {
+namespace redoubt::image {
 namespace {
 
 constexpr size_t kLongestName = 255;
@@ -92,4 +92,4 @@ std::string ImageReference::str() const {
   return concat(name, tag.empty() ? "" : ":", tag, digest.empty() ? "" : "@", digest);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::image

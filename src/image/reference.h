@@ -5,7 +5,7 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::image {
 
 constexpr std::string_view kDefaultRegistry = "docker.io";
 constexpr std::string_view kDigestPrefix = "sha256:";
@@ -27,4 +27,4 @@ struct ImageReference {
   bool operator==(const ImageReference&) const = default;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::image

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::image {
 
 Result<std::string> resolve_in_root(const Directory& root, std::string_view path) {
   constexpr int kMaxLinks = 40;
@@ -17,7 +17,7 @@ Result<std::string> resolve_in_root(const Directory& root, std::string_view path
   int links = 0;
   for (size_t steps = 0; !pending.empty(); ++steps) {
     if (links > kMaxLinks || steps > kMaxSteps)
-      return fail_with_code(ELOOP, concat("cannot follow ", path));
+      return fail_with_errno(ELOOP, concat("cannot follow ", path));
     const std::string part = std::move(pending.back());
     pending.pop_back();
     if (part == ".") continue;
@@ -40,4 +40,4 @@ Result<std::string> read_in_root(const Directory& root, std::string_view path, s
   return root.read(TRY(resolve_in_root(root, path)), limit);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::image

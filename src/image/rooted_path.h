@@ -4,7 +4,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::image {
 
 constexpr size_t kMaxImageDepth = 128;
 
@@ -16,4 +16,4 @@ Result<std::string> resolve_in_root(const Directory& root, std::string_view path
 Result<Fd> open_in_root(const Directory& root, std::string_view path);
 Result<std::string> read_in_root(const Directory& root, std::string_view path, size_t limit);
 
-}  // namespace redoubt
+}  // namespace redoubt::image

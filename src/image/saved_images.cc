@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "image/rooted_path.h"
 
-namespace redoubt {
+namespace redoubt::image {
 namespace {
 
 constexpr const char* kDockerList = "manifest.json";
@@ -122,4 +122,4 @@ Result<AddedImage> import_saved_image(const ImageJob& job, const ImageDraft& dra
               "save it again with docker save, podman save or skopeo copy ... oci:DIRECTORY");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::image

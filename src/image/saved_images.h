@@ -2,7 +2,7 @@
 
 #include "image/assemble.h"
 
-namespace redoubt {
+namespace redoubt::image {
 
 // Whether a directory is an OCI layout, or what `docker save` writes.
 bool holds_saved_images(const Directory& directory);
@@ -11,4 +11,4 @@ bool holds_saved_images(const Directory& directory);
 Result<AddedImage> import_saved_image(const ImageJob& job, const ImageDraft& draft,
                                       const Directory& saved, const std::string& pick);
 
-}  // namespace redoubt
+}  // namespace redoubt::image

@@ -10,7 +10,7 @@
 #include "base/json.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::image {
 namespace {
 
 constexpr int kImageVersion = 1;
@@ -124,7 +124,7 @@ Result<ImageStore::Match> ImageStore::match(const Names& names, const std::strin
       Error{.message = "there is no image " + name,
             .fix = concat(near.empty() ? "" : concat("did you mean ", near, "? If not, "),
                           "get it with: redoubt image pull ", name),
-            .code = ENOENT});
+            .kind = ErrorKind::kNotFound});
 }
 
 Result<Image> ImageStore::open_image(const std::string& digest) const {
@@ -208,7 +208,7 @@ Result<std::string> ImageStore::remove_name(const std::string& text) const {
   const Directory held = TRY(lock(LOCK_EX));
   Names names = TRY(read_names());
   auto found = match(names, text);
-  if (!found && found.error().code == ENOENT) found.error().fix = "see redoubt image list";
+  if (!found && found.error().is_not_found()) found.error().fix = "see redoubt image list";
   if (!found) return Failure(found.error());
   for (const std::string& name : found->names) names.erase(name);
   TRY(write_names(names));
@@ -239,4 +239,4 @@ Result<size_t> ImageStore::sweep(const std::function<Result<Strings>()>& needed)
   return images;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::image

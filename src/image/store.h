@@ -8,7 +8,7 @@
 #include "base/directory.h"
 #include "image/reference.h"
 
-namespace redoubt {
+namespace redoubt::image {
 
 struct ImageRecord {
   // Of its configuration, which is what other tools call an image's id; of a plain tree, its
@@ -102,4 +102,4 @@ class ImageStore {
   Directory directory_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::image

@@ -6,7 +6,7 @@
 #include <array>
 #include <cstring>
 
-namespace redoubt {
+namespace redoubt::ipc {
 namespace {
 
 constexpr size_t kMaxDescriptors = 128;
@@ -53,7 +53,7 @@ Result<> Channel::read_more() {
                  .msg_controllen = control.bytes.size()};
   const ssize_t count = TEMP_FAILURE_RETRY(recvmsg(fd(), &message, MSG_CMSG_CLOEXEC));
   if (count == 0 || (count < 0 && errno == ECONNRESET)) {
-    return fail_with_code(EPIPE, "the other process has ended");
+    return fail_with_errno(EPIPE, "the other process has ended");
   }
   TRY(check(count, "cannot receive a message"));
   if (const cmsghdr* header = CMSG_FIRSTHDR(&message); header && header->cmsg_type == SCM_RIGHTS) {
@@ -64,7 +64,7 @@ Result<> Channel::read_more() {
     }
   }
   if ((message.msg_flags & MSG_CTRUNC) != 0 || descriptors_.size() > kMaxDescriptors) {
-    return fail_with_code(EMFILE, "cannot receive descriptors");
+    return fail_with_errno(EMFILE, "cannot receive descriptors");
   }
   frames_.add({buffer.data(), static_cast<size_t>(count)});
   return {};
@@ -88,4 +88,4 @@ Result<std::vector<Frame>> Channel::buffered_frames() {
   return frames;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::ipc

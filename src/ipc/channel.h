@@ -6,7 +6,7 @@
 #include "base/fd.h"
 #include "ipc/message.h"
 
-namespace redoubt {
+namespace redoubt::ipc {
 
 // Messages over a Unix stream socket.
 class Channel {
@@ -48,4 +48,4 @@ class Channel {
   std::vector<Fd> descriptors_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::ipc

@@ -10,7 +10,7 @@
 
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::ipc {
 namespace {
 
 using enum FileHead::Type;
@@ -20,10 +20,12 @@ constexpr size_t kLongestComplaint = 1000;
 
 // Its words must not pass for ours, least of all as a remedy.
 Failure complaint_of(const Failed& failed) {
+  const int errno_value = std::max(failed.number, 0);
   return Failure(
       {.message = concat("in the sandbox: ", failed.message.substr(0, kLongestComplaint),
                          failed.fix.empty() ? "" : "; ", failed.fix.substr(0, kLongestComplaint)),
-       .code = failed.code});
+       .kind = kind_of_errno(errno_value),
+       .errno_value = errno_value});
 }
 
 Result<> pack_entry(const Directory& top, const std::string& path, const std::string& sent_as,
@@ -97,7 +99,7 @@ class Unpacker {
   Result<> clear(const std::string& path) const {
     const auto status = TRY(parent_.status(path));
     if (status && S_ISDIR(status->st_mode))
-      return fail_with_code(EISDIR, "cannot replace " + parent_.path_of(path));
+      return fail_with_errno(EISDIR, "cannot replace " + parent_.path_of(path));
     return parent_.remove(path);
   }
 
@@ -161,7 +163,7 @@ Result<Frame> FileStreamReader::next_frame() {
   while (!frame && !(frame = TRY(frames_.next()))) {
     std::array<char, kFileChunkSize> buffer;
     const size_t count = TRY(read_some(fd_, buffer.data(), buffer.size()));
-    if (count == 0) return fail_with_code(EPIPE, "the transfer was cut short");
+    if (count == 0) return fail_with_errno(EPIPE, "the transfer was cut short");
     frames_.add({buffer.data(), count});
   }
   if (frame->type == Failed::kType) return complaint_of(TRY(decode<Failed>(*frame)));
@@ -218,4 +220,4 @@ Result<Strings> unpack_tree(int stream, const std::string& path, const std::stri
       .unpack();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::ipc

@@ -7,7 +7,7 @@
 
 // Files as a stream of messages: each FileHead is followed by that file's FileData, and the last
 // message is FilesDone or Failed. Either end may be hostile.
-namespace redoubt {
+namespace redoubt::ipc {
 
 struct FileHead {
   static constexpr uint8_t kType = 1;
@@ -70,4 +70,4 @@ enum class LinkRule : uint8_t { kAny, kWithinTree };
 Result<Strings> unpack_tree(int stream, const std::string& path, const std::string& name,
                             LinkRule links);
 
-}  // namespace redoubt
+}  // namespace redoubt::ipc

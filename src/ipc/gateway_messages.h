@@ -34,7 +34,7 @@ struct BrokeredSecret {
 };
 
 struct DnsSettings {
-  AddressPool pool;
+  net::AddressPool pool;
   Strings routed_names;
   bool is_port_routed = false;  // localhost:53, which then is not the gateway's DNS
   static void fields(auto& self, auto& visit) {
@@ -94,8 +94,8 @@ struct FlowDescription {
   std::string target;
   uint64_t size = 0;  // of its head, and of its body where that is declared
   Strings secrets;    // the names of those whose placeholders it carries as credentials
-  RequestFacts facts;
-  BodyPreview preview;
+  net::RequestFacts facts;
+  net::BodyPreview preview;
   uint64_t examined_for = 0;  // the PolicyVersion::changes that asked for its body, if any has
   static void fields(auto& self, auto& visit) {
     visit(self.host, self.port, self.over_tls, self.method, self.target, self.size, self.secrets,

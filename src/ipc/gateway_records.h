@@ -58,7 +58,7 @@ struct FlowJudged {
   Strings guards;
   Strings refs;  // the first kMaxRecordedRefs
   uint64_t ref_count = 0;
-  std::vector<ToolCall> tool_calls;
+  std::vector<net::ToolCall> tool_calls;
   std::string approval;  // the id of the question that settled it, if one did
 
   bool is_allowed() const { return id != 0; }

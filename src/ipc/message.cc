@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-namespace redoubt {
+namespace redoubt::ipc {
 
 void FieldWriter::put_number(uint64_t number) {
   constexpr size_t kUsualSize = 400;
@@ -57,4 +57,16 @@ Result<std::optional<Frame>> FrameBuffer::next() {
                .payload = std::string(rest.substr(kFrameHeaderSize, size))};
 }
 
-}  // namespace redoubt
+Failed Failed::from(const Error& error) {
+  const bool errno_says_all = error.kind == kind_of_errno(error.errno_value);
+  return {error.message, error.fix,
+          errno_says_all ? error.errno_value : -static_cast<int>(error.kind)};
+}
+
+Error Failed::error() const {
+  if (number >= 0) return {message, fix, kind_of_errno(number), number};
+  const bool is_known = number >= -static_cast<int>(ErrorKind::kNotProcessed);
+  return {message, fix, is_known ? static_cast<ErrorKind>(-number) : ErrorKind::kOther};
+}
+
+}  // namespace redoubt::ipc

@@ -10,7 +10,7 @@
 
 // Messages between redoubt's own processes. A message is a struct with a `kType` and a `fields`
 // function that lists its members; the same list both writes and reads it.
-namespace redoubt {
+namespace redoubt::ipc {
 
 struct Frame {
   uint8_t type = 0;
@@ -140,13 +140,11 @@ struct Failed {
   static constexpr uint8_t kType = 255;
   std::string message;
   std::string fix;
-  int code = 0;
-  static void fields(auto& self, auto& visit) { visit(self.message, self.fix, self.code); }
+  int number = 0;  // an errno, or an ErrorKind negated
+  static void fields(auto& self, auto& visit) { visit(self.message, self.fix, self.number); }
 
-  static Failed from(const Error& error) {
-    return {.message = error.message, .fix = error.fix, .code = error.code};
-  }
-  Error error() const { return {.message = message, .fix = fix, .code = code}; }
+  static Failed from(const Error& error);
+  Error error() const;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::ipc

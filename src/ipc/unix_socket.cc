@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-namespace redoubt {
+namespace redoubt::ipc {
 namespace {
 
 // By way of a descriptor, since the directory's own path may be too long for a socket.
@@ -40,4 +40,4 @@ Result<Fd> connect_in(const Directory& directory, const std::string& name) {
   return fail_errno("cannot reach ", directory.path_of(name));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::ipc

@@ -5,7 +5,7 @@
 #include "journal/record.h"
 #include "journal/record_kinds.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 namespace {
 
 Strings listed(const Strings& lists) {
@@ -66,4 +66,4 @@ bool RecordFilter::passes(std::string_view line) const {
          });
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

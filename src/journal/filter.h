@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 
 // Chooses records by type and by verdict.
 class RecordFilter {
@@ -22,4 +22,4 @@ class RecordFilter {
   Strings verdicts_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

@@ -4,7 +4,7 @@
 
 #include <array>
 
-namespace redoubt {
+namespace redoubt::journal {
 namespace {
 
 constexpr int kHeadVersion = 1;
@@ -22,8 +22,8 @@ Result<std::optional<ChainHead>> read_head(int file, std::string_view id, const 
   if (size == 0) return std::nullopt;
   const std::string_view line = trim({bytes.data(), static_cast<size_t>(size)});
   if (!seal_holds(line, id, key))
-    return Failure(
-        Error{.message = "its head was changed, or sealed with another key", .code = EBADMSG});
+    return Failure(Error{.message = "its head was changed, or sealed with another key",
+                         .kind = ErrorKind::kMalformed});
   const JsonValue fields = TRY(JsonValue::parse(line));
   TRY(check_format_version(fields["version"].number(), kHeadVersion, "its head"));
   return ChainHead{.seq = fields["records"].number() + 1, .prev = fields["last"].text()};
@@ -37,8 +37,8 @@ Result<> write_head(int file, const ChainHead& head, std::string_view id, const 
   const ssize_t written = pwrite(file, line.data(), line.size(), 0);
   TRY(check(written, "cannot write its head"));
   if (static_cast<size_t>(written) < line.size())
-    return fail_with_code(ENOSPC, "cannot write its head");
+    return fail_with_errno(ENOSPC, "cannot write its head");
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

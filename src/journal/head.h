@@ -5,7 +5,7 @@
 #include "journal/record.h"
 
 // A chain that is cut short is still a chain. So where each has got to is kept apart, under a seal.
-namespace redoubt {
+namespace redoubt::journal {
 
 // Relative to the state directory.
 std::string head_path(std::string_view id);
@@ -15,4 +15,4 @@ Result<std::optional<ChainHead>> read_head(int file, std::string_view id, const 
 // In place: a head never gets shorter.
 Result<> write_head(int file, const ChainHead& head, std::string_view id, const SigningKey& key);
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

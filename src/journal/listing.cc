@@ -2,7 +2,7 @@
 
 #include "base/unicode.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 
 std::string JournalListing::add(std::string_view line) {
   if (!filter_.passes(line)) return {};
@@ -22,4 +22,4 @@ std::string JournalListing::flush(bool is_running) {
   return is_running ? "" : timeline_.finish();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

@@ -4,7 +4,7 @@
 #include "journal/otlp.h"
 #include "journal/timeline.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 
 // Turns a journal's lines into what `redoubt log` prints. All that it gives is printable.
 class JournalListing {
@@ -24,4 +24,4 @@ class JournalListing {
   OtlpBatch batch_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

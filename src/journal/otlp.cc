@@ -11,7 +11,7 @@
 #include "base/json.h"
 #include "base/version.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 namespace {
 
 constexpr int kInfo = 9;
@@ -108,4 +108,4 @@ std::string OtlpBatch::take() {
   return JsonObject().raw("resourceLogs", list_of(logs.str())).str();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 
 // Collects one journal's lines into an OpenTelemetry ExportLogsServiceRequest, in its JSON form.
 class OtlpBatch {
@@ -27,4 +27,4 @@ class OtlpBatch {
   std::string records_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

@@ -8,7 +8,7 @@
 #include "journal/otlp.h"
 #include "journal/reader.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 namespace {
 
 constexpr int kMarkVersion = 1;
@@ -121,11 +121,11 @@ Result<size_t> Outbox::send_next(const std::string& id, const Sender& send) cons
     const Batch batch = TRY(read_batch(state_, id, start, size));
     if (batch.records == 0) return 0;
     const Result<> sent = send(batch.request);
-    if (!sent && sent.error().code == EFBIG && size > kSmallestBatch) continue;
+    if (!sent && sent.error().kind == ErrorKind::kTooLarge && size > kSmallestBatch) continue;
     TRY(sent);
     TRY(write_mark(mark.get(), batch.end));
     return batch.records;
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

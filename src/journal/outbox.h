@@ -4,7 +4,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 
 // The journals that a collector is to get. Each is its own spool: `outbox/ID.json` only says how
 // much of it has been taken.
@@ -32,4 +32,4 @@ class Outbox {
   const Directory& state_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

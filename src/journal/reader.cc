@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-namespace redoubt {
+namespace redoubt::journal {
 
 Result<JournalReader> JournalReader::open(const Directory& state, const std::string& id,
                                           off_t offset) {
@@ -32,4 +32,4 @@ Result<std::optional<std::string_view>> JournalReader::next() {
   return line;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

@@ -6,7 +6,7 @@
 
 #include "journal/record.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 
 // Reads a journal a line at a time, in flat memory. It may be called again as the file grows.
 class JournalReader {
@@ -29,4 +29,4 @@ class JournalReader {
   bool version_checked_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

@@ -2,7 +2,7 @@
 
 #include "base/crypto.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 namespace {
 
 constexpr std::string_view kSealOpening = R"(,"seal":")";
@@ -72,4 +72,4 @@ bool seal_holds(std::string_view line, std::string_view journal_id, const Signin
          key.seal(journal_id, line.substr(0, covered));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

@@ -9,7 +9,7 @@
 #include "journal/signing_key.h"
 
 // The format of a journal's lines.
-namespace redoubt {
+namespace redoubt::journal {
 
 constexpr int kJournalVersion = 1;
 constexpr size_t kMaxRecordSize = 64 * kMiB;
@@ -50,4 +50,4 @@ std::string sealed(std::string object, std::string_view journal_id, const Signin
 bool has_seal(std::string_view line);
 bool seal_holds(std::string_view line, std::string_view journal_id, const SigningKey& key);
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

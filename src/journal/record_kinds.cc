@@ -6,7 +6,7 @@
 #include "base/unicode.h"
 #include "base/units.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 namespace {
 
 std::string address(const JsonValue& record) {
@@ -235,4 +235,4 @@ const RecordKind* kind_of(std::string_view type) {
   return kind == std::end(kKinds) ? nullptr : kind;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

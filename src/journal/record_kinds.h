@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 
 // A type of record, and how to put it to a person.
 struct RecordKind {
@@ -18,4 +18,4 @@ std::span<const RecordKind> record_kinds();
 // Null for a type that this release does not know.
 const RecordKind* kind_of(std::string_view type);
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

@@ -8,7 +8,7 @@
 
 #include "base/crypto.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 namespace {
 
 // The name carries the format: a 32-byte seed.
@@ -37,12 +37,12 @@ Result<SigningKey> SigningKey::load(const Directory& state) {
 }
 
 Result<SigningKey> SigningKey::load_or_create(const Directory& state) {
-  if (auto key = load(state); key || key.error().code != ENOENT) return key;
+  if (auto key = load(state); key || !key.error().is_not_found()) return key;
   const std::string draft = concat(kKeyFile, ".", to_hex(random_bytes(8)));
   auto made = state.replace_durably(draft, random_bytes(crypto_sign_ed25519_SEEDBYTES));
   if (made) made = state.move(draft, state, kKeyFile, RENAME_NOREPLACE);
   ignore_failure(state.remove(draft));
-  if (!made && made.error().code != EEXIST) return Failure(made.error());
+  if (!made && made.error().errno_value != EEXIST) return Failure(made.error());
   TRY(state.flush());
   return load(state);
 }
@@ -66,4 +66,4 @@ std::string SigningKey::seal(std::string_view journal_id, std::string_view messa
   return to_hex({tag.data(), tag.size()});
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

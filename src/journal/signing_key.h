@@ -6,7 +6,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 
 // The key that signs journals' checkpoints and seals their records. It stays in the state
 // directory.
@@ -26,4 +26,4 @@ class SigningKey {
   std::array<unsigned char, 32> sealing_secret_{};
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

@@ -3,7 +3,7 @@
 #include "base/unicode.h"
 #include "journal/record_kinds.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 namespace {
 
 std::string entry(const std::string& time, std::string label, std::string_view text,
@@ -86,4 +86,4 @@ std::string Timeline::finish() {
                "the run breaks off; redoubt log --verify tells why");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

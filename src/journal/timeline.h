@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 
 // One printable line for a record, with its line feed.
 std::string timeline_entry(const JsonValue& record);
@@ -37,4 +37,4 @@ class Timeline {
   int64_t model_request_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

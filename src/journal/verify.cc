@@ -5,7 +5,7 @@
 #include "journal/head.h"
 #include "journal/reader.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 namespace {
 
 using KeptHead = Result<std::optional<ChainHead>>;
@@ -13,7 +13,7 @@ using KeptHead = Result<std::optional<ChainHead>>;
 // A lock would let a stopped reader hold a sandbox up, so a head may be caught half written.
 KeptHead load_head(const Directory& state, const std::string& id, const SigningKey& key) {
   const auto file = state.open_regular(head_path(id));
-  if (!file) return file.error().code == ENOENT ? KeptHead() : Failure(file.error());
+  if (!file) return file.error().is_not_found() ? KeptHead() : Failure(file.error());
   for (int tries = 1;; ++tries) {
     KeptHead head = read_head(file->get(), id, key);
     if (head || tries == 3) return head;
@@ -187,4 +187,4 @@ std::vector<Error> find_damaged_heads(const Directory& state) {
   return damage;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

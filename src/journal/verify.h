@@ -4,7 +4,7 @@
 
 #include "journal/record.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 
 // Of a journal that nobody has tampered with.
 struct Verification {
@@ -22,4 +22,4 @@ Result<Verification> verify_journal(const Directory& state, const std::string& i
 // The heads that are empty or whose seal does not hold. It reads no journal.
 std::vector<Error> find_damaged_heads(const Directory& state);
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

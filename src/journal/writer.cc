@@ -12,7 +12,7 @@
 #include "base/path.h"
 #include "journal/head.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 namespace {
 
 // The offset just past the last line feed before `end`, or 0.
@@ -48,7 +48,7 @@ Result<bool> should_have_head(int fd, off_t end) {
 
 Result<Fd> open_or_create(const Directory& state, const std::string& path, int flags) {
   auto file = state.open_file(path, flags | O_CREAT, 0600);
-  if (file || file.error().code != ENOENT) return file;
+  if (file || !file.error().is_not_found()) return file;
   TRY(state.make_subdirectory(parent_path(path)));
   return state.open_file(path, flags | O_CREAT, 0600);
 }
@@ -87,7 +87,7 @@ Result<> JournalWriter::join_chain() {
     head_.advance(line);
   }
   const auto kept = read_head(head_file_.get(), id_, key_);
-  if (!kept && kept.error().code != EBADMSG) return Failure(kept.error());
+  if (!kept && kept.error().kind != ErrorKind::kMalformed) return Failure(kept.error());
   if (kept && *kept) {
     // From the head and not from the last line, so that a cut stays a gap in the numbers.
     if ((*kept)->seq >= head_.seq) head_ = **kept;
@@ -145,4 +145,4 @@ uint64_t JournalWriter::free_space() const {
   return is_known ? usage.f_bavail * usage.f_frsize : UINT64_MAX;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

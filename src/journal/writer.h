@@ -8,7 +8,7 @@
 
 #include "journal/record.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 
 // Appends to one journal, and keeps its head. Several processes may do so at once.
 class JournalWriter {
@@ -50,4 +50,4 @@ class JournalWriter {
   uint64_t bytes_written_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

@@ -8,35 +8,36 @@
 #include "store/project.h"
 #include "workspace/history/undo.h"
 
-namespace redoubt {
+namespace redoubt::lifecycle {
 namespace {
 
 // Where the project of an apply is now, if it has been moved to the working directory.
-std::string project_now(const Host& host, const ApplyRecord& record) {
-  const std::string here = enclosing_project(host);
-  return !record.project_identity.empty() && identity_of(here) == record.project_identity
+std::string project_now(const store::Host& host, const workspace::ApplyRecord& record) {
+  const std::string here = store::enclosing_project(host);
+  return !record.project_identity.empty() && workspace::identity_of(here) == record.project_identity
              ? here
              : record.project;
 }
 
 }  // namespace
 
-Result<History::Listing> applies_here(const Host& host, const State& state) {
-  PathSet sandboxes;
-  for (const SandboxRecord& record : TRY(sandboxes_here(host, state)).records) {
+Result<workspace::History::Listing> applies_here(const store::Host& host,
+                                                 const store::State& state) {
+  workspace::PathSet sandboxes;
+  for (const store::SandboxRecord& record : TRY(sandboxes_here(host, state)).records) {
     sandboxes.insert(record.id);
-    auto sandbox = StoredSandbox::open(state.directory(), record.id);
+    auto sandbox = store::StoredSandbox::open(state.directory(), record.id);
     if (sandbox && sandbox->has_old_undo_log() && sandbox->lock())
       TRY(sandbox->move_old_undo_log(state.directory()));
   }
-  History::Listing listing = History(state.directory()).list();
-  const std::string here = enclosing_project(host);
-  const std::string identity = identity_of(here);
-  std::erase_if(listing.records, [&](const ApplyRecord& record) {
+  workspace::History::Listing listing = workspace::History(state.directory()).list();
+  const std::string here = store::enclosing_project(host);
+  const std::string identity = workspace::identity_of(here);
+  std::erase_if(listing.records, [&](const workspace::ApplyRecord& record) {
     // A repository within the project is a project of its own, and so is a new one at the same
     // path.
-    const bool is_same =
-        record.project_identity.empty() || record.project_identity == identity_of(record.project);
+    const bool is_same = record.project_identity.empty() ||
+                         record.project_identity == workspace::identity_of(record.project);
     return !sandboxes.contains(record.sandbox_id) &&
            (identity.empty() || record.project_identity != identity) &&
            !(is_same && is_within(host.directory, record.project));
@@ -44,16 +45,17 @@ Result<History::Listing> applies_here(const Host& host, const State& state) {
   return listing;
 }
 
-Result<ApplyRecord> select_apply(const Host& host, const State& state, const std::string& id) {
-  const History::Listing listing = TRY(applies_here(host, state));
+Result<workspace::ApplyRecord> select_apply(const store::Host& host, const store::State& state,
+                                            const std::string& id) {
+  const workspace::History::Listing listing = TRY(applies_here(host, state));
   if (!id.empty()) {
-    auto found =
-        parse_unsigned(id, 16) ? History(state.directory()).find(id) : fail_with_code(ENOENT, id);
-    if (found || found.error().code != ENOENT) return found;
+    auto found = parse_unsigned(id, 16) ? workspace::History(state.directory()).find(id)
+                                        : fail_with_errno(ENOENT, id);
+    if (found || !found.error().is_not_found()) return found;
     return fail_input(concat("there is no apply '", id, "'"), "see redoubt undo --list");
   }
-  const auto next = std::ranges::find_if(listing.records, [](const ApplyRecord& record) {
-    return record.status < ApplyRecord::Status::kPartlyUndone;
+  const auto next = std::ranges::find_if(listing.records, [](const workspace::ApplyRecord& record) {
+    return record.status < workspace::ApplyRecord::Status::kPartlyUndone;
   });
   if (next != listing.records.end()) return *next;
   if (!listing.unreadable.empty()) return Failure(listing.unreadable[0]);
@@ -61,12 +63,13 @@ Result<ApplyRecord> select_apply(const Host& host, const State& state, const std
               listing.records.empty() ? "" : "see redoubt undo --list");
 }
 
-Result<std::optional<std::string>> last_applied_sandbox(const Host& host, const State& state) {
-  const History::Listing listing = TRY(applies_here(host, state));
-  for (const ApplyRecord& record : listing.records) {
-    const auto sandbox = StoredSandbox::open(state.directory(), record.sandbox_id);
-    if (!sandbox || History::last_of(sandbox->directory()) != record.id ||
-        record.status == ApplyRecord::Status::kUndone)
+Result<std::optional<std::string>> last_applied_sandbox(const store::Host& host,
+                                                        const store::State& state) {
+  const workspace::History::Listing listing = TRY(applies_here(host, state));
+  for (const workspace::ApplyRecord& record : listing.records) {
+    const auto sandbox = store::StoredSandbox::open(state.directory(), record.sandbox_id);
+    if (!sandbox || workspace::History::last_of(sandbox->directory()) != record.id ||
+        record.status == workspace::ApplyRecord::Status::kUndone)
       continue;
     // A spent sandbox counts only while its apply is the project's latest.
     if (!sandbox->record().finished || record.id == listing.records[0].id) return record.sandbox_id;
@@ -75,17 +78,19 @@ Result<std::optional<std::string>> last_applied_sandbox(const Host& host, const 
   return std::nullopt;
 }
 
-Result<Undone> undo_in_project(const Host& host, const State& state, const ApplyRecord& record) {
+Result<Undone> undo_in_project(const store::Host& host, const store::State& state,
+                               const workspace::ApplyRecord& record) {
   const auto held = LockedSandbox::hold(host, state, record.sandbox_id);
   // The files can go back without a sandbox that has been removed or damaged.
-  if (held && (*held)->review(ReviewDepth::kSummary))
+  if (held && (*held)->review(workspace::ReviewDepth::kSummary))
     return Undone{TRY((*held)->undo(record.id)), (*held)->record()};
-  const History history(state.directory());
+  const workspace::History history(state.directory());
   const std::string project = project_now(host, record);
   const Fd turn = TRY(history.lock_project(project));
-  LayerList none;
-  return Undone{TRY(undo_apply({history, record, project, none, HostGit(host.environment, project),
-                                journal_announcer(state, record.sandbox_id, "workspace.undo")}))};
+  workspace::LayerList none;
+  return Undone{TRY(workspace::undo_apply(
+      {history, record, project, none, workspace::HostGit(host.environment, project),
+       journal_announcer(state, record.sandbox_id, "workspace.undo")}))};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::lifecycle

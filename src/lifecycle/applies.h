@@ -3,22 +3,26 @@
 #include "store/state.h"
 
 // A project's history of applies, as `redoubt undo` walks it.
-namespace redoubt {
+namespace redoubt::lifecycle {
 
 // Those of the project around the working directory, wherever it was then, and of the sandboxes
 // that were run from there.
-Result<History::Listing> applies_here(const Host& host, const State& state);
+Result<workspace::History::Listing> applies_here(const store::Host& host,
+                                                 const store::State& state);
 
 // The one with this id; or else the latest here that has not been taken back.
-Result<ApplyRecord> select_apply(const Host& host, const State& state, const std::string& id);
+Result<workspace::ApplyRecord> select_apply(const store::Host& host, const store::State& state,
+                                            const std::string& id);
 
 // The sandbox whose last apply `apply --undo` takes back, where none is named.
-Result<std::optional<std::string>> last_applied_sandbox(const Host& host, const State& state);
+Result<std::optional<std::string>> last_applied_sandbox(const store::Host& host,
+                                                        const store::State& state);
 
 struct Undone {
-  ApplyReport report;
-  std::optional<SandboxRecord> sandbox;  // has the changes again, if it is still kept
+  workspace::ApplyReport report;
+  std::optional<store::SandboxRecord> sandbox;  // has the changes again, if it is still kept
 };
-Result<Undone> undo_in_project(const Host& host, const State& state, const ApplyRecord& record);
+Result<Undone> undo_in_project(const store::Host& host, const store::State& state,
+                               const workspace::ApplyRecord& record);
 
-}  // namespace redoubt
+}  // namespace redoubt::lifecycle

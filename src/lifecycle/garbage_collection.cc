@@ -13,7 +13,7 @@
 #include "store/kept_home/home_pruning.h"
 #include "store/stored_state.h"
 
-namespace redoubt {
+namespace redoubt::lifecycle {
 namespace {
 
 constexpr const char* kPrunedStamp = "pruned";
@@ -36,19 +36,19 @@ Result<> remove_old_drafts(const Directory& directory) {
   return {};
 }
 
-Result<> prune_if_due(const State& state) {
+Result<> prune_if_due(const store::State& state) {
   const Directory& top = state.directory();
   if (const auto last = TRY(top.status(kPrunedStamp)); last && !is_an_hour_old(*last)) return {};
   const Fd stamp = TRY(top.open_file(kPrunedStamp, O_WRONLY | O_CREAT, 0600));
   // Of many runs that end together, one does it and none waits.
   if (flock(stamp.get(), LOCK_EX | LOCK_NB) < 0) return {};
   TRY(check(futimens(stamp.get(), nullptr), "cannot touch ", top.path_of(kPrunedStamp)));
-  const Retention retention = TRY(Retention::load(top));
-  const StatePruning pruning{.retention = retention, .grace_ms = kHourMs};
-  const uint64_t other_bytes = TRY(prune_state(state, pruning)).bytes_kept;
-  say_pruned_homes(TRY(prune_kept_homes(state, pruning, other_bytes)));
-  const PrunedJournals pruned =
-      TRY(prune_journals(top, {.retention = retention, .grace_ms = kHourMs}));
+  const store::Retention retention = TRY(store::Retention::load(top));
+  const store::StatePruning pruning{.retention = retention, .grace_ms = kHourMs};
+  const uint64_t other_bytes = TRY(store::prune_state(state, pruning)).bytes_kept;
+  store::say_pruned_homes(TRY(store::prune_kept_homes(state, pruning, other_bytes)));
+  const store::PrunedJournals pruned =
+      TRY(store::prune_journals(top, {.retention = retention, .grace_ms = kHourMs}));
   if (pruned.unsent > 0) {
     say({.message = concat("kept ", counted(pruned.unsent, "old journal"),
                            " that the collector has not got"),
@@ -60,11 +60,11 @@ Result<> prune_if_due(const State& state) {
 
 }  // namespace
 
-Result<> remove_leftovers(const State& state) {
-  remove_abandoned_cgroups();
+Result<> remove_leftovers(const store::State& state) {
+  backend::remove_abandoned_cgroups();
   TRY(state.remove_dead_links());
   const Directory& top = state.directory();
-  collect_spools(top);
+  journal::collect_spools(top);
   TRY(remove_old_drafts(top));
   for (const DirectoryEntry& entry : TRY(top.entries())) {
     const auto inner = entry.type == DT_DIR ? top.subdirectory(entry.name) : fail("not a folder");
@@ -73,10 +73,10 @@ Result<> remove_leftovers(const State& state) {
   return {};
 }
 
-void collect_garbage(const State& state) {
+void collect_garbage(const store::State& state) {
   // On a full disk there may be no room for the stamp, and the run has said so already.
-  if (const auto kept = prune_if_due(state); !kept && kept.error().code != ENOSPC)
+  if (const auto kept = prune_if_due(state); !kept && kept.error().errno_value != ENOSPC)
     say(located(kept, "cannot prune").error());
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::lifecycle

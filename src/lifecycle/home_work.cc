@@ -7,7 +7,7 @@
 #include "policy/kept_paths.h"
 #include "store/kept_home/kept_home.h"
 
-namespace redoubt {
+namespace redoubt::lifecycle {
 namespace {
 
 constexpr size_t kMostNamed = 20;
@@ -18,7 +18,7 @@ constexpr std::string_view kToolDirectories[] = {
 
 class HomeSearch {
  public:
-  HomeSearch(const Directory& home, const Host& host, std::vector<KeptPath> kept)
+  HomeSearch(const Directory& home, const store::Host& host, std::vector<policy::KeptPath> kept)
       : home_(home), tree_(home), host_(host), kept_(std::move(kept)) {}
 
   Strings run() {
@@ -29,8 +29,8 @@ class HomeSearch {
  private:
   // A mount point is an empty file, and a setting that was copied in has its original.
   bool has_own_file(const std::string& path) {
-    if (find_kept_path(kept_, path) != nullptr) return false;
-    const Version found = tree_.at(path);
+    if (policy::find_kept_path(kept_, path) != nullptr) return false;
+    const workspace::Version found = tree_.at(path);
     if (++looked_at_ > kMostLookedAt) return true;
     if (found.is_file()) {
       const auto original = file_status(join_path(host_.real_home, path));
@@ -63,20 +63,20 @@ class HomeSearch {
   }
 
   const Directory& home_;
-  DiskTree tree_;
-  const Host& host_;
-  std::vector<KeptPath> kept_;
+  workspace::DiskTree tree_;
+  const store::Host& host_;
+  std::vector<policy::KeptPath> kept_;
   size_t looked_at_ = 0;
   Strings found_;
 };
 
 }  // namespace
 
-Strings find_work_in_home(const Host& host, const StoredSandbox& sandbox) {
-  const auto home = sandbox.directory().subdirectory(StoredSandbox::kHomeName);
-  const auto terms = home_terms_of(sandbox.directory()).value_or(std::nullopt);
-  return home ? HomeSearch(*home, host, terms.value_or(HomeTerms()).selection.paths).run()
+Strings find_work_in_home(const store::Host& host, const store::StoredSandbox& sandbox) {
+  const auto home = sandbox.directory().subdirectory(store::StoredSandbox::kHomeName);
+  const auto terms = store::home_terms_of(sandbox.directory()).value_or(std::nullopt);
+  return home ? HomeSearch(*home, host, terms.value_or(store::HomeTerms()).selection.paths).run()
               : Strings();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::lifecycle

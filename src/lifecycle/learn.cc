@@ -3,11 +3,11 @@
 #include "journal/reader.h"
 #include "policy/learner.h"
 
-namespace redoubt {
+namespace redoubt::lifecycle {
 
 Result<std::string> learn_policy(const Directory& state, const std::string& id) {
-  JournalReader reader = TRY(JournalReader::open(state, id));
-  PolicyLearner learner;
+  journal::JournalReader reader = TRY(journal::JournalReader::open(state, id));
+  policy::PolicyLearner learner;
   while (const auto line = TRY(reader.next())) {
     // Most of a long journal is execs, which need not be parsed.
     if (!has_text(*line, R"("verdict":)") && !has_text(*line, R"("sandbox.start")")) continue;
@@ -17,4 +17,4 @@ Result<std::string> learn_policy(const Directory& state, const std::string& id) 
   return learner.policy_text();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::lifecycle

@@ -8,30 +8,27 @@
 #include "lifecycle/home_work.h"
 #include "store/kept_home/kept_home.h"
 
-namespace redoubt {
+namespace redoubt::lifecycle {
 namespace {
 
 using namespace control_protocol;
 
-bool is_hang_up(const Error& error) {
-  return error.code == EPIPE || error.code == ECONNRESET;
-}
-
 }  // namespace
 
-Result<bool> is_running(const StoredSandbox& sandbox) {
-  return static_cast<bool>(TRY(connect_to_control(sandbox.directory())));
+Result<bool> is_running(const store::StoredSandbox& sandbox) {
+  return static_cast<bool>(TRY(control::connect_to_control(sandbox.directory())));
 }
 
-Result<std::unique_ptr<LockedSandbox>> LockedSandbox::hold(const Host& host, const State& state,
+Result<std::unique_ptr<LockedSandbox>> LockedSandbox::hold(const store::Host& host,
+                                                           const store::State& state,
                                                            const std::string& id, Freeze freeze) {
   std::unique_ptr<LockedSandbox> held(
-      new LockedSandbox(host, state, TRY(StoredSandbox::open(state.directory(), id))));
+      new LockedSandbox(host, state, TRY(store::StoredSandbox::open(state.directory(), id))));
   TRY(held->sandbox_.lock());
-  held->supervisor_ = Channel(TRY(connect_to_control(held->sandbox_.directory())));
+  held->supervisor_ = ipc::Channel(TRY(control::connect_to_control(held->sandbox_.directory())));
   if (const auto frozen = freeze == Freeze::kAtOnce ? held->freeze() : Result<>(); !frozen) {
-    if (!is_hang_up(frozen.error())) return Failure(frozen.error());
-    held->supervisor_ = Channel();
+    if (!frozen.error().is_hang_up()) return Failure(frozen.error());
+    held->supervisor_ = ipc::Channel();
   }
   LockedSandbox* self = held.get();
   held->running_.enter = [self]() -> Result<const Directory*> {
@@ -39,14 +36,14 @@ Result<std::unique_ptr<LockedSandbox>> LockedSandbox::hold(const Host& host, con
     if (self->root_.fd() >= 0) return &self->root_;
     return Failure({.message = "the sandbox is suspended, or a process in it is being debugged",
                     .fix = "resume it with fg, or end the debugger",
-                    .code = EBUSY});
+                    .kind = ErrorKind::kSuspended});
   };
   held->running_.await_fresh_view = [self]() -> Result<> {
     TRY(self->supervisor_.send(Refresh{self->record().project}));
     TRY(self->supervisor_.receive<Refresh>());
     return {};
   };
-  if (WorkspaceSpec spec = held->sandbox_.workspace_spec(); !spec.roots.empty()) {
+  if (workspace::WorkspaceSpec spec = held->sandbox_.workspace_spec(); !spec.roots.empty()) {
     held->workspace_.emplace(std::move(spec), state.directory(), host.environment,
                              held->is_running() ? &held->running_ : nullptr);
   }
@@ -57,13 +54,13 @@ Result<> LockedSandbox::freeze() {
   if (!is_running() || std::exchange(has_asked_to_freeze_, true)) return {};
   TRY(supervisor_.send(Hold{}));
   // After Ctrl-Z the sandbox is frozen already, and its supervisor cannot answer.
-  if (!await_answer(supervisor_.fd())) return {};
+  if (!control::await_answer(supervisor_.fd())) return {};
   TRY(supervisor_.receive<Held>());
   for (Fd& root : supervisor_.take_descriptors()) root_ = Directory(std::move(root), "/");
   return {};
 }
 
-Result<Workspace*> LockedSandbox::workspace() {
+Result<workspace::Workspace*> LockedSandbox::workspace() {
   if (!workspace_) {
     return fail(
         concat("the sandbox ", record().name, " has no project: it was run with --no-workspace"));
@@ -74,38 +71,39 @@ Result<Workspace*> LockedSandbox::workspace() {
               "run it again");
 }
 
-Result<Review> LockedSandbox::review(ReviewDepth depth) {
-  if (!workspace_ || !workspace_->is_prepared()) return Review();
-  Review review = TRY(workspace_->review(depth));
+Result<workspace::Review> LockedSandbox::review(workspace::ReviewDepth depth) {
+  if (!workspace_ || !workspace_->is_prepared()) return workspace::Review();
+  workspace::Review review = TRY(workspace_->review(depth));
   if (!record().finished) review.elsewhere = find_work_in_home(host_, sandbox_);
   review.keeps_for_elsewhere = !record().is_named();
   return review;
 }
 
-Announce journal_announcer(const State& state, std::string sandbox_id, std::string_view type) {
+workspace::Announce journal_announcer(const store::State& state, std::string sandbox_id,
+                                      std::string_view type) {
   return [&state, id = std::move(sandbox_id), type](const JsonObject& fields) -> Result<> {
-    const Delivery delivery = TRY(Delivery::resume(state.directory(), id));
-    collect_spool(state.directory(), id);
-    JournalWriter journal = TRY(JournalWriter::open(state.directory(), id));
+    const exporter::Delivery delivery = TRY(exporter::Delivery::resume(state.directory(), id));
+    journal::collect_spool(state.directory(), id);
+    journal::JournalWriter journal = TRY(journal::JournalWriter::open(state.directory(), id));
     TRY(journal.append(type, fields));
     return journal.checkpoint();
   };
 }
 
-Announce LockedSandbox::announcer(std::string_view type) const {
+workspace::Announce LockedSandbox::announcer(std::string_view type) const {
   return journal_announcer(state_, record().id, type);
 }
 
 Result<> LockedSandbox::retire_if_spent() {
   if (record().is_named() || is_running()) return {};
-  if (!TRY(review(ReviewDepth::kSummary)).is_empty()) return {};
-  abandon_kept_home(state_.directory(), sandbox_.directory(), record().name);
+  if (!TRY(review(workspace::ReviewDepth::kSummary)).is_empty()) return {};
+  store::abandon_kept_home(state_.directory(), sandbox_.directory(), record().name);
   return retire();
 }
 
-Result<KeptReport> LockedSandbox::save_home(bool is_accepted) const {
-  if (is_running()) return KeptReport();
-  auto report = save_kept_home(state_.directory(), sandbox_.directory(), is_accepted);
+Result<store::KeptReport> LockedSandbox::save_home(bool is_accepted) const {
+  if (is_running()) return store::KeptReport();
+  auto report = store::save_kept_home(state_.directory(), sandbox_.directory(), is_accepted);
   if (!report) {
     return fail(
         concat("cannot save to the project's kept home: ", report.error().message),
@@ -118,15 +116,16 @@ Result<KeptReport> LockedSandbox::save_home(bool is_accepted) const {
 }
 
 Result<Strings> LockedSandbox::waiting_memory() const {
-  return is_running() ? Strings() : describe_waiting_memory(sandbox_.directory());
+  return is_running() ? Strings() : store::describe_waiting_memory(sandbox_.directory());
 }
 
 // A part of the work does not speak for the memory, unless nothing else is left.
-Result<> LockedSandbox::accept_home(const ApplyRequest& request, ApplyReport& report) {
-  if (!sandbox_.directory().has(kKeptHomeName)) return {};
+Result<> LockedSandbox::accept_home(const workspace::ApplyRequest& request,
+                                    workspace::ApplyReport& report) {
+  if (!sandbox_.directory().has(store::kKeptHomeName)) return {};
   const bool is_whole = request.paths.empty() && request.declined.empty();
-  if (!is_whole && !TRY(review(ReviewDepth::kSummary)).is_empty()) return {};
-  const KeptReport kept = TRY(save_home(true));
+  if (!is_whole && !TRY(review(workspace::ReviewDepth::kSummary)).is_empty()) return {};
+  const store::KeptReport kept = TRY(save_home(true));
   if (const std::string saved = kept.describe_saved(); !saved.empty())
     report.notes.push_back("kept for the next run: " + saved);
   for (std::string& warning : kept.brief_warnings()) report.notes.push_back(std::move(warning));
@@ -136,16 +135,18 @@ Result<> LockedSandbox::accept_home(const ApplyRequest& request, ApplyReport& re
 Result<> LockedSandbox::retire() {
   if (record().is_named() || is_running()) return {};
   TRY(sandbox_.move_old_undo_log(state_.directory()));
-  if (History::last_of(sandbox_.directory()).empty()) return sandbox_.remove();
+  if (workspace::History::last_of(sandbox_.directory()).empty()) return sandbox_.remove();
   sandbox_.record().finished = true;
   TRY(sandbox_.save_durably());
-  for (const char* name : {kKeptHomeName, kHomeWorkName, StoredSandbox::kSystemName})
+  for (const char* name :
+       {store::kKeptHomeName, store::kHomeWorkName, store::StoredSandbox::kSystemName})
     TRY(sandbox_.directory().remove(name));
-  return sandbox_.directory().remove(StoredSandbox::kHomeName);
+  return sandbox_.directory().remove(store::StoredSandbox::kHomeName);
 }
 
-Result<ApplyReport> LockedSandbox::apply(const ApplyRequest& request) {
-  ApplyReport report = TRY(TRY(workspace())->apply(request, announcer("workspace.apply")));
+Result<workspace::ApplyReport> LockedSandbox::apply(const workspace::ApplyRequest& request) {
+  workspace::ApplyReport report =
+      TRY(TRY(workspace())->apply(request, announcer("workspace.apply")));
   const Strings elsewhere =
       request.paths.empty() && !record().finished ? find_work_in_home(host_, sandbox_) : Strings();
   for (const std::string& work : elsewhere) report.notes.push_back("not applied: " + work);
@@ -161,27 +162,30 @@ Result<ApplyReport> LockedSandbox::apply(const ApplyRequest& request) {
   return report;
 }
 
-Result<ApplyReport> LockedSandbox::apply_live() {
+Result<workspace::ApplyReport> LockedSandbox::apply_live() {
   TRY(freeze());
   return TRY(workspace())
       ->apply({.live_run = concat(record().started_ns)}, announcer("workspace.apply"));
 }
 
-std::vector<ApplyRecord> LockedSandbox::applies() const {
-  std::vector<ApplyRecord> records = History(state_.directory()).list().records;
-  std::erase_if(records, [&](const ApplyRecord& one) { return one.sandbox_id != record().id; });
+std::vector<workspace::ApplyRecord> LockedSandbox::applies() const {
+  std::vector<workspace::ApplyRecord> records =
+      workspace::History(state_.directory()).list().records;
+  std::erase_if(records,
+                [&](const workspace::ApplyRecord& one) { return one.sandbox_id != record().id; });
   return records;
 }
 
-Result<ApplyReport> LockedSandbox::undo(std::string apply_id) {
-  Workspace* layers = TRY(workspace());
+Result<workspace::ApplyReport> LockedSandbox::undo(std::string apply_id) {
+  workspace::Workspace* layers = TRY(workspace());
   const bool is_named = !apply_id.empty();
-  if (!is_named) apply_id = History::last_of(sandbox_.directory());
-  const auto found = parse_unsigned(apply_id, 16) ? History(state_.directory()).find(apply_id)
-                                                  : fail_with_code(ENOENT, "");
-  if (!found && found.error().code != ENOENT) return Failure(found.error());
+  if (!is_named) apply_id = workspace::History::last_of(sandbox_.directory());
+  const auto found = parse_unsigned(apply_id, 16)
+                         ? workspace::History(state_.directory()).find(apply_id)
+                         : fail_with_errno(ENOENT, "");
+  if (!found && !found.error().is_not_found()) return Failure(found.error());
   if (!found || found->sandbox_id != record().id ||
-      (!is_named && found->status == ApplyRecord::Status::kUndone))
+      (!is_named && found->status == workspace::ApplyRecord::Status::kUndone))
     return fail("there is no apply to take back");
   if (is_running() && found->live_run == concat(record().started_ns)) {
     return fail(concat("the sandbox ", record().name, " is live, and would apply it all again"),
@@ -194,8 +198,8 @@ Result<ApplyReport> LockedSandbox::undo(std::string apply_id) {
   return report;
 }
 
-Result<Workspace::Followed> LockedSandbox::follow(int inotify, bool syncs) {
-  return syncs ? TRY(workspace())->follow(inotify) : Workspace::Followed();
+Result<workspace::Workspace::Followed> LockedSandbox::follow(int inotify, bool syncs) {
+  return syncs ? TRY(workspace())->follow(inotify) : workspace::Workspace::Followed();
 }
 
 Result<size_t> LockedSandbox::drop(const Strings& paths) {
@@ -209,8 +213,8 @@ Result<> LockedSandbox::discard() {
     return fail(concat("the sandbox ", record().name, " is running"),
                 "end its command first, or: redoubt stop " + record().name);
   TRY(sandbox_.move_old_undo_log(state_.directory()));
-  abandon_kept_home(state_.directory(), sandbox_.directory(), record().name);
+  store::abandon_kept_home(state_.directory(), sandbox_.directory(), record().name);
   return sandbox_.remove();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::lifecycle

@@ -6,68 +6,70 @@
 #include "store/kept_home/kept_report.h"
 #include "store/state.h"
 
-namespace redoubt {
+namespace redoubt::lifecycle {
 
 // A sandbox that nothing else changes for as long as this lives: it is locked and, if it is
 // running, frozen.
 class LockedSandbox {
  public:
   enum class Freeze : uint8_t { kAtOnce, kWhenNeeded };
-  static Result<std::unique_ptr<LockedSandbox>> hold(const Host& host, const State& state,
+  static Result<std::unique_ptr<LockedSandbox>> hold(const store::Host& host,
+                                                     const store::State& state,
                                                      const std::string& id,
                                                      Freeze freeze = Freeze::kAtOnce);
 
-  const SandboxRecord& record() const { return sandbox_.record(); }
+  const store::SandboxRecord& record() const { return sandbox_.record(); }
   bool is_running() const { return supervisor_.fd() >= 0; }
   // Fails where the sandbox has no project.
-  Result<Workspace*> workspace();
+  Result<workspace::Workspace*> workspace();
 
   // A sandbox without a project has an empty one.
-  Result<Review> review(ReviewDepth depth);
+  Result<workspace::Review> review(workspace::ReviewDepth depth);
   // These write the journal, and end an unnamed sandbox that has nothing left to apply.
-  Result<ApplyReport> apply(const ApplyRequest& request);
+  Result<workspace::ApplyReport> apply(const workspace::ApplyRequest& request);
   // What a live sandbox has changed so far, but for what has to wait.
-  Result<ApplyReport> apply_live();
+  Result<workspace::ApplyReport> apply_live();
   // Without an id, its last apply.
-  Result<ApplyReport> undo(std::string apply_id = {});
+  Result<workspace::ApplyReport> undo(std::string apply_id = {});
   Result<size_t> drop(const Strings& paths);
   // Brings in what the host has changed, unless the user has asked for no syncs by themselves.
-  Result<Workspace::Followed> follow(int inotify, bool syncs);
+  Result<workspace::Workspace::Followed> follow(int inotify, bool syncs);
   Result<> discard();
   // For one without changes: removes it unless it is named or running, but for what undo needs.
   Result<> retire();
   // Saves its conversations in the project's kept home, and if its work is accepted, its memory and
   // caches too. A running sandbox does so when it ends.
-  Result<KeptReport> save_home(bool is_accepted) const;
+  Result<store::KeptReport> save_home(bool is_accepted) const;
   // What an apply would change in the kept memory, in words. Nothing while it runs.
   Result<Strings> waiting_memory() const;
   // For one that stays: has its record reach the disk.
   Result<> keep() const { return sandbox_.save_durably(); }
 
   // Its applies in the history, the latest first.
-  std::vector<ApplyRecord> applies() const;
-  Announce announcer(std::string_view type) const;
+  std::vector<workspace::ApplyRecord> applies() const;
+  workspace::Announce announcer(std::string_view type) const;
 
  private:
-  LockedSandbox(const Host& host, const State& state, StoredSandbox sandbox)
+  LockedSandbox(const store::Host& host, const store::State& state, store::StoredSandbox sandbox)
       : host_(host), state_(state), sandbox_(std::move(sandbox)) {}
   Result<> freeze();
   Result<> retire_if_spent();
-  Result<> accept_home(const ApplyRequest& request, ApplyReport& report);
+  Result<> accept_home(const workspace::ApplyRequest& request, workspace::ApplyReport& report);
 
-  const Host& host_;
-  const State& state_;
-  StoredSandbox sandbox_;
-  Channel supervisor_;
+  const store::Host& host_;
+  const store::State& state_;
+  store::StoredSandbox sandbox_;
+  ipc::Channel supervisor_;
   bool has_asked_to_freeze_ = false;
   Directory root_;  // closed unless all of the sandbox is frozen
-  RunningSandbox running_;
-  std::optional<Workspace> workspace_;
+  workspace::RunningSandbox running_;
+  std::optional<workspace::Workspace> workspace_;
 };
 
-Result<bool> is_running(const StoredSandbox& sandbox);
+Result<bool> is_running(const store::StoredSandbox& sandbox);
 
 // Writes records of one type to a sandbox's journal, whether or not the sandbox is still kept.
-Announce journal_announcer(const State& state, std::string sandbox_id, std::string_view type);
+workspace::Announce journal_announcer(const store::State& state, std::string sandbox_id,
+                                      std::string_view type);
 
-}  // namespace redoubt
+}  // namespace redoubt::lifecycle

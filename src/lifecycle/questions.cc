@@ -4,43 +4,46 @@
 
 #include "approvals/approval_server.h"
 
-namespace redoubt {
+namespace redoubt::lifecycle {
 
-Result<QuestionListing> list_questions(const State& state) {
+Result<QuestionListing> list_questions(const store::State& state) {
   QuestionListing listing;
-  for (const SandboxRecord& record : TRY(state.list()).records) {
-    const auto sandbox = StoredSandbox::open(state.directory(), record.id);
+  for (const store::SandboxRecord& record : TRY(state.list()).records) {
+    const auto sandbox = store::StoredSandbox::open(state.directory(), record.id);
     if (!sandbox) continue;
-    const auto found = located(questions_at(sandbox->directory()), "the sandbox " + record.name);
+    const auto found =
+        located(approvals::questions_at(sandbox->directory()), "the sandbox " + record.name);
     if (found) {
       listing.questions.insert(listing.questions.end(), found->begin(), found->end());
     } else {
       listing.unreachable.push_back(found.error());
     }
   }
-  std::ranges::stable_sort(listing.questions, {}, &OpenQuestion::expires_ns);
+  std::ranges::stable_sort(listing.questions, {}, &approvals::OpenQuestion::expires_ns);
   return listing;
 }
 
-size_t count_questions(const State& state, const std::string& id) {
-  const auto sandbox = StoredSandbox::open(state.directory(), id);
+size_t count_questions(const store::State& state, const std::string& id) {
+  const auto sandbox = store::StoredSandbox::open(state.directory(), id);
   if (!sandbox) return 0;
-  return questions_at(sandbox->directory()).value_or(std::vector<OpenQuestion>()).size();
+  return approvals::questions_at(sandbox->directory())
+      .value_or(std::vector<approvals::OpenQuestion>())
+      .size();
 }
 
-Result<OpenQuestion> answer_question(const State& state, const std::string& id,
-                                     const Answer& answer) {
-  for (const OpenQuestion& question : TRY(list_questions(state)).questions) {
+Result<approvals::OpenQuestion> answer_question(const store::State& state, const std::string& id,
+                                                const approvals::Answer& answer) {
+  for (const approvals::OpenQuestion& question : TRY(list_questions(state)).questions) {
     const auto sandbox = question.id == id ? TRY(state.find(question.sandbox)) : std::nullopt;
     if (!sandbox) continue;
-    TRY(answer_at(sandbox->directory(), id, answer));
+    TRY(approvals::answer_at(sandbox->directory(), id, answer));
     return question;
   }
   return Failure(Error{.message = concat("no question ", id,
                                          " is open; it may have been answered, "
                                          "withdrawn or timed out"),
                        .fix = "see what waits with: redoubt approvals",
-                       .code = ENOENT});
+                       .kind = ErrorKind::kNotFound});
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::lifecycle

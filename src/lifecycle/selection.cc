@@ -13,10 +13,11 @@
 #include "store/kept_home/kept_home.h"
 #include "store/project.h"
 
-namespace redoubt {
+namespace redoubt::lifecycle {
 namespace {
 
-Failure no_such_sandbox(const Host& host, const State& state, const std::string& name) {
+Failure no_such_sandbox(const store::Host& host, const store::State& state,
+                        const std::string& name) {
   if (name.empty() && host.environment.contains("REDOUBT_SANDBOX")) {
     return fail_input("this is the inside of a sandbox, from where none can be seen",
                       "leave it with exit, or use another terminal");
@@ -26,7 +27,7 @@ Failure no_such_sandbox(const Host& host, const State& state, const std::string&
                       "name one (see redoubt list), or start one with redoubt run");
   }
   Strings names;
-  for (const SandboxRecord& record : state.list().value_or(State::Listing()).records)
+  for (const store::SandboxRecord& record : state.list().value_or(store::State::Listing()).records)
     names.push_back(record.name);
   const std::string near = nearest_word(name, names);
   std::string fix = near.empty() ? "see redoubt list" : concat("did you mean '", near, "'?");
@@ -35,20 +36,20 @@ Failure no_such_sandbox(const Host& host, const State& state, const std::string&
 }
 
 // Without its record, only the snapshot beneath it says which project a sandbox is of.
-bool may_be_here(const Host& host, const State& state, const std::string& id) {
+bool may_be_here(const store::Host& host, const store::State& state, const std::string& id) {
   const auto target =
-      state.directory().link_target(concat("sandboxes/", id, "/", kSnapshotLinkName));
+      state.directory().link_target(concat("sandboxes/", id, "/", workspace::kSnapshotLinkName));
   const std::string project =
-      target ? Mirror::usage_of(state.directory(), parent_path(*target)).tree : "";
+      target ? workspace::Mirror::usage_of(state.directory(), parent_path(*target)).tree : "";
   return state.latest_id(host.directory) == id ||
          (!project.empty() && is_within(host.directory, project));
 }
 
-Result<> refuse_if_ambiguous(const Host& host, const State& state,
-                             const std::vector<SandboxRecord>& records) {
+Result<> refuse_if_ambiguous(const store::Host& host, const store::State& state,
+                             const std::vector<store::SandboxRecord>& records) {
   if (records.size() < 2) return {};
   Strings changed;
-  for (const SandboxRecord& record : records) {
+  for (const store::SandboxRecord& record : records) {
     if (examine_sandbox(host, state, record).has_changes) changed.push_back(record.name);
   }
   if (changed.size() < 2) return {};
@@ -58,21 +59,22 @@ Result<> refuse_if_ambiguous(const Host& host, const State& state,
 
 }  // namespace
 
-Result<> move_to_project(const State& state, StoredSandbox& sandbox, const std::string& project) {
+Result<> move_to_project(const store::State& state, store::StoredSandbox& sandbox,
+                         const std::string& project) {
   TRY(sandbox.lock());
-  SandboxRecord& record = sandbox.record();
+  store::SandboxRecord& record = sandbox.record();
   const auto moved = [&]() -> Result<> {
     if (TRY(is_running(sandbox)))
       return fail(concat("the sandbox ", record.name, " is running, and its project has moved"),
                   "end its command first, or: redoubt stop " + record.name);
-    const std::string common = find_git_directories(project).common;
+    const std::string common = workspace::find_git_directories(project).common;
     if (!record.git_directory.empty() && (common.empty() || is_within(common, project)))
       return fail(project + " is not the linked work tree that the sandbox was made for",
                   "mend it with git worktree repair");
     TRY(sandbox.move_old_undo_log(state.directory()));
     const std::string old_place = std::exchange(record.project, project);
     if (!record.git_directory.empty()) record.git_directory = common;
-    record.project_identity = identity_of(project);
+    record.project_identity = workspace::identity_of(project);
     const auto follow = [&](std::string& path) {
       if (is_within(path, old_place)) path = join_path(project, relative_path(path, old_place));
     };
@@ -87,24 +89,26 @@ Result<> move_to_project(const State& state, StoredSandbox& sandbox, const std::
   return moved;
 }
 
-Result<> follow_moved_project(const Host& host, const State& state, StoredSandbox& sandbox) {
-  const SandboxRecord& record = sandbox.record();
-  if (record.project_identity.empty() || identity_of(record.project) == record.project_identity)
+Result<> follow_moved_project(const store::Host& host, const store::State& state,
+                              store::StoredSandbox& sandbox) {
+  const store::SandboxRecord& record = sandbox.record();
+  if (record.project_identity.empty() ||
+      workspace::identity_of(record.project) == record.project_identity)
     return {};
   for (std::string at = host.directory; at != "/"; at = parent_path(at)) {
-    if (identity_of(at) == record.project_identity)
-      return move_to_project(state, sandbox, TRY(choose_project(host, at)));
+    if (workspace::identity_of(at) == record.project_identity)
+      return move_to_project(state, sandbox, TRY(store::choose_project(host, at)));
   }
   return {};
 }
 
-Result<State::Listing> sandboxes_here(const Host& host, const State& state) {
-  const State::Listing all = TRY(state.list());
-  State::Listing here;
-  for (SandboxRecord record : all.records) {
+Result<store::State::Listing> sandboxes_here(const store::Host& host, const store::State& state) {
+  const store::State::Listing all = TRY(state.list());
+  store::State::Listing here;
+  for (store::SandboxRecord record : all.records) {
     if (!record.project_identity.empty() &&
-        identity_of(record.project) != record.project_identity) {
-      auto sandbox = StoredSandbox::open(state.directory(), record.id);
+        workspace::identity_of(record.project) != record.project_identity) {
+      auto sandbox = store::StoredSandbox::open(state.directory(), record.id);
       if (sandbox && follow_moved_project(host, state, *sandbox)) record = sandbox->record();
     }
     if (record.belongs_to(host.directory)) here.records.push_back(std::move(record));
@@ -116,19 +120,20 @@ Result<State::Listing> sandboxes_here(const Host& host, const State& state) {
   return here;
 }
 
-Result<bool> discard_damaged(const State& state, const std::string& name) {
-  const State::Listing listing = TRY(state.list());
+Result<bool> discard_damaged(const store::State& state, const std::string& name) {
+  const store::State::Listing listing = TRY(state.list());
   const std::string id = state.id_of(name);
   if (!contains(listing.unreadable_ids, id)) return false;
   const Directory sandboxes = TRY(state.directory().subdirectory("sandboxes"));
-  if (TRY(connect_to_control(TRY(sandboxes.subdirectory(id)))))
+  if (TRY(control::connect_to_control(TRY(sandboxes.subdirectory(id)))))
     return fail(concat("the sandbox ", name, " is running"), "end its command first");
-  abandon_kept_home(state.directory(), TRY(sandboxes.subdirectory(id)), name);
-  TRY(StoredSandbox::remove(sandboxes, id));
+  store::abandon_kept_home(state.directory(), TRY(sandboxes.subdirectory(id)), name);
+  TRY(store::StoredSandbox::remove(sandboxes, id));
   return true;
 }
 
-Result<std::optional<std::string>> select_sandbox(const Host& host, const State& state,
+Result<std::optional<std::string>> select_sandbox(const store::Host& host,
+                                                  const store::State& state,
                                                   const std::string& name, Purpose purpose) {
   if (!name.empty()) {
     auto kept = TRY(state.find(name));
@@ -137,9 +142,9 @@ Result<std::optional<std::string>> select_sandbox(const Host& host, const State&
     if (state.id_of(name).empty()) return no_such_sandbox(host, state, name);
     return std::nullopt;
   }
-  State::Listing listing = TRY(sandboxes_here(host, state));
-  std::vector<SandboxRecord>& records = listing.records;
-  std::erase_if(records, [&](const SandboxRecord& record) {
+  store::State::Listing listing = TRY(sandboxes_here(host, state));
+  std::vector<store::SandboxRecord>& records = listing.records;
+  std::erase_if(records, [&](const store::SandboxRecord& record) {
     return record.finished && purpose != Purpose::kUndo;
   });
   for (const Error& error : listing.unreadable) {
@@ -153,17 +158,18 @@ Result<std::optional<std::string>> select_sandbox(const Host& host, const State&
   return records.empty() ? std::nullopt : std::optional(records[0].id);
 }
 
-Result<std::string> select_journal(const Host& host, const State& state, const std::string& name) {
+Result<std::string> select_journal(const store::Host& host, const store::State& state,
+                                   const std::string& name) {
   std::string id = name.empty() ? state.latest_id(host.directory) : state.id_of(name);
   if (id.empty()) return no_such_sandbox(host, state, name);
-  if (!state.directory().has(journal_path(id))) {
-    return fail(state.directory().path_of(journal_path(id)) + " is missing");
+  if (!state.directory().has(journal::journal_path(id))) {
+    return fail(state.directory().path_of(journal::journal_path(id)) + " is missing");
   }
-  collect_spool(state.directory(), id);
+  journal::collect_spool(state.directory(), id);
   return id;
 }
 
-Result<Strings> review_names(const SandboxRecord& record, const std::string& base,
+Result<Strings> review_names(const store::SandboxRecord& record, const std::string& base,
                              const Strings& typed) {
   Strings names;
   for (const std::string& word : typed) {
@@ -181,13 +187,14 @@ Result<Strings> review_names(const SandboxRecord& record, const std::string& bas
   return names;
 }
 
-SandboxStatus examine_sandbox(const Host& host, const State& state, const SandboxRecord& record) {
+SandboxStatus examine_sandbox(const store::Host& host, const store::State& state,
+                              const store::SandboxRecord& record) {
   SandboxStatus status{.record = record};
   const auto examined = [&]() -> Result<> {
     const auto sandbox = TRY(LockedSandbox::hold(host, state, record.id));
     status.is_running = sandbox->is_running();
     if (status.is_running) status.questions = count_questions(state, record.id);
-    const Review review = TRY(sandbox->review(ReviewDepth::kSummary));
+    const workspace::Review review = TRY(sandbox->review(workspace::ReviewDepth::kSummary));
     status.has_changes = !review.is_empty();
     status.files_changed = review.file_count();
     status.commits = review.commit_count();
@@ -200,16 +207,18 @@ SandboxStatus examine_sandbox(const Host& host, const State& state, const Sandbo
   return status;
 }
 
-Result<Pruned> prune_sandboxes(const Host& host, const State& state, bool everything) {
+Result<Pruned> prune_sandboxes(const store::Host& host, const store::State& state,
+                               bool everything) {
   Pruned pruned{.removed = TRY(state.remove_remains())};
-  State::Listing listing = TRY(state.list());
+  store::State::Listing listing = TRY(state.list());
   pruned.failures = std::move(listing.unreadable);
-  for (const SandboxRecord& record : listing.records) {
+  for (const store::SandboxRecord& record : listing.records) {
     const auto removed = [&]() -> Result<bool> {
       const auto sandbox = TRY(LockedSandbox::hold(host, state, record.id));
       if (sandbox->is_running()) return false;
       if (!everything && !sandbox->record().finished &&
-          (record.is_named() || !TRY(sandbox->review(ReviewDepth::kSummary)).is_empty())) {
+          (record.is_named() ||
+           !TRY(sandbox->review(workspace::ReviewDepth::kSummary)).is_empty())) {
         return false;
       }
       TRY(sandbox->discard());
@@ -221,4 +230,4 @@ Result<Pruned> prune_sandboxes(const Host& host, const State& state, bool everyt
   return pruned;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::lifecycle

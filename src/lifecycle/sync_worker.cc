@@ -8,20 +8,20 @@
 
 #include "lifecycle/locked_sandbox.h"
 
-namespace redoubt {
+namespace redoubt::lifecycle {
 namespace {
 
 Result<JsonObject> handle_batch(const std::string& id, bool syncs, bool is_live) {
-  const Host host = TRY(Host::discover());
-  const State state = TRY(State::open(host));
+  const store::Host host = TRY(store::Host::discover());
+  const store::State state = TRY(store::State::open(host));
   const auto sandbox =
       TRY(LockedSandbox::hold(host, state, id, LockedSandbox::Freeze::kWhenNeeded));
   if (!sandbox->is_running()) return JsonObject();
-  Workspace::Followed followed = TRY(sandbox->follow(kWatchesFd, syncs));
+  workspace::Workspace::Followed followed = TRY(sandbox->follow(kWatchesFd, syncs));
   JsonObject outcome;
   if (is_live && !followed.is_unsettled) {
     TRY(TRY(sandbox->workspace())->watch_views(kWatchesFd, followed.watches));
-    const ApplyReport report = TRY(sandbox->apply_live());
+    const workspace::ApplyReport report = TRY(sandbox->apply_live());
     if (!report.failures.empty())
       outcome.text("problem", concat("cannot apply ", report.failures[0].name, ": ",
                                      report.failures[0].reason));
@@ -37,13 +37,12 @@ int run_sync_worker(const Strings& words) {
   if (words.empty()) return 1;
   auto outcome = handle_batch(words[0], contains(words, "sync"), contains(words, "live"));
   if (!outcome) {
-    const int code = outcome.error().code;
-    // The sandbox is suspended, or is ending.
-    const bool passes = code == EBUSY || code == EPIPE || code == ECONNRESET;
+    const bool passes =
+        outcome.error().kind == ErrorKind::kSuspended || outcome.error().is_hang_up();
     outcome =
         JsonObject().flag("unsettled", true).text("problem", passes ? "" : outcome.error().message);
   }
   return write_all(STDOUT_FILENO, outcome->str()) ? 0 : 1;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::lifecycle

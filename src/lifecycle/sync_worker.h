@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::lifecycle {
 
 constexpr const char* kSyncWorkerRole = "--internal-sync";
 // The inotify instance to which it adds watches. Without one, the descriptor is /dev/null.
@@ -11,4 +11,4 @@ constexpr int kWatchesFd = 3;
 // The words after the role are the sandbox's id, and then "sync", "live" or both.
 int run_sync_worker(const Strings& words);
 
-}  // namespace redoubt
+}  // namespace redoubt::lifecycle

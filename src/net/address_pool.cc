@@ -2,7 +2,7 @@
 
 #include "net/ip_address.h"
 
-namespace redoubt {
+namespace redoubt::net {
 namespace {
 
 constexpr uint64_t kShortestPrefix = 8;
@@ -46,4 +46,4 @@ std::string AddressPool::str() const {
   return concat(IpAddress::from_v4(network).str(), "/", int{prefix_length});
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::net

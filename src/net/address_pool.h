@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::net {
 
 // The IPv4 block from which names get their synthetic addresses. TCP to any address in it leads to
 // the gateway.
@@ -28,4 +28,4 @@ struct AddressPool {
   static void fields(auto& self, auto& visit) { visit(self.network, self.prefix_length); }
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::net

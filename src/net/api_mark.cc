@@ -5,7 +5,7 @@
 
 #include <cstddef>
 
-namespace redoubt {
+namespace redoubt::net {
 namespace {
 
 // `call` is bind or connect.
@@ -29,7 +29,7 @@ Result<Fd> mark_api_port(uint16_t port) {
 
 bool is_api_port(uint16_t port) {
   const auto reached = at_api_mark(port, connect);
-  return reached || reached.error().code != ECONNREFUSED;
+  return reached || reached.error().errno_value != ECONNREFUSED;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::net

@@ -4,7 +4,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-namespace redoubt {
+namespace redoubt::net {
 namespace {
 
 class ZlibDecoder final : public ContentDecoder {
@@ -115,4 +115,4 @@ Result<> ContentDecoder::finish() const {
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::net

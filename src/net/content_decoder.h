@@ -4,7 +4,7 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::net {
 
 // Undoes a Content-Encoding as its bytes come, a bounded piece at a time.
 class ContentDecoder {
@@ -37,4 +37,4 @@ class ContentDecoder {
   bool is_at_end_ = true;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::net

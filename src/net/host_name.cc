@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace redoubt {
+namespace redoubt::net {
 namespace {
 
 constexpr size_t kMaxNameLength = 253;
@@ -103,4 +103,4 @@ Result<Url> parse_url(std::string_view text) {
   return url;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::net

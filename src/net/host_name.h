@@ -8,7 +8,7 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::net {
 
 // A HostName exists only in canonical form (lower-case ASCII, no final dot, never an address), so
 // nothing can check one spelling and dial another.
@@ -40,4 +40,4 @@ struct Url {
 };
 Result<Url> parse_url(std::string_view text);
 
-}  // namespace redoubt
+}  // namespace redoubt::net

@@ -5,7 +5,7 @@
 
 #include <boost/beast/http/basic_parser.hpp>
 
-namespace redoubt {
+namespace redoubt::net {
 
 namespace http = boost::beast::http;
 using boost::beast::error_code;
@@ -141,7 +141,7 @@ void append_fields(std::string& out, const Headers& headers, bool keep_length) {
 
 Failure fail_head_too_large() {
   return Failure(Error{.message = concat("the headers are larger than ", kMaxHeadSize, " bytes"),
-                       .code = E2BIG});
+                       .kind = ErrorKind::kHeadTooLarge});
 }
 
 Http1Parser::Http1Parser(Expecting expecting) {
@@ -211,4 +211,4 @@ std::string serialize_last_chunk(const Headers& trailers) {
   return out + "\r\n";
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::net

@@ -7,11 +7,11 @@
 #include "base/result.h"
 #include "net/http_message.h"
 
-namespace redoubt {
+namespace redoubt::net {
 
 constexpr size_t kMaxHeadSize = 64 * size_t{1024};
 
-// With the code E2BIG.
+// With the kind kHeadTooLarge.
 Failure fail_head_too_large();
 
 // Parses one HTTP/1 message from bytes as they come. It does no I/O.
@@ -25,7 +25,7 @@ class Http1Parser {
   ~Http1Parser();
 
   // Gives how many bytes it used, which is 0 where it needs more. It stops at the end of the head
-  // and after each piece of the body. A head that is too large is the error E2BIG.
+  // and after each piece of the body. A head that is too large is the error kHeadTooLarge.
   Result<size_t> feed(std::string_view bytes);
   Result<> feed_end_of_stream();
 
@@ -47,4 +47,4 @@ std::string serialize_head(const MessageHead& head);
 std::string serialize_chunk(std::string_view bytes);
 std::string serialize_last_chunk(const Headers& trailers);
 
-}  // namespace redoubt
+}  // namespace redoubt::net

@@ -1,6 +1,6 @@
 #include "net/http2_fields.h"
 
-namespace redoubt {
+namespace redoubt::net {
 namespace {
 
 void set_framing(MessageHead& head, bool has_body) {
@@ -101,4 +101,4 @@ Headers fields_from_head(const MessageHead& head, bool over_tls) {
   return fields;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::net

@@ -4,7 +4,7 @@
 #include "net/http_message.h"
 
 // Between the fields of an HTTP/2 message, which nghttp2 has checked, and a MessageHead.
-namespace redoubt {
+namespace redoubt::net {
 
 // `has_body` is false where the stream ended with these fields.
 Result<MessageHead> head_from_fields(const Headers& fields, bool has_body);
@@ -13,4 +13,4 @@ Headers fields_from_head(const MessageHead& head, bool over_tls);
 // In lower case, and without those that HTTP/2 forbids.
 Headers regular_fields(const Headers& headers);
 
-}  // namespace redoubt
+}  // namespace redoubt::net

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace redoubt {
+namespace redoubt::net {
 namespace {
 
 constexpr size_t kUsualFieldCount = 12;
@@ -68,4 +68,4 @@ void remove_hop_headers(Headers& headers) {
   for (const std::string_view name : kHopHeaders) headers.remove(name);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::net

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::net {
 
 struct Header {
   std::string name;
@@ -59,4 +59,4 @@ std::string name_as_servers_read(std::string_view name);
 // Drops the headers that are about one connection and not about the message.
 void remove_hop_headers(Headers& headers);
 
-}  // namespace redoubt
+}  // namespace redoubt::net

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::net {
 namespace {
 
 constexpr size_t kV4Offset = 12;
@@ -122,4 +122,4 @@ std::string_view IpAddress::non_public_kind() const {
   return is_in("2000::", 3) && !isatap ? "" : "reserved";
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::net

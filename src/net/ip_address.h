@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-namespace redoubt {
+namespace redoubt::net {
 
 // An IPv4 or IPv6 address. An IPv4-mapped address is the IPv4 address.
 class IpAddress {
@@ -36,4 +36,4 @@ class IpAddress {
   Bytes bytes_{};
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::net

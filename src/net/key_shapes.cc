@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::net {
 namespace {
 
 // Longer ones first. Guessing at prefixes would give away a part of some keys.
@@ -93,4 +93,4 @@ bool is_plain_user_name(std::string_view name) {
          name.size() <= (has_text(name, "@") ? kLongestMailAddress : kLongestUserName);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::net

@@ -4,7 +4,7 @@
 #include <string_view>
 
 // How credentials can be told from other text.
-namespace redoubt {
+namespace redoubt::net {
 
 // How a secret is used. That follows from the name of its variable.
 enum class SecretRole : uint8_t {
@@ -34,4 +34,4 @@ bool is_filler_password(std::string_view password);
 // Likewise: a user's name that can be no token.
 bool is_plain_user_name(std::string_view name);
 
-}  // namespace redoubt
+}  // namespace redoubt::net

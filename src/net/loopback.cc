@@ -3,7 +3,7 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-namespace redoubt {
+namespace redoubt::net {
 namespace {
 
 template <typename Address>
@@ -48,4 +48,4 @@ bool has_ipv6_loopback() {
   return bind_to_ipv6_loopback(SOCK_DGRAM, 0).has_value();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::net

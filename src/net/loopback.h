@@ -4,7 +4,7 @@
 
 #include "base/fd.h"
 
-namespace redoubt {
+namespace redoubt::net {
 
 // A socket bound to an IPv4 address, and listening if it is a stream.
 Result<Fd> bind_socket(int type, uint32_t address, uint16_t port);
@@ -14,4 +14,4 @@ Result<std::vector<Fd>> listen_on_localhost(uint16_t port);
 
 bool has_ipv6_loopback();
 
-}  // namespace redoubt
+}  // namespace redoubt::net

@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 // What the gateway finds out about a request for the policy, beyond its method and path.
-namespace redoubt {
+namespace redoubt::net {
 
 // What a request's body has to be read for, before it can be judged.
 enum class Examination : uint8_t { kModelCall, kGraphQl, kGitFetch, kGitPush, kToolCalls };
@@ -83,4 +83,4 @@ struct BodyPreview {
 };
 constexpr size_t kMaxPreviewSize = 16'384;
 
-}  // namespace redoubt
+}  // namespace redoubt::net

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace redoubt {
+namespace redoubt::net {
 namespace {
 
 std::optional<char> escape_at(std::string_view text, size_t at) {
@@ -153,4 +153,4 @@ bool is_http_token(std::string_view text) {
   });
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::net

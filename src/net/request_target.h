@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::net {
 
 // Every reading of a path is matched against every rule, so its length is what a verdict costs.
 constexpr size_t kMaxPathSize = 8192;
@@ -52,4 +52,4 @@ void for_each_parameter(std::string_view query,
 
 bool is_http_token(std::string_view text);
 
-}  // namespace redoubt
+}  // namespace redoubt::net

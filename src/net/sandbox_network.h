@@ -7,7 +7,7 @@
 
 // What the network looks like from inside a sandbox. Every name resolves to a synthetic address of
 // its own, from an AddressPool.
-namespace redoubt {
+namespace redoubt::net {
 
 constexpr std::string_view kSandboxHostName = "redoubt";
 constexpr uint32_t kSandboxHostAddress = 0x7f000101;  // 127.0.1.1
@@ -21,4 +21,4 @@ constexpr uint16_t kDnsPort = 53;
 constexpr std::string_view kBareAddressReason =
     "this is an address, and a sandbox reaches hosts only by name";
 
-}  // namespace redoubt
+}  // namespace redoubt::net

@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-namespace redoubt {
+namespace redoubt::net {
 
 Result<Fd> begin_connecting(const IpAddress& address, uint16_t port) {
   sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(port)};
@@ -23,4 +23,4 @@ Result<Fd> begin_connecting(const IpAddress& address, uint16_t port) {
   return made;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::net

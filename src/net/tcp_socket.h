@@ -3,9 +3,9 @@
 #include "base/fd.h"
 #include "net/ip_address.h"
 
-namespace redoubt {
+namespace redoubt::net {
 
 // A non-blocking socket, which turns writable once SO_ERROR has the outcome.
 Result<Fd> begin_connecting(const IpAddress& address, uint16_t port);
 
-}  // namespace redoubt
+}  // namespace redoubt::net

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace redoubt {
+namespace redoubt::net {
 namespace {
 
 constexpr uint8_t kExtensionBits = 0x70;
@@ -30,4 +30,4 @@ std::optional<WebSocketHeader> WebSocketHeaderReader::read(std::string_view& byt
   return header;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::net

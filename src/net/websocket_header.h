@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace redoubt {
+namespace redoubt::net {
 
 struct WebSocketHeader {
   static constexpr uint8_t kFinal = 0x80;
@@ -33,4 +33,4 @@ class WebSocketHeaderReader {
   std::string header_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::net

@@ -2,7 +2,7 @@
 
 #include <sys/socket.h>
 
-namespace redoubt {
+namespace redoubt::net {
 namespace {
 
 Result<> set_socket_option(const Fd& socket, int level, int option, int value) {
@@ -60,4 +60,4 @@ void DatagramSender::reply(int socket, std::string_view bytes) const {
   sendmsg(socket, &message, MSG_DONTWAIT);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::net

@@ -8,7 +8,7 @@
 #include "base/fd.h"
 
 // Sockets that serve one port on every address of a sandbox's network.
-namespace redoubt {
+namespace redoubt::net {
 
 // For IPv4 and, if asked, IPv6 too. It is listening if it is a stream.
 Result<Fd> bind_to_all_addresses(int type, uint16_t port, bool with_ipv6);
@@ -28,4 +28,4 @@ class DatagramSender {
   size_t packet_info_size_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::net

@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "policy/kept_paths.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 Failure above(const Policy& ceiling, std::string_view grant, std::string_view key) {
@@ -116,4 +116,4 @@ Decision unless_unapprovable(const Policy& policy, Decision decision) {
   return decision;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -3,7 +3,7 @@
 #include "policy/decision.h"
 
 // How the administrator's policy caps all others. It never grants.
-namespace redoubt {
+namespace redoubt::policy {
 
 // Lowers the policy's settings to the ceiling's, and refuses a grant that is above it. Rules,
 // tunnels and routes are capped later, as each request is judged.
@@ -20,4 +20,4 @@ void cap(Decision& decision, Decision of_ceiling, const Policy& ceiling);
 // What needs an approval is denied where the policy lets nothing be approved.
 Decision unless_unapprovable(const Policy& policy, Decision decision);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

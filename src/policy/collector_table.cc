@@ -4,12 +4,12 @@
 #include "net/request_target.h"
 #include "policy/toml_values.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 Result<Collector> parse_collector(std::string_view text) {
   const std::string written(trim(text));
-  const Url url = TRY(parse_url(written));
+  const net::Url url = TRY(net::parse_url(written));
   if (url.scheme.empty() || printable(written) != written || has_text(written, " ")) {
     return fail("this is not the URL of an OTLP/HTTP collector",
                 "write it as in https://collector.example:4318");
@@ -27,7 +27,7 @@ Result<Strings> read_headers(const TomlValue& table) {
   Strings headers;
   for (const TomlValue& entry : table.items) {
     const std::string value = TRY(entry.text());
-    if (!is_http_token(entry.key) || printable(value) != value)
+    if (!net::is_http_token(entry.key) || printable(value) != value)
       return entry.error(concat("'", entry.key, "' is not a header"),
                          "write a name, and a value of one line");
     headers.push_back(concat(entry.key, ": ", value));
@@ -49,4 +49,4 @@ Result<Collector> read_collector_table(const TomlValue& table, const PathContext
   return collector;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

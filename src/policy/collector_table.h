@@ -3,9 +3,9 @@
 #include "policy/toml_document.h"
 #include "policy/values.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 // The [journal] table of a ceiling.
 Result<Collector> read_collector_table(const TomlValue& table, const PathContext& paths);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -8,7 +8,7 @@
 #include "policy/secret_scope.h"
 #include "policy/tools.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 Strings methods_of(const HttpRequest& request) {
@@ -19,7 +19,7 @@ Strings methods_of(const HttpRequest& request) {
 }
 
 // These two look at one policy, and not at its ceiling.
-std::optional<Decision> tunnel_by(const Policy& policy, const HostName& host, uint16_t port) {
+std::optional<Decision> tunnel_by(const Policy& policy, const net::HostName& host, uint16_t port) {
   const Rules rules = rules_covering(policy, host, port);
   const auto opens_tunnel = [](const NetworkRule* rule) {
     return !rule->inspect && rule->action != Action::kDeny;
@@ -47,7 +47,7 @@ Decision request_by(const Policy& policy, const HttpRequest& request) {
   return strictest.value_or(Decision());
 }
 
-Decision tunnel_by_ceiling(const Policy& ceiling, const HostName& host, uint16_t port) {
+Decision tunnel_by_ceiling(const Policy& ceiling, const net::HostName& host, uint16_t port) {
   if (auto tunnel = tunnel_by(ceiling, host, port)) return std::move(*tunnel);
   // A rule of its own for that place, or for its tools, could not be held in a tunnel.
   if (ceiling.unlisted == Action::kAllow && rules_covering(ceiling, host, port).empty() &&
@@ -65,7 +65,7 @@ Decision route_by_ceiling(const Policy& policy, const Endpoint& destination) {
 }
 
 // A tunnel cannot be read, so only a rule for all that its host may be asked lets one pass.
-Decision tunnel_by_narrowing(const Policy& kept, const HostName& host, uint16_t port) {
+Decision tunnel_by_narrowing(const Policy& kept, const net::HostName& host, uint16_t port) {
   const Rules rules = rules_covering(kept, host, port);
   const auto is_whole = [](const NetworkRule* rule) {
     return rule->methods.empty() && rule->paths.empty();
@@ -76,7 +76,7 @@ Decision tunnel_by_narrowing(const Policy& kept, const HostName& host, uint16_t 
 }
 
 // By one policy alone.
-bool may_connect_by(const Policy& policy, const HostName& host, uint16_t port) {
+bool may_connect_by(const Policy& policy, const net::HostName& host, uint16_t port) {
   const Rules rules = rules_covering(policy, host, port);
   const auto allows = [](const NetworkRule* rule) { return rule->action == Action::kAllow; };
   const auto restricts_all = [](const NetworkRule* rule) {
@@ -108,7 +108,7 @@ Decision decide(const Policy& policy, const HttpRequest& request) {
          .remedy = "allow_foreign = true in that [[secret]]"});
   }
   if (auto refusal = refuse_outside_scope(policy, request)) decision.tighten(std::move(*refusal));
-  for (const ToolCall& call : request.facts.tool_calls)
+  for (const net::ToolCall& call : request.facts.tool_calls)
     decision.tighten(decide_tool(policy, request.host.str(), call.name, Action::kAllow));
   if (policy.ceiling) {
     cap(decision, request_by(*policy.ceiling, request), *policy.ceiling);
@@ -119,13 +119,15 @@ Decision decide(const Policy& policy, const HttpRequest& request) {
   return unless_unapprovable(policy, std::move(decision));
 }
 
-std::vector<Examination> needed_examinations(const Policy& policy, const HttpRequest& request) {
-  std::vector<Examination> needed;
+std::vector<net::Examination> needed_examinations(const Policy& policy,
+                                                  const HttpRequest& request) {
+  std::vector<net::Examination> needed;
   const Strings readings = request.target.readings();
   for (const Policy* own : {&policy, policy.ceiling.get(), policy.narrowed_to.get()}) {
     if (own == nullptr) continue;
     for (const std::string& method : methods_of(request)) {
-      for (const Examination one : MethodJudge(*own, request, method, readings).examinations()) {
+      for (const net::Examination one :
+           MethodJudge(*own, request, method, readings).examinations()) {
         if (!contains(needed, one)) needed.push_back(one);
       }
     }
@@ -133,11 +135,11 @@ std::vector<Examination> needed_examinations(const Policy& policy, const HttpReq
   // A sandbox can leave out every sign of MCP, so any POST may be a call.
   if (contains(methods_of(request), "POST") && !is_model_host(request.host) &&
       restricts_tools(policy, request.host.str()))
-    needed.push_back(Examination::kToolCalls);
+    needed.push_back(net::Examination::kToolCalls);
   return needed;
 }
 
-bool refuses_foreign_credentials(const Policy& policy, const HostName& host) {
+bool refuses_foreign_credentials(const Policy& policy, const net::HostName& host) {
   const auto is_for_host = [&](const SecretGrant& secret) { return secret.is_for(host); };
   const auto opts_out = [&](const SecretGrant& secret) {
     return secret.allows_foreign && secret.is_for(host);
@@ -146,7 +148,7 @@ bool refuses_foreign_credentials(const Policy& policy, const HostName& host) {
          std::ranges::none_of(policy.secrets, opts_out);
 }
 
-Decision decide_name(const Policy& policy, const HostName& host) {
+Decision decide_name(const Policy& policy, const net::HostName& host) {
   if (const auto& kept = policy.narrowed_to) {
     if (Decision decision = decide_name(*kept, host); decision.action != Action::kAllow)
       return as_narrowed(std::move(decision), *kept);
@@ -159,7 +161,8 @@ Decision decide_name(const Policy& policy, const HostName& host) {
   return {.reason = host.str() + " is not on the allowlist", .remedy = "--allow " + host.str()};
 }
 
-std::optional<Decision> decide_tunnel(const Policy& policy, const HostName& host, uint16_t port) {
+std::optional<Decision> decide_tunnel(const Policy& policy, const net::HostName& host,
+                                      uint16_t port) {
   std::optional<Decision> decision = tunnel_by(policy, host, port);
   if (!decision) return decision;
   if (policy.ceiling) {
@@ -171,7 +174,7 @@ std::optional<Decision> decide_tunnel(const Policy& policy, const HostName& host
   return unless_unapprovable(policy, std::move(*decision));
 }
 
-bool may_connect(const Policy& policy, const HostName& host, uint16_t port) {
+bool may_connect(const Policy& policy, const net::HostName& host, uint16_t port) {
   for (const Policy* own : {&policy, policy.ceiling.get(), policy.narrowed_to.get()}) {
     if (own != nullptr && !may_connect_by(*own, host, port)) return false;
   }
@@ -179,10 +182,10 @@ bool may_connect(const Policy& policy, const HostName& host, uint16_t port) {
 }
 
 std::optional<Decision> refuse_addresses(const Endpoint& destination,
-                                         std::span<const IpAddress> addresses,
-                                         std::span<const IpAddress> own_addresses,
+                                         std::span<const net::IpAddress> addresses,
+                                         std::span<const net::IpAddress> own_addresses,
                                          bool may_be_private) {
-  for (const IpAddress& address : addresses) {
+  for (const net::IpAddress& address : addresses) {
     std::string_view kind = address.non_public_kind();
     if (may_be_private && kind == "private") kind = {};
     if (kind.empty() && contains(own_addresses, address.translated().value_or(address))) {
@@ -203,4 +206,4 @@ bool may_be_private(const Policy& policy, const Endpoint& destination) {
   });
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

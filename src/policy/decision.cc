@@ -1,6 +1,6 @@
 #include "policy/decision.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 void Decision::tighten(Decision other) {
   if (other.action > action) {
@@ -21,4 +21,4 @@ void Decision::tighten(Decision other) {
   if (effect.empty()) effect = std::move(other.effect);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -2,7 +2,7 @@
 
 #include "policy/policy.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 // One reason why a person has to be asked.
 struct ApprovalReason {
@@ -32,4 +32,4 @@ struct Decision {
   void tighten(Decision other);
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -4,7 +4,7 @@
 #include "base/unicode.h"
 #include "policy/kept_paths.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 Strings port_numbers(const NetworkRule& rule) {
@@ -193,4 +193,4 @@ Strings describe_grants(const Policy& policy) {
   return lines;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

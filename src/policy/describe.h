@@ -4,7 +4,7 @@
 
 #include "policy/policy.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 // For the journal. Variables appear by name alone, and secrets without their sources' arguments.
 std::string policy_json(const Policy& policy);
@@ -12,4 +12,4 @@ std::string policy_json(const Policy& policy);
 // For a person about to trust it: one line a grant.
 Strings describe_grants(const Policy& policy);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

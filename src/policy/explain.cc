@@ -5,20 +5,20 @@
 #include "policy/secret_scope.h"
 #include "policy/values.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 Result<Decision> explain(const Policy& policy, const DescribedRequest& question,
-                         std::span<const IpAddress> own_addresses) {
-  const Url url = TRY(parse_url(trim(question.url)));
+                         std::span<const net::IpAddress> own_addresses) {
+  const net::Url url = TRY(net::parse_url(trim(question.url)));
   const std::string method = TRY(parse_method(question.method));
-  std::vector<IpAddress> addresses;
+  std::vector<net::IpAddress> addresses;
   for (const std::string& text : question.addresses) {
-    const auto address = IpAddress::parse(text);
+    const auto address = net::IpAddress::parse(text);
     if (!address)
       return fail(concat("'", text, "' is not an IP address"), "write one such as 203.0.113.7");
     addresses.push_back(*address);
   }
-  if (IpAddress::parse(url.authority.host)) {
+  if (net::IpAddress::parse(url.authority.host)) {
     return Decision{.reason = url.authority.host +
                               " is an address, and a sandbox reaches hosts only by name"};
   }
@@ -26,15 +26,15 @@ Result<Decision> explain(const Policy& policy, const DescribedRequest& question,
   const std::string_view target = cut(url.target, '#').before;
   HttpRequest request{
       .method = method,
-      .host = TRY(HostName::parse(url.authority.host)),
+      .host = TRY(net::HostName::parse(url.authority.host)),
       .port = url.authority.port.value_or(over_tls ? 443 : 80),
-      .target = TRY(RequestTarget::parse(concat(target.starts_with('/') ? "" : "/", target)))};
+      .target = TRY(net::RequestTarget::parse(concat(target.starts_with('/') ? "" : "/", target)))};
   request.carries_secret =
       over_tls && std::ranges::any_of(policy.secrets, [&](const SecretGrant& secret) {
         return secret.is_for(request.host) && is_within_scope(secret, request);
       });
 
-  PushFacts& push = request.facts.push;
+  net::PushFacts& push = request.facts.push;
   for (const std::string& ref : question.refs)
     push.updates.push_back({TRY(parse_ref_pattern(ref)), "old", "new"});
   request.facts.is_examined = push.is_understood = !push.updates.empty();
@@ -47,4 +47,4 @@ Result<Decision> explain(const Policy& policy, const DescribedRequest& question,
       .value_or(decision);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

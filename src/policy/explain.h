@@ -2,7 +2,7 @@
 
 #include "policy/decide.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 // A request as a person describes it.
 struct DescribedRequest {
@@ -14,6 +14,6 @@ struct DescribedRequest {
 
 // The verdict that a run would give, if the request carried every secret that its host has.
 Result<Decision> explain(const Policy& policy, const DescribedRequest& question,
-                         std::span<const IpAddress> own_addresses);
+                         std::span<const net::IpAddress> own_addresses);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

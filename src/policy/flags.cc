@@ -3,7 +3,7 @@
 #include "base/unicode.h"
 #include "policy/profiles.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 Result<NetworkRule> parse_allow(std::string_view text) {
@@ -85,8 +85,8 @@ Result<PublishedPort> parse_published(std::string_view text) {
     return fail("a port is published on the host's loopback, and nowhere else",
                 "write PORT or HOSTPORT:PORT");
   }
-  return PublishedPort{TRY(parse_port(halves.before)),
-                       TRY(parse_port(halves.found ? halves.after : halves.before))};
+  return PublishedPort{TRY(net::parse_port(halves.before)),
+                       TRY(net::parse_port(halves.found ? halves.after : halves.before))};
 }
 
 }  // namespace
@@ -141,4 +141,4 @@ Result<Policy> parse_policy_flags(const PolicyFlags& flags, const PathContext& p
   return policy;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

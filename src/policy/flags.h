@@ -6,7 +6,7 @@
 #include "policy/policy.h"
 #include "policy/values.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 // What is kept of the other grants. See policy/narrowing.h.
 struct Narrowing {
@@ -45,4 +45,4 @@ Result<NetworkRule> parse_rule_flag(std::string_view text);
 // All but `files` and `narrowing`.
 Result<Policy> parse_policy_flags(const PolicyFlags& flags, const PathContext& paths);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

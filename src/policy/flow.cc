@@ -4,20 +4,20 @@
 
 #include "policy/push.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 Result<Flow> Flow::from(const gateway_protocol::FlowDescription& description, const Policy& policy,
                         uint64_t policy_changes) {
-  Flow flow{.host = TRY(HostName::parse(description.host)), .port = description.port};
+  Flow flow{.host = TRY(net::HostName::parse(description.host)), .port = description.port};
   if (description.method.empty()) return flow;
-  if (!is_http_token(description.method) || !description.facts.is_within_limits() ||
-      description.preview.start.size() > kMaxPreviewSize)
+  if (!net::is_http_token(description.method) || !description.facts.is_within_limits() ||
+      description.preview.start.size() > net::kMaxPreviewSize)
     return fail("a request is malformed");
   HttpRequest& request =
       flow.request.emplace(HttpRequest{.method = description.method,
                                        .host = flow.host,
                                        .port = flow.port,
-                                       .target = TRY(RequestTarget::parse(description.target)),
+                                       .target = TRY(net::RequestTarget::parse(description.target)),
                                        .facts = description.facts});
   // Another policy may want other things of the body.
   if (description.examined_for != 0 && description.examined_for != policy_changes)
@@ -32,7 +32,7 @@ Result<Flow> Flow::from(const gateway_protocol::FlowDescription& description, co
 bool Flow::needs_examining(const Decision& decision) const {
   if (!request || request->facts.is_examined) return false;
   // A push may be denied only until its refs are known.
-  return decision.action == Action::kDeny ? contains(examinations, Examination::kGitPush)
+  return decision.action == Action::kDeny ? contains(examinations, net::Examination::kGitPush)
                                           : !examinations.empty();
 }
 
@@ -43,7 +43,7 @@ Decision decide(const Policy& policy, const Flow& flow) {
 
 Decision decide_again(const Policy& policy, const Flow& flow) {
   Decision decision = decide(policy, flow);
-  const auto was_done = [&](Examination one) { return contains(flow.examinations, one); };
+  const auto was_done = [&](net::Examination one) { return contains(flow.examinations, one); };
   if (flow.request && flow.has_body &&
       !std::ranges::all_of(needed_examinations(policy, *flow.request), was_done))
     decision.action = Action::kDeny;
@@ -81,4 +81,4 @@ std::string refusal_text(const Decision& decision) {
                 decision.remedy.starts_with("--allow") ? kUpdateHint : "");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -4,15 +4,15 @@
 #include "ipc/gateway_records.h"
 #include "policy/decide.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 // A request or a tunnel. The gateway judges every one, and the supervisor those that need a person.
 struct Flow {
-  HostName host;
+  net::HostName host;
   uint16_t port = 0;
   std::optional<HttpRequest> request;  // none for a tunnel
   bool has_body = false;
-  std::vector<Examination> examinations;  // what the policy wanted the body read for
+  std::vector<net::Examination> examinations;  // what the policy wanted the body read for
 
   // `policy_changes` is the policy's version.
   static Result<Flow> from(const gateway_protocol::FlowDescription& description,
@@ -33,4 +33,4 @@ gateway_protocol::FlowJudged verdict_record(const Flow& flow, const Decision& de
 // What the sandbox is told.
 std::string refusal_text(const Decision& decision);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

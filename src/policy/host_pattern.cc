@@ -2,7 +2,7 @@
 
 #include <libpsl.h>
 
-namespace redoubt {
+namespace redoubt::policy {
 
 Result<HostPattern> HostPattern::parse(std::string_view text) {
   const bool wildcard = text.starts_with("*.");
@@ -11,10 +11,10 @@ Result<HostPattern> HostPattern::parse(std::string_view text) {
     return fail(concat("'", text, "' has a * where none may stand"),
                 "name each host, or write *.example.com for all beneath one");
   }
-  return HostPattern(TRY(HostName::parse(name)), wildcard);
+  return HostPattern(TRY(net::HostName::parse(name)), wildcard);
 }
 
-bool HostPattern::matches(const HostName& host) const {
+bool HostPattern::matches(const net::HostName& host) const {
   if (!wildcard_) return host == base_;
   const std::string& name = host.str();
   const size_t length = base_.str().size();
@@ -43,4 +43,4 @@ std::string HostPattern::str() const {
   return concat(wildcard_ ? "*." : "", base_.str());
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -5,15 +5,15 @@
 
 #include "net/host_name.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 // "api.example.com", or "*.example.com" for every name beneath that one.
 class HostPattern {
  public:
-  explicit HostPattern(HostName exactly) : HostPattern(std::move(exactly), false) {}
+  explicit HostPattern(net::HostName exactly) : HostPattern(std::move(exactly), false) {}
   static Result<HostPattern> parse(std::string_view text);
 
-  bool matches(const HostName& host) const;
+  bool matches(const net::HostName& host) const;
   bool covers(const HostPattern& other) const;
   bool overlaps(const HostPattern& other) const;
   // Refuses a wildcard over names that anybody can register, such as "*.com" or "*.github.io".
@@ -23,10 +23,10 @@ class HostPattern {
   bool operator==(const HostPattern&) const = default;
 
  private:
-  HostPattern(HostName base, bool wildcard) : base_(std::move(base)), wildcard_(wildcard) {}
+  HostPattern(net::HostName base, bool wildcard) : base_(std::move(base)), wildcard_(wildcard) {}
 
-  HostName base_;
+  net::HostName base_;
   bool wildcard_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -4,17 +4,17 @@
 #include "net/request_facts.h"
 #include "net/request_target.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 // A request as the policy sees it.
 struct HttpRequest {
   std::string method;
-  HostName host;
+  net::HostName host;
   uint16_t port = 0;
-  RequestTarget target;
+  net::RequestTarget target;
   bool carries_secret = false;
-  RequestFacts facts;
+  net::RequestFacts facts;
   Strings secrets;  // the variables of those that it carries
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -8,7 +8,7 @@
 #include "policy/push.h"
 #include "policy/rule_text.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 constexpr std::string_view kSavedTable = "project.network.rule";
@@ -31,7 +31,7 @@ bool path_fits(const NetworkRule& rule, const Strings& readings, bool restricts)
 
 }  // namespace
 
-Rules rules_covering(const Policy& policy, const HostName& host, uint16_t port) {
+Rules rules_covering(const Policy& policy, const net::HostName& host, uint16_t port) {
   Rules rules;
   for (const NetworkRule& rule : policy.rules) {
     if (rule.host.matches(host) && contains(rule.ports, port)) rules.push_back(&rule);
@@ -92,14 +92,14 @@ Decision MethodJudge::decide() const {
   return decision;
 }
 
-std::vector<Examination> MethodJudge::examinations() const {
-  std::vector<Examination> needed;
-  if (is_push_) needed.push_back(Examination::kGitPush);
-  if (checks_model_call()) needed.push_back(Examination::kModelCall);
+std::vector<net::Examination> MethodJudge::examinations() const {
+  std::vector<net::Examination> needed;
+  if (is_push_) needed.push_back(net::Examination::kGitPush);
+  if (checks_model_call()) needed.push_back(net::Examination::kModelCall);
   if (written(&NetworkRule::irreversible).action == Action::kAllow) return needed;
-  if (known_.is_graphql()) needed.push_back(Examination::kGraphQl);
+  if (known_.is_graphql()) needed.push_back(net::Examination::kGraphQl);
   if (request_.carries_secret && !is_method_named() && is_git_fetch(method_, readings_))
-    needed.push_back(Examination::kGitFetch);
+    needed.push_back(net::Examination::kGitFetch);
   return needed;
 }
 
@@ -241,7 +241,7 @@ Decision MethodJudge::as_irreversible() const {
 }
 
 Decision MethodJudge::as_push() const {
-  const PushFacts& push = request_.facts.push;
+  const net::PushFacts& push = request_.facts.push;
   if (!is_push_ || is_probe(push)) return no_objection();
   const Strings refs = ref_names(push);
   const std::string repository = pushed_repository(request_);
@@ -291,4 +291,4 @@ Decision MethodJudge::as_new_credentials() const {
       concat("with a brokered secret, this would get the sandbox ", issued, " of its own"));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -3,12 +3,12 @@
 #include "policy/catalogue/known_request.h"
 #include "policy/decision.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 using Rules = std::vector<const NetworkRule*>;
 
 // Those for this host and port.
-Rules rules_covering(const Policy& policy, const HostName& host, uint16_t port);
+Rules rules_covering(const Policy& policy, const net::HostName& host, uint16_t port);
 // What the strongest of some rules says. `subject` is the grant of an approval for a whole run.
 Decision decision_of(const Rules& rules, const std::string& subject);
 
@@ -19,7 +19,7 @@ class MethodJudge {
               const Strings& readings);
 
   Decision decide() const;
-  std::vector<Examination> examinations() const;
+  std::vector<net::Examination> examinations() const;
 
  private:
   using Guard = std::optional<Action> NetworkRule::*;
@@ -59,4 +59,4 @@ class MethodJudge {
   Rules applying_;     // and those that count for it
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

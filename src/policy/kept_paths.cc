@@ -7,7 +7,7 @@
 #include "policy/never_kept.h"
 #include "policy/toml_values.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 using KeptKind = KeptPath::Kind;
@@ -115,4 +115,4 @@ bool ceiling_allows(const Policy& ceiling, const KeptPath& path) {
          (path.kind != KeptKind::kConversation || allowed->kind == KeptKind::kConversation);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -8,7 +8,7 @@
 #include "policy/policy.h"
 
 // The paths of `filesystem.keep`. All are relative to the home directory.
-namespace redoubt {
+namespace redoubt::policy {
 
 struct TomlValue;
 
@@ -34,4 +34,4 @@ Result<> check_kept_paths(const std::vector<KeptPath>& paths);
 // A conversation outlasts a discard, so only a ceiling's own conversations allow one.
 bool ceiling_allows(const Policy& ceiling, const KeptPath& path);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -7,7 +7,7 @@
 #include "policy/policy_file.h"
 #include "policy/rule_text.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 constexpr size_t kMostPathsInARule = 20;
@@ -89,7 +89,7 @@ void PolicyLearner::take_traffic(const JsonValue& record) {
     leave_out("refused: " + what, record["reason"].text());
     return;
   }
-  const auto target = RequestTarget::parse(path);
+  const auto target = net::RequestTarget::parse(path);
   const Strings readings = target ? target->readings() : Strings();
   Strings methods = record["method_overrides"].texts();
   methods.push_back(kind.method);
@@ -157,7 +157,7 @@ std::string PolicyLearner::policy_text() const {
       concat("# What one sandbox was allowed to do. An agent chose all of it, so read it first.\n",
              "version = ", kPolicyVersion, "\n", network_text());
   for (const auto& [kind, paths] : paths_) {
-    const auto host = HostName::parse(kind.destination.host);
+    const auto host = net::HostName::parse(kind.destination.host);
     if (!host) continue;
     NetworkRule rule = rule_for_host(*host, kind.destination.port);
     rule.inspect = !kind.method.empty();
@@ -180,4 +180,4 @@ std::string PolicyLearner::policy_text() const {
   return has_left_out_more_ ? text + "# and more: redoubt log --verdict deny\n" : text;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

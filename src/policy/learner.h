@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "policy/policy.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 // Turns the records of a run into a policy. What they quote is a sandbox's, and never becomes a
 // pattern that is wider than it looks.
@@ -44,4 +44,4 @@ class PolicyLearner {
 // Those paths, or patterns over the directories that have very many of them.
 Strings cover_paths(std::set<std::string> paths);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

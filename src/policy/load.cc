@@ -13,7 +13,7 @@
 #include "policy/profiles.h"
 #include "policy/trust.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 Result<Policy> read_policy_file(const std::string& path, const std::string& name,
@@ -135,4 +135,4 @@ Result<LoadedPolicy> load_policy(const PolicySources& sources) {
   return loaded;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

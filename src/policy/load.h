@@ -7,7 +7,7 @@
 #include "policy/policy.h"
 #include "policy/saved_grants.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 // What a profile is fitted under.
 struct ProfileContext {
@@ -43,4 +43,4 @@ Result<LoadedPolicy> load_policy(const PolicySources& sources);
 // Nothing where there is no such file.
 Result<std::optional<Policy>> read_ceiling(const std::string& path, const PathContext& paths);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -4,7 +4,7 @@
 
 #include "policy/profiles.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 // Paths are left to be judged with each request.
@@ -52,4 +52,4 @@ std::string unreachable_in_narrowing(const Policy& policy) {
   return failing == passes.end() ? "" : failing->first;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -3,7 +3,7 @@
 #include "policy/flags.h"
 
 // How a client of `redoubt serve` keeps less than the operator's policy grants. It never grants.
-namespace redoubt {
+namespace redoubt::policy {
 
 // Drops what is not to be read. The rules are set beside the policy's, and each request has to pass
 // both.
@@ -12,4 +12,4 @@ Result<> narrow(Policy& policy, const Narrowing& narrowing, const PathContext& p
 // The first rule or profile of the narrowing of which the policy lets nothing pass, or nothing.
 std::string unreachable_in_narrowing(const Policy& policy);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

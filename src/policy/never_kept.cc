@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "policy/kept_paths.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 // Refused wherever they are, in lower case.
@@ -210,4 +210,4 @@ bool is_never_cached(std::string_view path) {
       kUncachedPlaces, [&](std::string_view place) { return is_within_pattern(path, place); });
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -2,7 +2,7 @@
 
 #include "ipc/message.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 template <typename T, typename Plain>
@@ -79,7 +79,7 @@ class PolicyPacker {
     }
   }
 
-  FieldWriter writer_;
+  ipc::FieldWriter writer_;
 };
 
 class PolicyUnpacker {
@@ -134,7 +134,7 @@ class PolicyUnpacker {
       get(routes[next<Endpoint>()]);
   }
 
-  FieldReader reader_;
+  ipc::FieldReader reader_;
   bool has_valid_hosts_ = true;
 };
 
@@ -154,4 +154,4 @@ Result<Policy> unpack_network_policy(std::string_view bytes) {
   return policy;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

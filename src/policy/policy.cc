@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 template <typename T>
@@ -87,7 +87,7 @@ std::string Endpoint::str() const {
   return has_text(host, ":") ? concat("[", host, "]:", port) : concat(host, ":", port);
 }
 
-bool SecretGrant::is_for(const HostName& host) const {
+bool SecretGrant::is_for(const net::HostName& host) const {
   return std::ranges::any_of(hosts, [&](const HostPattern& own) { return own.matches(host); });
 }
 
@@ -172,4 +172,4 @@ Strings files_named_by(const Policy& policy) {
   return words;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -13,7 +13,7 @@
 #include "policy/host_pattern.h"
 
 // What a sandbox is granted. An `origin` is the file and line, or the flag, that a grant came from.
-namespace redoubt {
+namespace redoubt::policy {
 
 // In order of strength: where rules disagree, the later value here wins.
 enum class Action : uint8_t { kAllow, kAsk, kDeny };
@@ -130,7 +130,7 @@ struct SecretGrant {
   std::vector<NetworkRule> scope;
   std::string alias;  // one more variable for its placeholder, unless that is taken
 
-  bool is_for(const HostName& host) const;
+  bool is_for(const net::HostName& host) const;
 };
 
 struct ToolRule {
@@ -206,7 +206,7 @@ struct Policy {
   std::string unlisted_origin;
   std::optional<Proxy> upstream_proxy;
   std::optional<bool> proxy_resolves;
-  std::optional<AddressPool> address_pool;
+  std::optional<net::AddressPool> address_pool;
   Strings ca_files;
   std::map<Endpoint, Endpoint> routes;
   std::vector<PublishedPort> published;
@@ -241,4 +241,4 @@ Result<> check_consistency(const Policy& policy);
 // The host files that a policy reads or runs.
 Strings files_named_by(const Policy& policy);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -14,7 +14,7 @@
 #include "policy/secret_table.h"
 #include "policy/toml_values.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 Result<std::string> parse_relative_pattern(std::string_view text) {
@@ -220,7 +220,8 @@ class PolicyReader {
     TRY(read_unlisted(table));
     TRY(read_key<Proxy>(table, "upstream_proxy", parse_proxy, policy_.upstream_proxy));
     TRY(read_flag(table, "proxy_resolves", policy_.proxy_resolves));
-    TRY(read_key<AddressPool>(table, "address_pool", AddressPool::parse, policy_.address_pool));
+    TRY(read_key<net::AddressPool>(table, "address_pool", net::AddressPool::parse,
+                                   policy_.address_pool));
     TRY(read_list(table, "ca_files", resolve_, policy_.ca_files));
     TRY(each(table, "routes", &PolicyReader::read_routes));
     return each(table, "rule", &PolicyReader::read_rule);
@@ -240,7 +241,7 @@ class PolicyReader {
     if (table.type != TomlValue::Type::kTable) return table.wrong_type("a table");
     for (const TomlValue& entry : table.items) {
       const Endpoint from = TRY(located(parse_endpoint(entry.key), entry.place));
-      TRY(located(HostName::parse(from.host), entry.place));
+      TRY(located(net::HostName::parse(from.host), entry.place));
       if (!policy_.routes.emplace(from, TRY(read_value<Endpoint>(entry, parse_endpoint))).second) {
         return entry.error(from.str() + " has two routes", "keep one of them");
       }
@@ -261,8 +262,8 @@ class PolicyReader {
           concat("write host = \"", rule.host.str(), "\" and paths = [\"", rule.paths[0], "\"]"));
     }
     const std::vector<uint16_t> implied = rule.ports;
-    TRY(read_list<uint16_t>(table, "ports", parse_port, rule.ports));
-    if (TRY(parse_url(trim(host.scalar))).authority.port && rule.ports != implied) {
+    TRY(read_list<uint16_t>(table, "ports", net::parse_port, rule.ports));
+    if (TRY(net::parse_url(trim(host.scalar))).authority.port && rule.ports != implied) {
       return host.error("'host' has a port that 'ports' contradicts", "leave it out of 'host'");
     }
     TRY(read_list<std::string>(table, "methods", parse_method, rule.methods));
@@ -338,4 +339,4 @@ Result<Policy> parse_ceiling(std::string_view text, const std::string& name,
   return PolicyReader(paths, name).read_document(TRY(parse_toml(text, name)));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -6,7 +6,7 @@
 #include "policy/policy.h"
 #include "policy/values.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 constexpr int kPolicyVersion = 1;
 constexpr size_t kMaxPolicySize = size_t{1} << 20;
@@ -18,4 +18,4 @@ Result<Policy> parse_policy(std::string_view text, const std::string& name,
 Result<Policy> parse_ceiling(std::string_view text, const std::string& name,
                              const PathContext& paths);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -2,7 +2,7 @@
 
 #include "policy/policy_file.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 std::vector<Profile> built_in_profiles() {
   return {
@@ -35,4 +35,4 @@ bool is_profiles_push_rule(const NetworkRule& rule) {
   return contains(rule.paths, "/*/*/git-receive-pack");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -6,7 +6,7 @@
 
 #include "policy/values.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 // A policy file from profiles/, built into the program. Its first line says what it is for.
 struct Profile {
@@ -24,4 +24,4 @@ bool is_from_profile(const NetworkRule& rule, std::string_view name);
 // default asks, so that rule is left out.
 bool is_profiles_push_rule(const NetworkRule& rule);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -5,7 +5,7 @@
 #include "net/request_target.h"
 #include "policy/values.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 // As curl does, this prefers the lower-case name.
@@ -30,11 +30,11 @@ Result<Proxy> parse_proxy(std::string_view text) {
   }
   Proxy proxy;
   if (const size_t at = text.rfind('@'); at != std::string_view::npos) {
-    proxy.login = decode_escapes(text.substr(0, at));
+    proxy.login = net::decode_escapes(text.substr(0, at));
     if (!has_text(proxy.login, ":")) proxy.login += ':';
     text.remove_prefix(at + 1);
   }
-  const Url url = TRY(parse_url(text));
+  const net::Url url = TRY(net::parse_url(text));
   if (url.target.size() > 1)
     return fail("a proxy has no path", "write it as http://proxy.example:3128");
   proxy.endpoint =
@@ -54,7 +54,7 @@ bool ProxyChoice::is_exempt(const Endpoint& destination) const {
     if (entry == "*") return true;
     entry.remove_prefix(std::min(entry.find_first_not_of("*."), entry.size()));
     const Halves place = cut(entry, ':');
-    const auto name = HostName::parse(place.before);
+    const auto name = net::HostName::parse(place.before);
     return name &&
            (destination.host == name->str() || destination.host.ends_with("." + name->str())) &&
            (!place.found || parse_unsigned(place.after) == destination.port);
@@ -66,4 +66,4 @@ Result<std::optional<Proxy>> ProxyChoice::proxy_for(const Endpoint& destination)
   return destination.port == 80 ? for_http_ : for_others_;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -3,7 +3,7 @@
 #include "base/process.h"
 #include "policy/policy.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 // "http://user:password@host:port", or less of it. No error quotes the password.
 Result<Proxy> parse_proxy(std::string_view text);
@@ -26,4 +26,4 @@ class ProxyChoice {
   Strings exemptions_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -5,7 +5,7 @@
 #include "base/glob.h"
 #include "policy/rule_text.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 constexpr size_t kShortId = 6;
@@ -24,7 +24,7 @@ std::string short_name(const std::string& ref) {
   return ref;
 }
 
-std::string describe(const PushedRef& update) {
+std::string describe(const net::PushedRef& update) {
   const std::string name = short_name(update.name);
   const std::string to = update.to.substr(0, kShortId);
   if (update.to.empty()) return "delete " + name;
@@ -41,8 +41,8 @@ bool name_matches(std::string_view pattern, std::string_view name) {
   return glob_matches(flattened(pattern), flattened(name));
 }
 
-bool stays_within(const PushFacts& push, const Strings& patterns) {
-  const auto is_named = [&](const PushedRef& update) {
+bool stays_within(const net::PushFacts& push, const Strings& patterns) {
+  const auto is_named = [&](const net::PushedRef& update) {
     return std::ranges::any_of(
         patterns, [&](const std::string& pattern) { return name_matches(pattern, update.name); });
   };
@@ -53,21 +53,22 @@ bool stays_within(const PushFacts& push, const Strings& patterns) {
          std::ranges::all_of(push.options, is_harmless);
 }
 
-bool may_touch(const PushFacts& push, const Strings& patterns) {
-  return !push.is_understood || std::ranges::any_of(push.updates, [&](const PushedRef& update) {
-    return std::ranges::any_of(patterns, [&](const std::string& pattern) {
-      return name_matches(lower_case(pattern), lower_case(update.name));
-    });
-  });
+bool may_touch(const net::PushFacts& push, const Strings& patterns) {
+  return !push.is_understood ||
+         std::ranges::any_of(push.updates, [&](const net::PushedRef& update) {
+           return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+             return name_matches(lower_case(pattern), lower_case(update.name));
+           });
+         });
 }
 
-bool is_probe(const PushFacts& push) {
+bool is_probe(const net::PushFacts& push) {
   return push.is_understood && push.updates.empty();
 }
 
-Strings ref_names(const PushFacts& push) {
+Strings ref_names(const net::PushFacts& push) {
   Strings names;
-  for (const PushedRef& update : push.updates) names.push_back(update.name);
+  for (const net::PushedRef& update : push.updates) names.push_back(update.name);
   return names;
 }
 
@@ -78,20 +79,20 @@ std::string pushed_repository(const HttpRequest& request) {
   return concat(host_and_port(request.host, request.port), path);
 }
 
-Strings describe_updates(const PushFacts& push) {
-  std::vector<PushedRef> updates = push.updates;
+Strings describe_updates(const net::PushFacts& push) {
+  std::vector<net::PushedRef> updates = push.updates;
   // New refs come last, so that many of them cannot push a loss out of sight.
-  std::ranges::stable_sort(updates, {}, [](const PushedRef& update) {
+  std::ranges::stable_sort(updates, {}, [](const net::PushedRef& update) {
     return update.from.empty() && !update.to.empty() ? 2 : int{update.to.empty()};
   });
   Strings lines;
-  for (const PushedRef& update : updates) lines.push_back(describe(update));
+  for (const net::PushedRef& update : updates) lines.push_back(describe(update));
   for (const std::string& option : push.options) lines.push_back("with the option " + option);
   return lines;
 }
 
 std::string describe_push(const HttpRequest& request) {
-  const PushFacts& push = request.facts.push;
+  const net::PushFacts& push = request.facts.push;
   std::string repository = pushed_repository(request);
   if (repository.ends_with(".git")) repository.resize(repository.size() - 4);
   const std::string start = concat("git push to ", repository, ": ");
@@ -99,11 +100,11 @@ std::string describe_push(const HttpRequest& request) {
   if (push.updates.empty()) return start + "nothing yet";
   Strings lines = describe_updates(push);
   if (lines.size() <= kMostInSummary) return start + join(lines, ", ");
-  const auto deleted = std::ranges::count(push.updates, "", &PushedRef::to);
+  const auto deleted = std::ranges::count(push.updates, "", &net::PushedRef::to);
   const size_t more = lines.size() - kMostInSummary;
   lines.resize(kMostInSummary);
   return concat(start, join(lines, ", "), " and ", more, " more (", counted(deleted, "deletion"),
                 " in all)");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -3,24 +3,24 @@
 #include "policy/http_request.h"
 
 // A git push, as the policy and a person see it.
-namespace redoubt {
+namespace redoubt::policy {
 
 // As in a refspec, "*" matches slashes too. Tool names are matched likewise.
 bool name_matches(std::string_view pattern, std::string_view name);
 
 // Whether it surely does nothing but change such refs,
-bool stays_within(const PushFacts& push, const Strings& patterns);
+bool stays_within(const net::PushFacts& push, const Strings& patterns);
 // and whether it may change any of them.
-bool may_touch(const PushFacts& push, const Strings& patterns);
+bool may_touch(const net::PushFacts& push, const Strings& patterns);
 // git sends one without commands before a large push, to see whether it is logged in.
-bool is_probe(const PushFacts& push);
+bool is_probe(const net::PushFacts& push);
 
-Strings ref_names(const PushFacts& push);
+Strings ref_names(const net::PushFacts& push);
 // "github.com/acme/site.git".
 std::string pushed_repository(const HttpRequest& request);
 // One a ref, as in "update main 3f2a1c..9b7e00", and then its options.
-Strings describe_updates(const PushFacts& push);
+Strings describe_updates(const net::PushFacts& push);
 // "git push to github.com/acme/site: update main 3f2a1c..9b7e00, delete old-ui".
 std::string describe_push(const HttpRequest& request);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -9,7 +9,7 @@
 #include "policy/flags.h"
 #include "policy/rule_text.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 constexpr size_t kMaxEdits = 1000;
@@ -240,4 +240,4 @@ RuleChanges compare_rules(const Policy& before, const Policy& after) {
   return changes;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -3,7 +3,7 @@
 #include "policy/policy.h"
 
 // Changes to the network rules of a sandbox that is running. All of it is pure.
-namespace redoubt {
+namespace redoubt::policy {
 
 // One flag of `redoubt update`, as it was typed.
 struct RuleEdit {
@@ -40,4 +40,4 @@ struct RuleChanges {
 };
 RuleChanges compare_rules(const Policy& before, const Policy& after);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/unicode.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 constexpr size_t kLineWidth = 88;
@@ -63,7 +63,7 @@ std::string tool_toml(const ToolRule& rule, std::string_view table) {
                 action_name(rule.action), "\"\n");
 }
 
-NetworkRule rule_for_host(const HostName& host, uint16_t port) {
+NetworkRule rule_for_host(const net::HostName& host, uint16_t port) {
   return {.host = HostPattern(host), .ports = {port}};
 }
 
@@ -75,7 +75,7 @@ std::optional<NetworkRule> narrowest_rule(const HttpRequest& request, const std:
   return rule;
 }
 
-std::string host_and_port(const HostName& host, uint16_t port) {
+std::string host_and_port(const net::HostName& host, uint16_t port) {
   return port == 80 || port == 443 ? host.str() : concat(host.str(), ":", port);
 }
 
@@ -86,4 +86,4 @@ std::string rule_word(const HttpRequest& request, const std::string& method, boo
                            with_path && is_plain ? readings[0] : ""));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

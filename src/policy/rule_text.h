@@ -4,7 +4,7 @@
 #include "policy/policy.h"
 
 // Rules as a person would write them, in a file or as a flag.
-namespace redoubt {
+namespace redoubt::policy {
 
 std::string toml_string(std::string_view text);
 std::string toml_list(const Strings& texts);
@@ -18,11 +18,11 @@ bool has_wildcard(const Strings& texts);
 // The narrowest rule that allows this method and path. Nothing where the path has a "*", which a
 // pattern cannot spell, or several readings, each of which the rule would allow on its own.
 std::optional<NetworkRule> narrowest_rule(const HttpRequest& request, const std::string& method);
-NetworkRule rule_for_host(const HostName& host, uint16_t port);
+NetworkRule rule_for_host(const net::HostName& host, uint16_t port);
 
 // "example.com", with its port unless that is 80 or 443.
-std::string host_and_port(const HostName& host, uint16_t port);
+std::string host_and_port(const net::HostName& host, uint16_t port);
 // The value of an --allow for the request, quoted for a shell.
 std::string rule_word(const HttpRequest& request, const std::string& method, bool with_path);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

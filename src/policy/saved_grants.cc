@@ -10,7 +10,7 @@
 #include "policy/rule_text.h"
 #include "policy/trust.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 // In the file's own line endings. One in UTF-16 becomes UTF-8.
@@ -51,4 +51,4 @@ Result<> SavedGrants::add(const std::string& tables) const {
       .replace(base_name(path), after, status ? status->st_mode & ACCESSPERMS : 0600);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

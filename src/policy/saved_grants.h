@@ -2,7 +2,7 @@
 
 #include "policy/values.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 // Where an answer of "always" goes: a [[project]] table at the end of the user's own policy.
 struct SavedGrants {
@@ -13,4 +13,4 @@ struct SavedGrants {
   Result<> add(const std::string& tables) const;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

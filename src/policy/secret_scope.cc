@@ -4,7 +4,7 @@
 
 #include "base/glob.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 // In every way that a server may read its method and its path.
@@ -43,4 +43,4 @@ std::optional<Decision> refuse_outside_scope(const Policy& policy, const HttpReq
   return std::nullopt;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -4,7 +4,7 @@
 #include "net/request_target.h"
 #include "policy/toml_values.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 // A server stores, shows or routes by these, so no credential belongs in them.
@@ -14,13 +14,13 @@ constexpr std::string_view kUnfitHeaders[] = {
 
 Result<std::string> parse_header_name(std::string_view text) {
   std::string name = lower_case(trim(text));
-  if (is_http_token(name) && !contains(kUnfitHeaders, name)) return name;
+  if (net::is_http_token(name) && !contains(kUnfitHeaders, name)) return name;
   return fail("'header' does not name a header that can carry a key",
               "write its name alone, such as X-Service-Key");
 }
 
 Result<std::string> parse_parameter_name(std::string_view text) {
-  if (is_http_token(text) && text.find_first_of("&%#+") == std::string_view::npos)
+  if (net::is_http_token(text) && text.find_first_of("&%#+") == std::string_view::npos)
     return std::string(text);
   return fail("'query' does not name a parameter", "write its name alone, such as api_key");
 }
@@ -106,4 +106,4 @@ Result<SecretGrant> read_secret_table(const TomlValue& table, const PathContext&
   return secret;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -3,7 +3,7 @@
 #include "policy/toml_document.h"
 #include "policy/values.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 // One [[secret]] of a policy file.
 Result<SecretGrant> read_secret_table(const TomlValue& table, const PathContext& paths);
@@ -12,4 +12,4 @@ Result<SecretGrant> read_secret_table(const TomlValue& table, const PathContext&
 // another file later.
 Result<Strings> read_command(const TomlValue& table, const PathContext& paths);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

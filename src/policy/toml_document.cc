@@ -22,7 +22,7 @@
 #include "base/encoding.h"
 #include "policy/values.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 constexpr size_t kMaxDotsInKey = 32;
@@ -159,4 +159,4 @@ Result<TomlValue> parse_toml(std::string_view text, const std::string& file) {
   return convert(parsed.table(), "", file);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -7,7 +7,7 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 // A TOML value that knows where it was written, so that every error can say so.
 struct TomlValue {
@@ -37,4 +37,4 @@ struct TomlValue {
 
 Result<TomlValue> parse_toml(std::string_view text, const std::string& file);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -5,7 +5,7 @@
 #include "policy/toml_document.h"
 
 // Reading typed values from a TOML table, with errors that say where.
-namespace redoubt {
+namespace redoubt::policy {
 
 template <typename T>
 using Parser = std::function<Result<T>(std::string_view)>;
@@ -55,4 +55,4 @@ inline Result<std::string> as_written(std::string_view text) {
   return std::string(text);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

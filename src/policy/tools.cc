@@ -6,7 +6,7 @@
 #include "policy/push.h"
 #include "policy/rule_text.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 bool is_for(const ToolRule& rule, const std::string& server) {
@@ -65,4 +65,4 @@ bool restricts_tools(const Policy& policy, const std::string& server) {
          (policy.ceiling && restricts_tools(*policy.ceiling, server));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

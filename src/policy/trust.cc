@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "policy/policy_file.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 constexpr int kTrustVersion = 1;
@@ -88,4 +88,4 @@ std::vector<Error> find_damaged_trust(const Directory& state) {
   return damage;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -6,7 +6,7 @@
 #include "base/directory.h"
 #include "policy/values.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 constexpr std::string_view kProjectPolicyName = "redoubt.toml";
 
@@ -29,4 +29,4 @@ std::vector<Error> find_damaged_trust(const Directory& state);
 // The text of a policy file, within the limit on its size.
 Result<std::string> read_policy_text(int fd, const std::string& path);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

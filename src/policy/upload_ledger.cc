@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "policy/rule_text.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 std::optional<Decision> UploadLedger::charge(std::span<const NetworkRule* const> rules,
                                              uint64_t bytes) {
@@ -23,4 +23,4 @@ std::optional<Decision> UploadLedger::charge(std::span<const NetworkRule* const>
   return std::nullopt;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -4,7 +4,7 @@
 
 #include "policy/decide.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 // What one run has sent under each rule that has a max_upload.
 class UploadLedger {
@@ -16,4 +16,4 @@ class UploadLedger {
   std::map<std::string, uint64_t> sent_;  // by what a rule is for, which outlasts a reload
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -8,7 +8,7 @@
 #include "net/ip_address.h"
 #include "net/request_target.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 Result<uint64_t> parse_process_count(std::string_view text) {
@@ -46,7 +46,7 @@ Result<std::string> PathContext::resolve(std::string_view path) const {
 }
 
 Result<NetworkRule> parse_rule_target(std::string_view text) {
-  const Url url = TRY(parse_url(trim(text)));
+  const net::Url url = TRY(net::parse_url(trim(text)));
   NetworkRule rule{.host = TRY(HostPattern::parse(url.authority.host))};
   if (url.authority.port) {
     rule.ports = {*url.authority.port};
@@ -79,7 +79,7 @@ Result<std::string> parse_path_pattern(std::string_view text) {
     return fail(concat("'", text, "' is not a path pattern"),
                 "begin with /, leave out any query, and give ** a segment of its own: /v1/**");
   }
-  return normalize_escapes(text);
+  return net::normalize_escapes(text);
 }
 
 Result<Action> parse_action(std::string_view text) {
@@ -109,7 +109,7 @@ Result<std::string> parse_ref_pattern(std::string_view text) {
 }
 
 Result<HostPattern> parse_secret_host(std::string_view text) {
-  const Url url = TRY(parse_url(trim(text)));
+  const net::Url url = TRY(net::parse_url(trim(text)));
   if (url.authority.port || url.target.size() > 1) {
     return fail(concat("'", text, "' is more than a host name"),
                 concat("write ", url.authority.host, "; ports and paths belong in a rule"));
@@ -132,13 +132,14 @@ Result<std::string> parse_variable_name(std::string_view text) {
 }
 
 Result<Endpoint> parse_endpoint(std::string_view text) {
-  const Authority authority = TRY(parse_authority(trim(text)));
+  const net::Authority authority = TRY(net::parse_authority(trim(text)));
   if (!authority.port) {
     return fail(concat("'", text, "' has no port"), concat("write it as ", text, ":443"));
   }
-  const auto address = IpAddress::parse(authority.host);
-  return Endpoint{.host = address ? address->str() : TRY(HostName::parse(authority.host)).str(),
-                  .port = *authority.port};
+  const auto address = net::IpAddress::parse(authority.host);
+  return Endpoint{
+      .host = address ? address->str() : TRY(net::HostName::parse(authority.host)).str(),
+      .port = *authority.port};
 }
 
 Result<> set_limit(Limits& limits, std::string_view name, std::string_view text) {
@@ -157,4 +158,4 @@ std::string suggest(std::string_view word, const Strings& choices) {
   return "use one of " + join(choices, ", ");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

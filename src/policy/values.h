@@ -7,7 +7,7 @@
 #include "policy/policy.h"
 
 // The values that policy files and flags have in common.
-namespace redoubt {
+namespace redoubt::policy {
 
 // What relative paths and "~" are resolved against.
 struct PathContext {
@@ -37,4 +37,4 @@ Result<> set_limit(Limits& limits, std::string_view name, std::string_view text)
 // "did you mean 'x'?" where one choice is near, and else all of them.
 std::string suggest(std::string_view word, const Strings& choices);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -9,7 +9,7 @@
 #include "profiles/managed_file.h"
 #include "profiles/named_programs.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 std::string managed_path(std::string_view name) {
@@ -31,7 +31,7 @@ Strings managed_settings_paths() {
 }
 
 Result<ClaudeSettings> read_claude_settings(const UserSetup& user) {
-  const Host& host = user.host;
+  const store::Host& host = user.host;
   ClaudeSettings claude{.directory = host.directory_from("CLAUDE_CONFIG_DIR", ".claude")};
   claude.state = TRY(read_claude_state(user));
   claude.own = TRY(user.read_settings(join_path(claude.directory, "settings.json")));
@@ -40,7 +40,7 @@ Result<ClaudeSettings> read_claude_settings(const UserSetup& user) {
   return claude;
 }
 
-Result<> bring_managed_settings(Policy& profile, const UserSetup& user,
+Result<> bring_managed_settings(policy::Policy& profile, const UserSetup& user,
                                 const ClaudeSettings& claude) {
   for (const UserSettings& file : claude.managed) bring_managed_file(profile, user, file);
   bring_managed_file(profile, user, TRY(user.read_settings(managed_path("managed-mcp.json"))));
@@ -52,7 +52,7 @@ Result<> bring_managed_settings(Policy& profile, const UserSetup& user,
 
 // Claude Code's own sandbox cannot start within another, and then every Bash call fails. A managed
 // setting is the only file that beats a project's. The organisation's own word is left as it is.
-Result<> switch_off_inner_sandbox(Policy& profile, const UserSetup& user,
+Result<> switch_off_inner_sandbox(policy::Policy& profile, const UserSetup& user,
                                   const ClaudeSettings& claude) {
   const UserSettings* managed = nullptr;
   for (const UserSettings& file : claude.managed) {
@@ -63,10 +63,10 @@ Result<> switch_off_inner_sandbox(Policy& profile, const UserSetup& user,
                        "within this one, so Bash calls may fail; ask its administrator"));
     return {};
   }
-  Setting off;
+  rootfs::Setting off;
   off.table("sandbox").set_flag("enabled", false);
   const std::string path = managed_path("managed-settings.d/redoubt.json");
-  profile.etc_files.emplace(path, format_settings(path, off));
+  profile.etc_files.emplace(path, rootfs::format_settings(path, off));
   // Settings from the organisation's server replace all managed files.
   if (claude.own.settings["sandbox"]["enabled"].value != "true") return {};
   return add_to_home_file(profile, ".claude/settings.json", off);
@@ -74,7 +74,7 @@ Result<> switch_off_inner_sandbox(Policy& profile, const UserSetup& user,
 
 }  // namespace
 
-Result<> fit_claude(Policy& profile, const UserSetup& user) {
+Result<> fit_claude(policy::Policy& profile, const UserSetup& user) {
   const ClaudeSettings claude = TRY(read_claude_settings(user));
   copy_if_ceiling_allows(profile, user, ".claude/hooks");
   TRY(fit_claude_endpoint(profile, user, claude));
@@ -85,4 +85,4 @@ Result<> fit_claude(Policy& profile, const UserSetup& user) {
   return bring_claude_mcp_servers(profile, user, claude);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

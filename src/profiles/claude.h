@@ -3,7 +3,7 @@
 #include "profiles/user_setup.h"
 
 // The parts of fitting the profile claude.
-namespace redoubt {
+namespace redoubt::profiles {
 
 constexpr const char* kClaudeManagedDirectory = "/etc/claude-code";
 
@@ -18,9 +18,11 @@ struct ClaudeSettings {
 // Of ~/.claude.json, only the settings, and this project's entry.
 Result<UserSettings> read_claude_state(const UserSetup& user);
 
-Result<> fit_claude_endpoint(Policy& profile, const UserSetup& user, const ClaudeSettings& claude);
-Result<> bring_claude_plugins(Policy& profile, const UserSetup& user, const ClaudeSettings& claude);
-Result<> bring_claude_mcp_servers(Policy& profile, const UserSetup& user,
+Result<> fit_claude_endpoint(policy::Policy& profile, const UserSetup& user,
+                             const ClaudeSettings& claude);
+Result<> bring_claude_plugins(policy::Policy& profile, const UserSetup& user,
+                              const ClaudeSettings& claude);
+Result<> bring_claude_mcp_servers(policy::Policy& profile, const UserSetup& user,
                                   const ClaudeSettings& claude);
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -5,7 +5,7 @@
 #include "profiles/claude.h"
 #include "profiles/endpoint.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 constexpr std::pair<const char*, const char*> kCloudSwitches[] = {
@@ -33,8 +33,9 @@ const UserSettings* strongest_with(const ClaudeSettings& claude, const auto& mem
 }
 
 const UserSettings* file_that_sets(const ClaudeSettings& claude, const std::string& name) {
-  return strongest_with(claude,
-                        [&](const Setting& all) -> const Setting& { return all["env"][name]; });
+  return strongest_with(claude, [&](const rootfs::Setting& all) -> const rootfs::Setting& {
+    return all["env"][name];
+  });
 }
 
 // An `env` entry of the settings replaces the shell's variable, as it does for Claude Code.
@@ -47,7 +48,7 @@ UserValue claude_variable(const UserSetup& user, const ClaudeSettings& claude,
 
 // True where the user's own policy switches to a cloud, and so has its rules and secrets too.
 Result<bool> is_cloud_left_to_policy(const UserSetup& user, const ClaudeSettings& claude) {
-  const Policy& written = user.context.written;
+  const policy::Policy& written = user.context.written;
   for (const auto& [name, cloud] : kCloudSwitches) {
     if (const auto set = written.set_variables.find(name);
         set != written.set_variables.end() && is_switched_on(set->second))
@@ -63,23 +64,26 @@ Result<bool> is_cloud_left_to_policy(const UserSetup& user, const ClaudeSettings
   return false;
 }
 
-void read_keys_from_settings(Policy& profile, const ClaudeSettings& claude) {
-  for (SecretGrant& secret : profile.secrets) {
+void read_keys_from_settings(policy::Policy& profile, const ClaudeSettings& claude) {
+  for (policy::SecretGrant& secret : profile.secrets) {
     const UserSettings* file = file_that_sets(claude, secret.variable);
-    if (file == nullptr || secret.source.kind != SecretSource::Kind::kVariable) continue;
-    secret.source = {SecretSource::Kind::kFile, {file->path}, "env." + secret.variable};
+    if (file == nullptr || secret.source.kind != policy::SecretSource::Kind::kVariable) continue;
+    secret.source = {policy::SecretSource::Kind::kFile, {file->path}, "env." + secret.variable};
   }
 }
 
 // The helper runs on the host, as it does for Claude Code there. It comes before any login.
-void add_key_helper(Policy& profile, const ClaudeSettings& claude, const std::string& variable) {
+void add_key_helper(policy::Policy& profile, const ClaudeSettings& claude,
+                    const std::string& variable) {
   const UserSettings* file = strongest_with(
-      claude, [](const Setting& all) -> const Setting& { return all["apiKeyHelper"]; });
-  const auto login = std::ranges::find(profile.secrets, kClaudeLogin, &SecretGrant::variable);
+      claude,
+      [](const rootfs::Setting& all) -> const rootfs::Setting& { return all["apiKeyHelper"]; });
+  const auto login =
+      std::ranges::find(profile.secrets, kClaudeLogin, &policy::SecretGrant::variable);
   if (file == nullptr || login == profile.secrets.end()) return;
-  SecretGrant secret = *login;
+  policy::SecretGrant secret = *login;
   secret.variable = variable;
-  secret.source = {.kind = SecretSource::Kind::kCommand,
+  secret.source = {.kind = policy::SecretSource::Kind::kCommand,
                    .words = {"sh", "-c", file->settings["apiKeyHelper"].value},
                    .refresh_ms = kKeyHelperRefreshMs};
   profile.secrets.erase(login, profile.secrets.end());
@@ -87,32 +91,35 @@ void add_key_helper(Policy& profile, const ClaudeSettings& claude, const std::st
 }
 
 // Inside there is only the login's token, and without the plan Claude Code picks a smaller model.
-Result<> pass_subscription(Policy& profile, const UserSetup& user, const ClaudeSettings& claude) {
+Result<> pass_subscription(policy::Policy& profile, const UserSetup& user,
+                           const ClaudeSettings& claude) {
   for (const char* name : {kClaudeToken, kClaudeApiKey, kClaudeLogin}) {
     if (!claude_variable(user, claude, name).text.empty()) return {};
   }
-  if (!contains(std::views::transform(profile.secrets, &SecretGrant::variable), kClaudeLogin))
+  if (!contains(std::views::transform(profile.secrets, &policy::SecretGrant::variable),
+                kClaudeLogin))
     return {};
   const auto stored = user.read_settings(join_path(claude.directory, ".credentials.json"));
   if (!stored) return {};
   for (const auto& [field, name] : {std::pair{"subscriptionType", "CLAUDE_CODE_SUBSCRIPTION_TYPE"},
                                     std::pair{"rateLimitTier", "CLAUDE_CODE_RATE_LIMIT_TIER"}}) {
-    const Setting& value = stored->settings["claudeAiOauth"][field];
-    if (value.type == Setting::Type::kText) profile.set_variables[name] = value.value;
+    const rootfs::Setting& value = stored->settings["claudeAiOauth"][field];
+    if (value.type == rootfs::Setting::Type::kText) profile.set_variables[name] = value.value;
   }
   return {};
 }
 
 // WebFetch asks Anthropic about each site first, whichever endpoint serves the model.
-Result<> skip_web_fetch_preflight(Policy& profile) {
-  Setting settings;
+Result<> skip_web_fetch_preflight(policy::Policy& profile) {
+  rootfs::Setting settings;
   settings.set_flag("skipWebFetchPreflight", true);
   return add_to_home_file(profile, ".claude/settings.json", settings);
 }
 
 }  // namespace
 
-Result<> fit_claude_endpoint(Policy& profile, const UserSetup& user, const ClaudeSettings& claude) {
+Result<> fit_claude_endpoint(policy::Policy& profile, const UserSetup& user,
+                             const ClaudeSettings& claude) {
   if (TRY(is_cloud_left_to_policy(user, claude))) {
     profile.rules.clear();
     profile.secrets.clear();
@@ -120,7 +127,7 @@ Result<> fit_claude_endpoint(Policy& profile, const UserSetup& user, const Claud
   }
   drop_secrets_in_unused_directory(profile, join_path(user.host.home, ".claude"), claude.directory);
   const std::string name = "ANTHROPIC_BASE_URL";
-  const ServiceEndpoint endpoint = TRY(move_to_endpoint(
+  const policy::ServiceEndpoint endpoint = TRY(move_to_endpoint(
       profile, user, {"api.anthropic.com", ""}, claude_variable(user, claude, name), {name}));
   read_keys_from_settings(profile, claude);
   add_key_helper(profile, claude, endpoint.is_usual() ? kClaudeApiKey : kClaudeToken);
@@ -128,8 +135,9 @@ Result<> fit_claude_endpoint(Policy& profile, const UserSetup& user, const Claud
   if (endpoint.is_usual()) return {};
 
   // With both, the token is the gateway's, and the API key is for Anthropic alone.
-  std::ranges::stable_partition(profile.secrets, [](const SecretGrant& secret) {
-    return secret.variable == kClaudeToken && secret.source.kind != SecretSource::Kind::kCommand;
+  std::ranges::stable_partition(profile.secrets, [](const policy::SecretGrant& secret) {
+    return secret.variable == kClaudeToken &&
+           secret.source.kind != policy::SecretSource::Kind::kCommand;
   });
   if (is_plain_http(endpoint)) {
     profile.set_variables[kClaudeToken] = kNoKey;
@@ -144,4 +152,4 @@ Result<> fit_claude_endpoint(Policy& profile, const UserSetup& user, const Claud
   return skip_web_fetch_preflight(profile);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

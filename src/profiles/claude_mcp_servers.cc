@@ -5,32 +5,32 @@
 #include "profiles/named_programs.h"
 #include "rootfs/agent_settings.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 
 // ~/.claude.json also has the account and other projects' history, so only the servers are taken.
-Result<> bring_claude_mcp_servers(Policy& profile, const UserSetup& user,
+Result<> bring_claude_mcp_servers(policy::Policy& profile, const UserSetup& user,
                                   const ClaudeSettings& claude) {
-  const Setting& state = claude.state.settings;
+  const rootfs::Setting& state = claude.state.settings;
   UserSettings inside{claude.state.path};
-  Setting& servers = inside.settings.table("mcpServers");
-  for (const Setting* scope : {&state, &state["projects"][user.project]}) {
-    for (const Setting& server : (*scope)["mcpServers"].items) {
+  rootfs::Setting& servers = inside.settings.table("mcpServers");
+  for (const rootfs::Setting* scope : {&state, &state["projects"][user.project]}) {
+    for (const rootfs::Setting& server : (*scope)["mcpServers"].items) {
       if (contains(
               std::views::transform(state["projects"][user.project]["disabledMcpServers"].items,
-                                    &Setting::value),
+                                    &rootfs::Setting::value),
               server.key))
         continue;
       if (can_start_mcp_server(user, server)) servers.set(server.key, server);
     }
   }
   if (servers.items.empty()) return {};
-  if (const Strings removed = remove_credentials(inside.settings); !removed.empty())
-    user.notice(removal_notice(user.shown(inside.path), removed));
-  std::erase_if(inside.settings.table("mcpServers").items, [](const Setting& server) {
+  if (const Strings removed = rootfs::remove_credentials(inside.settings); !removed.empty())
+    user.notice(rootfs::removal_notice(user.shown(inside.path), removed));
+  std::erase_if(inside.settings.table("mcpServers").items, [](const rootfs::Setting& server) {
     return !server["command"].exists() && !server["url"].exists();
   });
   bring_named_programs(profile, user, inside);
   return add_to_home_file(profile, ".claude.json", inside.settings);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -3,14 +3,14 @@
 #include "profiles/claude.h"
 #include "profiles/named_programs.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 constexpr const char* kClaudePlugins = ".claude/plugins";
 
 // A project's settings may enable any plugin, so only one that the user has turned off stays out.
 bool is_plugin_wanted(const UserSetup& user, const ClaudeSettings& claude, const std::string& name,
-                      const Setting& installation) {
+                      const rootfs::Setting& installation) {
   const std::string& project = installation["projectPath"].value;
   if (!project.empty()) return !user.project.empty() && is_within(project, user.project);
   return claude.own.settings["enabledPlugins"][name].value != "false";
@@ -22,8 +22,9 @@ Strings marketplace_paths(const UserSetup& user, const std::string& location,
   const std::string manifest = join_path(location, ".claude-plugin/marketplace.json");
   Strings paths = {manifest};
   const UserSettings listed = user.read_settings(manifest).value_or(UserSettings());
-  for (const Setting& entry : listed.settings["plugins"].items) {
-    if (entry["name"].value != plugin || entry["source"].type != Setting::Type::kText) continue;
+  for (const rootfs::Setting& entry : listed.settings["plugins"].items) {
+    if (entry["name"].value != plugin || entry["source"].type != rootfs::Setting::Type::kText)
+      continue;
     const std::string root =
         absolute_path(location, listed.settings["metadata"]["pluginRoot"].value);
     for (const std::string& base : {location, root})
@@ -39,7 +40,7 @@ Strings marketplace_paths(const UserSetup& user, const std::string& location,
 }  // namespace
 
 // Marketplaces hold many plugins that are not installed, so only what is used is copied.
-Result<> bring_claude_plugins(Policy& profile, const UserSetup& user,
+Result<> bring_claude_plugins(policy::Policy& profile, const UserSetup& user,
                               const ClaudeSettings& claude) {
   if (!copy_if_ceiling_allows(profile, user, kClaudePlugins)) return {};
   std::erase(profile.copy_to_home, kClaudePlugins);
@@ -50,8 +51,8 @@ Result<> bring_claude_plugins(Policy& profile, const UserSetup& user,
   };
   const UserSettings installed = TRY(read_list("installed_plugins.json"));
   const UserSettings markets = TRY(read_list("known_marketplaces.json"));
-  for (const Setting& plugin : installed.settings["plugins"].items) {
-    for (const Setting& installation : plugin.items) {
+  for (const rootfs::Setting& plugin : installed.settings["plugins"].items) {
+    for (const rootfs::Setting& installation : plugin.items) {
       if (!is_plugin_wanted(user, claude, plugin.key, installation)) continue;
       const Halves name = cut(plugin.key, '@');
       const std::string& location = markets.settings[name.after]["installLocation"].value;
@@ -65,4 +66,4 @@ Result<> bring_claude_plugins(Policy& profile, const UserSetup& user,
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

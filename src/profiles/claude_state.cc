@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "profiles/claude.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 constexpr std::string_view kClaudeStateKeys[] = {"env", "apiKeyHelper", "mcpServers", "projects"};
@@ -31,4 +31,4 @@ Result<UserSettings> read_claude_state(const UserSetup& user) {
       [&](const std::string& text) { return without_history(text, user.project); });
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -10,7 +10,7 @@
 #include "profiles/managed_file.h"
 #include "rootfs/agent_settings.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 constexpr Provider kOpenAi{"api.openai.com", "/v1"};
@@ -19,23 +19,23 @@ constexpr const char* kCodexConfig = ".codex/config.toml";
 // The model provider that Codex would use on the host.
 struct CodexProvider {
   std::string id;
-  Setting table;     // empty for OpenAI's own
-  std::string file;  // that has the table
+  rootfs::Setting table;  // empty for OpenAI's own
+  std::string file;       // that has the table
   UserValue url;
 };
 
 // `layers` are in order of strength.
 Result<CodexProvider> find_codex_provider(const UserSetup& user,
                                           const std::vector<UserSettings>& layers) {
-  Setting config;
+  rootfs::Setting config;
   for (const UserSettings& layer : layers) {
-    if (layer.settings.exists()) merge_settings(config, layer.settings);
+    if (layer.settings.exists()) rootfs::merge_settings(config, layer.settings);
   }
-  const Setting& chosen = config["profiles"][config["profile"].value]["model_provider"];
+  const rootfs::Setting& chosen = config["profiles"][config["profile"].value]["model_provider"];
   CodexProvider provider{.id = (chosen.exists() ? chosen : config["model_provider"]).value};
   const bool is_openai = provider.id.empty() || provider.id == "openai";
   for (const UserSettings& layer : layers) {
-    const Setting& settings = layer.settings;
+    const rootfs::Setting& settings = layer.settings;
     if (is_openai ? settings["openai_base_url"].exists()
                   : settings["model_providers"][provider.id].exists())
       provider.file = layer.path;
@@ -66,21 +66,22 @@ Result<CodexProvider> find_codex_provider(const UserSetup& user,
 }
 
 // A provider of the user's own gets only the key that its table names.
-Result<> choose_codex_key(Policy& profile, const CodexProvider& provider,
+Result<> choose_codex_key(policy::Policy& profile, const CodexProvider& provider,
                           const std::string& dotenv) {
-  const Setting& table = provider.table;
-  SecretGrant secret = profile.secrets.at(0);
+  const rootfs::Setting& table = provider.table;
+  policy::SecretGrant secret = profile.secrets.at(0);
   if (table["env_key"].exists()) {
-    secret.variable = TRY(located(parse_variable_name(table["env_key"].value), provider.url.place));
+    secret.variable =
+        TRY(located(policy::parse_variable_name(table["env_key"].value), provider.url.place));
     secret.source.words = {secret.variable};
   } else if (table["experimental_bearer_token"].exists()) {
     secret.source = {
-        .kind = SecretSource::Kind::kFile,
+        .kind = policy::SecretSource::Kind::kFile,
         .words = {provider.file},
         .field = concat("model_providers.", provider.id, ".experimental_bearer_token")};
   } else if (table["auth"]["command"].exists()) {
-    secret.source = {SecretSource::Kind::kCommand, {table["auth"]["command"].value}};
-    for (const Setting& word : table["auth"]["args"].items)
+    secret.source = {policy::SecretSource::Kind::kCommand, {table["auth"]["command"].value}};
+    for (const rootfs::Setting& word : table["auth"]["args"].items)
       secret.source.words.push_back(word.value);
   } else {
     if (table["requires_openai_auth"].value != "true") profile.secrets.clear();
@@ -89,19 +90,20 @@ Result<> choose_codex_key(Policy& profile, const CodexProvider& provider,
   secret.remedy = "give the key that " + provider.url.place + " names";
   profile.secrets = {secret};
   if (table["env_key"].exists() && is_regular_file(dotenv)) {
-    secret.source = {SecretSource::Kind::kFile, {dotenv}, secret.variable};
+    secret.source = {policy::SecretSource::Kind::kFile, {dotenv}, secret.variable};
     profile.secrets.push_back(secret);
   }
   return {};
 }
 
 // The profile's provider "redoubt" becomes a copy of the user's.
-Setting codex_provider_inside(const Policy& profile, const UserSetup& user,
-                              const CodexProvider& provider, const ServiceEndpoint& endpoint) {
-  Setting table = provider.table;
+rootfs::Setting codex_provider_inside(const policy::Policy& profile, const UserSetup& user,
+                                      const CodexProvider& provider,
+                                      const policy::ServiceEndpoint& endpoint) {
+  rootfs::Setting table = provider.table;
   for (const char* key : {"auth", "env_key", "supports_websockets"}) table.erase(key);
-  remove_credentials(table);
-  for (const Setting& header : provider.table["env_http_headers"].items) {
+  rootfs::remove_credentials(table);
+  for (const rootfs::Setting& header : provider.table["env_http_headers"].items) {
     if (contains(user.context.written.passed_variables, header.value)) continue;
     user.notice(concat(provider.url.place, " takes its header ", header.key, " from $",
                        header.value, ", which is passed in only with --env or --secret"));
@@ -114,32 +116,34 @@ Setting codex_provider_inside(const Policy& profile, const UserSetup& user,
   return table;
 }
 
-bool lets_provider_fetch(const Policy& written, const ServiceEndpoint& endpoint) {
+bool lets_provider_fetch(const policy::Policy& written, const policy::ServiceEndpoint& endpoint) {
   return std::ranges::any_of(
-      rules_covering(written, HostName::parse(endpoint.server.host).value(), endpoint.server.port),
-      [](const NetworkRule* rule) {
-        return rule->provider_fetch.value_or(Action::kDeny) != Action::kDeny;
+      policy::rules_covering(written, net::HostName::parse(endpoint.server.host).value(),
+                             endpoint.server.port),
+      [](const policy::NetworkRule* rule) {
+        return rule->provider_fetch.value_or(policy::Action::kDeny) != policy::Action::kDeny;
       });
 }
 
-bool is_in_list(const Setting& list, std::string_view word) {
-  return std::ranges::find(list.items, word, &Setting::value) != list.items.end();
+bool is_in_list(const rootfs::Setting& list, std::string_view word) {
+  return std::ranges::find(list.items, word, &rootfs::Setting::value) != list.items.end();
 }
 
 // Without its own sandbox, Codex turns a cached search into a live one, which the gateway would
 // refuse. Only a requirement stops that.
-void require_cached_search(Setting& requirements) {
+void require_cached_search(rootfs::Setting& requirements) {
   const std::string key = "allowed_web_search_modes";
   const bool may_search = !requirements[key].exists() || is_in_list(requirements[key], "cached");
-  const Setting mode{.type = Setting::Type::kText, .value = may_search ? "cached" : "disabled"};
-  requirements.set(key, {.type = Setting::Type::kList, .items = {mode}});
+  const rootfs::Setting mode{.type = rootfs::Setting::Type::kText,
+                             .value = may_search ? "cached" : "disabled"};
+  requirements.set(key, {.type = rootfs::Setting::Type::kList, .items = {mode}});
 }
 
 // The organisation's own word is left as it is.
 void note_required_sandbox(const UserSetup& user, const UserSettings& file) {
   constexpr std::string_view kOff = "danger-full-access";
-  const Setting& modes = file.settings["allowed_sandbox_modes"];
-  const Setting& mode = file.settings["sandbox_mode"];
+  const rootfs::Setting& modes = file.settings["allowed_sandbox_modes"];
+  const rootfs::Setting& mode = file.settings["sandbox_mode"];
   if ((!modes.exists() || is_in_list(modes, kOff)) && (!mode.exists() || mode.value == kOff))
     return;
   user.notice(concat(file.path, " turns on Codex's own sandbox, which cannot start within this ",
@@ -148,7 +152,7 @@ void note_required_sandbox(const UserSetup& user, const UserSettings& file) {
 
 }  // namespace
 
-Result<> fit_codex(Policy& profile, const UserSetup& user) {
+Result<> fit_codex(policy::Policy& profile, const UserSetup& user) {
   const std::string directory = user.host.directory_from("CODEX_HOME", ".codex");
   drop_secrets_in_unused_directory(profile, join_path(user.host.home, ".codex"), directory);
   const UserSettings system = TRY(user.read_settings("/etc/codex/config.toml"));
@@ -166,20 +170,21 @@ Result<> fit_codex(Policy& profile, const UserSetup& user) {
   const bool has_login =
       may_log_in && TRY(use_chatgpt_login(profile, user, directory, {system, own, managed}));
   const Provider api = has_login ? kChatGpt : kOpenAi;
-  std::erase_if(profile.rules, [&](const NetworkRule& rule) {
+  std::erase_if(profile.rules, [&](const policy::NetworkRule& rule) {
     return rule.host.str() == (has_login ? kOpenAi : kChatGpt).host;
   });
-  const ServiceEndpoint endpoint = TRY(move_to_endpoint(profile, user, api, provider.url, {}));
+  const policy::ServiceEndpoint endpoint =
+      TRY(move_to_endpoint(profile, user, api, provider.url, {}));
   if (provider.table.exists() || profile.secrets.empty())
     profile.home_files.erase(".codex/auth.json");
-  Setting config;
+  rootfs::Setting config;
   config.table("model_providers")
       .set("redoubt", codex_provider_inside(profile, user, provider, endpoint));
   managed.settings.erase("model_provider");
 
   const bool may_fetch = lets_provider_fetch(user.context.written, endpoint);
   if (!may_fetch) require_cached_search(requirements.settings);
-  if (const Setting& search = own.settings["web_search"];
+  if (const rootfs::Setting& search = own.settings["web_search"];
       search.exists() && (may_fetch || search.value == "disabled"))
     config.set("web_search", search);
 
@@ -191,4 +196,4 @@ Result<> fit_codex(Policy& profile, const UserSetup& user) {
   return add_to_home_file(profile, kCodexConfig, config);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

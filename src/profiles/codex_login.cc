@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "secrets/fields.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 constexpr const char* kChatGptToken = "CHATGPT_ACCESS_TOKEN";
@@ -18,8 +18,8 @@ std::string web_token_part(std::string_view json) {
 
 // Codex reads the plan and the workspace from the identity token. This one has no more than those,
 // and no signature.
-std::string unsigned_identity(const Setting& tokens) {
-  const JsonValue real = web_token_claims(tokens["id_token"].value);
+std::string unsigned_identity(const rootfs::Setting& tokens) {
+  const JsonValue real = secrets::web_token_claims(tokens["id_token"].value);
   JsonObject kept;
   for (const char* claim : {"chatgpt_plan_type", "chatgpt_account_id"}) {
     if (const std::string& text = real[kChatGptClaims][claim].text(); !text.empty())
@@ -30,30 +30,33 @@ std::string unsigned_identity(const Setting& tokens) {
 }
 
 // In this mode, Codex leaves it to another program to refresh the login.
-std::string login_inside(const Setting& tokens) {
+std::string login_inside(const rootfs::Setting& tokens) {
   JsonObject inside;
   inside.text("id_token", unsigned_identity(tokens)).text("refresh_token", "");
   inside.text("access_token", concat("${", kChatGptToken, "}"));
-  if (tokens["account_id"].type == Setting::Type::kText)
+  if (tokens["account_id"].type == rootfs::Setting::Type::kText)
     inside.text("account_id", tokens["account_id"].value);
   JsonObject login;
   login.text("auth_mode", "chatgptAuthTokens").raw("OPENAI_API_KEY", "null");
   return login.raw("tokens", inside.str()).text("last_refresh", "2100-01-01T00:00:00Z").str();
 }
 
-bool has_api_key(const UserSetup& user, const Setting& stored) {
-  const auto is_key = [](const SecretGrant& secret) { return secret.variable == "OPENAI_API_KEY"; };
+bool has_api_key(const UserSetup& user, const rootfs::Setting& stored) {
+  const auto is_key = [](const policy::SecretGrant& secret) {
+    return secret.variable == "OPENAI_API_KEY";
+  };
   return !user.variable({"OPENAI_API_KEY", "CODEX_API_KEY"}).text.empty() ||
-         stored["OPENAI_API_KEY"].type == Setting::Type::kText ||
+         stored["OPENAI_API_KEY"].type == rootfs::Setting::Type::kText ||
          std::ranges::any_of(user.context.written.secrets, is_key);
 }
 
 }  // namespace
 
-Result<bool> use_chatgpt_login(Policy& profile, const UserSetup& user, const std::string& directory,
+Result<bool> use_chatgpt_login(policy::Policy& profile, const UserSetup& user,
+                               const std::string& directory,
                                const std::vector<UserSettings>& layers) {
   const UserSettings stored = TRY(user.read_settings(join_path(directory, "auth.json")));
-  const Setting& tokens = stored.settings["tokens"];
+  const rootfs::Setting& tokens = stored.settings["tokens"];
   const bool is_forced = std::ranges::any_of(layers, [](const UserSettings& layer) {
     return layer.settings["forced_login_method"].value == "chatgpt";
   });
@@ -66,16 +69,18 @@ Result<bool> use_chatgpt_login(Policy& profile, const UserSetup& user, const std
                        "and the profile codex sends a login only to chatgpt.com"),
                 "remove that setting, or use a model_provider with an API key");
   }
-  SecretGrant secret = profile.secrets.at(0);
+  policy::SecretGrant secret = profile.secrets.at(0);
   secret.variable = kChatGptToken;
   // Only the access token is used. Refreshing it would log the host's client out.
-  secret.source = {
-      SecretSource::Kind::kFile, {stored.path}, "tokens.access_token", "tokens.access_token"};
-  secret.hosts = {HostPattern(HostName::parse(kChatGpt.host).value())};
+  secret.source = {policy::SecretSource::Kind::kFile,
+                   {stored.path},
+                   "tokens.access_token",
+                   "tokens.access_token"};
+  secret.hosts = {policy::HostPattern(net::HostName::parse(kChatGpt.host).value())};
   secret.remedy = "start `codex` once to renew your login, or export OPENAI_API_KEY";
   profile.secrets = {secret};
   profile.home_files[".codex/auth.json"] = login_inside(tokens);
   return true;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

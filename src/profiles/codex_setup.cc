@@ -6,7 +6,7 @@
 #include "profiles/missing_grants.h"
 #include "profiles/named_programs.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 constexpr const char* kCodexPlugins = ".codex/plugins/cache";
@@ -18,9 +18,11 @@ constexpr std::pair<std::string_view, const char*> kCatalogueSources[] = {
     {"chatgpt.com", "/backend-api/plugins/**"},
     {"chatgpt.com", "/backend-api/ps/plugins/**"}};
 
-Result<> bring_codex_plugins(Policy& profile, const UserSetup& user, const Setting& config,
-                             Setting& inside) {
-  const auto is_enabled = [](const Setting& plugin) { return plugin["enabled"].value != "false"; };
+Result<> bring_codex_plugins(policy::Policy& profile, const UserSetup& user,
+                             const rootfs::Setting& config, rootfs::Setting& inside) {
+  const auto is_enabled = [](const rootfs::Setting& plugin) {
+    return plugin["enabled"].value != "false";
+  };
   if (config["features"]["plugins"].value == "false" ||
       std::ranges::none_of(config["plugins"].items, is_enabled)) {
     std::erase(profile.copy_to_home, kCodexPlugins);
@@ -29,18 +31,18 @@ Result<> bring_codex_plugins(Policy& profile, const UserSetup& user, const Setti
   if (!copy_if_ceiling_allows(profile, user, kCodexPlugins)) return {};
   inside.table("features").set_flag("plugins", true);
   for (const auto& [host, path] : kCatalogueSources) {
-    profile.rules.push_back({.host = TRY(HostPattern::parse(host)),
+    profile.rules.push_back({.host = TRY(policy::HostPattern::parse(host)),
                              .paths = {path},
-                             .action = Action::kDeny,
+                             .action = policy::Action::kDeny,
                              .origin = "profile codex"});
   }
   return {};
 }
 
 // Codex keys its trust in a hook by the file's path, which is another inside under $CODEX_HOME.
-void move_hook_trust(const Setting& config, const std::string& from, const std::string& to,
-                     Setting& inside) {
-  for (const Setting& hook : config["hooks"]["state"].items) {
+void move_hook_trust(const rootfs::Setting& config, const std::string& from, const std::string& to,
+                     rootfs::Setting& inside) {
+  for (const rootfs::Setting& hook : config["hooks"]["state"].items) {
     if (from != to && hook.key.starts_with(from + "/"))
       inside.table("hooks").table("state").set(to + hook.key.substr(from.size()), hook);
   }
@@ -48,22 +50,23 @@ void move_hook_trust(const Setting& config, const std::string& from, const std::
 
 }  // namespace
 
-Result<> bring_codex_setup(Policy& profile, const UserSetup& user, const UserSettings& own,
-                           const std::string& directory, Setting& inside) {
+Result<> bring_codex_setup(policy::Policy& profile, const UserSetup& user, const UserSettings& own,
+                           const std::string& directory, rootfs::Setting& inside) {
   for (const char* path : {".agents/skills", ".codex/AGENTS.override.md", ".codex/agents",
                            ".codex/hooks.json", ".codex/rules"})
     copy_if_ceiling_allows(profile, user, path);
   bring_named_programs(profile, user, own);
   bring_named_programs(profile, user, TRY(user.read_settings(join_path(directory, "hooks.json"))));
   move_hook_trust(own.settings, directory, join_path(user.host.home, ".codex"), inside);
-  for (const Setting& server : own.settings["mcp_servers"].items) {
+  for (const rootfs::Setting& server : own.settings["mcp_servers"].items) {
     if (server["enabled"].value != "false" && !can_start_mcp_server(user, server))
       inside.table("mcp_servers").table(server.key).set_flag("enabled", false);
   }
   TRY(bring_codex_plugins(profile, user, own.settings, inside));
   // The profile denies only what Codex fetches unasked, and no setting stops.
-  for (NetworkRule& rule : profile.rules) rule.is_quiet = rule.action == Action::kDeny;
+  for (policy::NetworkRule& rule : profile.rules)
+    rule.is_quiet = rule.action == policy::Action::kDeny;
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -10,7 +10,7 @@
 #include "profiles/named_programs.h"
 #include "rootfs/agent_settings.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 constexpr const char* kCopilotManaged = "/etc/github-copilot";
@@ -25,20 +25,20 @@ Strings paths_in(const std::string& directory) {
 
 // GitHub's own server reads every repository that the token can, so it comes with the profile that
 // allows that.
-Setting disabled_mcp_servers(Policy& profile, const UserSetup& user, const CopilotSettings& copilot,
-                             const UserSettings& servers) {
-  Setting list{.type = Setting::Type::kList,
-               .items = copilot.own.settings["disabledMcpServers"].items};
+rootfs::Setting disabled_mcp_servers(policy::Policy& profile, const UserSetup& user,
+                                     const CopilotSettings& copilot, const UserSettings& servers) {
+  rootfs::Setting list{.type = rootfs::Setting::Type::kList,
+                       .items = copilot.own.settings["disabledMcpServers"].items};
   const auto is_off = [&](std::string_view name) {
-    return std::ranges::find(list.items, name, &Setting::value) != list.items.end();
+    return std::ranges::find(list.items, name, &rootfs::Setting::value) != list.items.end();
   };
   Strings names = {"githubiq"};
-  for (const Setting& server : servers.settings["mcpServers"].items) {
+  for (const rootfs::Setting& server : servers.settings["mcpServers"].items) {
     if (!is_off(server.key) && !can_start_mcp_server(user, server)) names.push_back(server.key);
   }
   const std::string own = "github-mcp-server";
   if (!contains(user.context.written.profiles, "github")) {
-    const auto is_its_rule = [](const NetworkRule& rule) {
+    const auto is_its_rule = [](const policy::NetworkRule& rule) {
       return contains(rule.paths, "/mcp/readonly");
     };
     if (std::erase_if(profile.rules, is_its_rule) > 0 && !is_off(own))
@@ -46,11 +46,11 @@ Setting disabled_mcp_servers(Policy& profile, const UserSetup& user, const Copil
     names.push_back(own);
   }
   for (const std::string& name : names)
-    list.items.push_back({.type = Setting::Type::kText, .value = name});
+    list.items.push_back({.type = rootfs::Setting::Type::kText, .value = name});
   return list;
 }
 
-Result<> bring_copilot_hooks_and_policies(Policy& profile, const UserSetup& user,
+Result<> bring_copilot_hooks_and_policies(policy::Policy& profile, const UserSetup& user,
                                           const CopilotSettings& copilot) {
   for (const std::string& path : paths_in(join_path(copilot.directory, "hooks"))) {
     if (path.ends_with(".json")) bring_named_programs(profile, user, TRY(user.read_settings(path)));
@@ -69,7 +69,7 @@ Result<> bring_copilot_hooks_and_policies(Policy& profile, const UserSetup& user
 }
 
 // At its first start, Copilot unpacks over 200 MB of itself.
-void show_unpacked_copilot(Policy& profile, const UserSetup& user) {
+void show_unpacked_copilot(policy::Policy& profile, const UserSetup& user) {
   for (const std::string& platform : paths_in(join_path(user.host.home, ".cache/copilot/pkg"))) {
     for (const std::string& version : paths_in(platform)) {
       if (is_regular_file(join_path(version, ".extraction-complete")))
@@ -80,7 +80,7 @@ void show_unpacked_copilot(Policy& profile, const UserSetup& user) {
 
 }  // namespace
 
-Result<> fit_copilot(Policy& profile, const UserSetup& user) {
+Result<> fit_copilot(policy::Policy& profile, const UserSetup& user) {
   CopilotSettings copilot{.directory = user.host.directory_from("COPILOT_HOME", ".copilot")};
   copilot.own = TRY(user.read_settings(join_path(copilot.directory, "settings.json")));
   copilot.state = TRY(user.read_settings(join_path(copilot.directory, "config.json")));
@@ -90,21 +90,22 @@ Result<> fit_copilot(Policy& profile, const UserSetup& user) {
       TRY(user.read_settings(join_path(copilot.directory, "mcp-config.json")));
   bring_named_programs(profile, user, copilot.own);
   bring_named_programs(profile, user, servers);
-  for (const Setting& skills : copilot.own.settings["skillDirectories"].items)
+  for (const rootfs::Setting& skills : copilot.own.settings["skillDirectories"].items)
     bring_path(profile, user, expand_path("/", user.host.home, skills.value), "skillDirectories");
   TRY(bring_copilot_hooks_and_policies(profile, user, copilot));
   show_unpacked_copilot(profile, user);
 
   // config.json also has the logins, so only the plugins are taken.
-  Setting state;
-  if (const Setting& plugins = copilot.state.settings["installedPlugins"]; plugins.exists()) {
+  rootfs::Setting state;
+  if (const rootfs::Setting& plugins = copilot.state.settings["installedPlugins"];
+      plugins.exists()) {
     state.set("installedPlugins", plugins);
-    remove_credentials(state, SettingsRole::kData);
+    rootfs::remove_credentials(state, rootfs::SettingsRole::kData);
     TRY(add_to_home_file(profile, ".copilot/config.json", state));
   }
-  Setting settings;
+  rootfs::Setting settings;
   settings.set("disabledMcpServers", disabled_mcp_servers(profile, user, copilot, servers));
   return add_to_home_file(profile, ".copilot/settings.json", settings);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -2,7 +2,7 @@
 
 #include "profiles/user_setup.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 
 // Copilot CLI's files on the host.
 struct CopilotSettings {
@@ -13,7 +13,7 @@ struct CopilotSettings {
 
 // Fits the rules and secrets to GitHub's models at the user's GitHub, or to a provider of their
 // own.
-Result<> fit_copilot_endpoint(Policy& profile, const UserSetup& user,
+Result<> fit_copilot_endpoint(policy::Policy& profile, const UserSetup& user,
                               const CopilotSettings& copilot);
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -7,7 +7,7 @@
 #include "profiles/endpoint.h"
 #include "profiles/git_remotes.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 constexpr Provider kCopilotGitHubApi{"api.github.com", ""};
@@ -16,23 +16,24 @@ constexpr const char* kCopilotProviderUrl = "COPILOT_PROVIDER_BASE_URL";
 constexpr uint64_t kCopilotKeyRefreshMs = uint64_t{5} * 60 * 1000;
 
 // In Copilot's order. A command runs on the host, as it does for Copilot there.
-std::vector<SecretGrant> copilot_provider_key(const UserSetup& user) {
+std::vector<policy::SecretGrant> copilot_provider_key(const UserSetup& user) {
   const std::string token = "COPILOT_PROVIDER_BEARER_TOKEN";
   const std::string key = "COPILOT_PROVIDER_API_KEY";
   const std::string command = user.variable({key + "_COMMAND"}).text;
   const std::string name = user.variable({token}).text.empty() ? key : token;
-  SecretGrant secret{.variable = name, .source = {.words = {name}}, .origin = "profile copilot"};
+  policy::SecretGrant secret{
+      .variable = name, .source = {.words = {name}}, .origin = "profile copilot"};
   secret.is_optional = command.empty();
   if (!command.empty()) {
     secret.variable = key;
-    secret.source = {.kind = SecretSource::Kind::kCommand,
+    secret.source = {.kind = policy::SecretSource::Kind::kCommand,
                      .words = {"sh", "-c", command},
                      .refresh_ms = kCopilotKeyRefreshMs};
   }
   return {secret};
 }
 
-Result<> use_own_provider(Policy& profile, const UserSetup& user, const UserValue& url) {
+Result<> use_own_provider(policy::Policy& profile, const UserSetup& user, const UserValue& url) {
   const UserValue type = user.variable({"COPILOT_PROVIDER_TYPE"});
   const std::string api = type.text.empty() ? "openai" : lower_case(type.text);
   if (api != "openai" && api != "anthropic") {
@@ -40,12 +41,12 @@ Result<> use_own_provider(Policy& profile, const UserSetup& user, const UserValu
         concat(type.place, " is ", type.text, ", which the profile copilot does not support"),
         "use the type openai or anthropic; for Azure, with a URL that ends in /openai/v1");
   }
-  profile.rules = TRY(read_profile(api, {})).rules;
+  profile.rules = TRY(policy::read_profile(api, {})).rules;
   profile.secrets = copilot_provider_key(user);
   const Provider provider =
       api == "openai" ? Provider{"api.openai.com", "/v1"} : Provider{"api.anthropic.com", ""};
-  const ServiceEndpoint endpoint = TRY(move_to_endpoint(profile, user, provider, url, {}));
-  for (SecretGrant& secret : profile.secrets) secret.hosts = {host_pattern_of(endpoint)};
+  const policy::ServiceEndpoint endpoint = TRY(move_to_endpoint(profile, user, provider, url, {}));
+  for (policy::SecretGrant& secret : profile.secrets) secret.hosts = {host_pattern_of(endpoint)};
   profile.set_variables[kCopilotProviderUrl] = endpoint.url;
   // Or it would reach for GitHub, with no token.
   profile.set_variables["COPILOT_OFFLINE"] = "true";
@@ -81,20 +82,20 @@ UserValue copilot_github(const UserSetup& user, const CopilotSettings& copilot) 
   return named;
 }
 
-void choose_github_token(Policy& profile, const UserSetup& user, const CopilotSettings& copilot,
-                         const std::string& host) {
+void choose_github_token(policy::Policy& profile, const UserSetup& user,
+                         const CopilotSettings& copilot, const std::string& host) {
   // Where gh has another host, its variables hold that host's token. Copilot takes no classic one.
   const std::string of_gh = user.variable({"GH_HOST"}).text;
-  std::erase_if(profile.secrets, [&](const SecretGrant& secret) {
+  std::erase_if(profile.secrets, [&](const policy::SecretGrant& secret) {
     const std::string& name = secret.source.words[0];
     return name != secret.variable && (user.variable({name}).text.starts_with("ghp_") ||
                                        (!of_gh.empty() && !equal_ignoring_case(of_gh, host)));
   });
-  const Setting& state = copilot.state.settings;
+  const rootfs::Setting& state = copilot.state.settings;
   const std::string account =
       concat("https://", host, ":", state["lastLoggedInUser"]["login"].value);
-  SecretGrant login = profile.secrets.at(0);
-  login.source = {SecretSource::Kind::kFile,
+  policy::SecretGrant login = profile.secrets.at(0);
+  login.source = {policy::SecretSource::Kind::kFile,
                   {copilot.state.path},
                   state["copilotTokens"][account].exists()
                       ? "copilotTokens." + account
@@ -103,7 +104,8 @@ void choose_github_token(Policy& profile, const UserSetup& user, const CopilotSe
 }
 
 // The token may read every repository of the user's, and Copilot asks only about the project's.
-void narrow_to_own_repositories(Policy& profile, const UserSetup& user, const std::string& host) {
+void narrow_to_own_repositories(policy::Policy& profile, const UserSetup& user,
+                                const std::string& host) {
   constexpr std::string_view kAnyRepository = "/repos/*/*";
   Strings own;
   if (!user.project.empty()) {
@@ -113,7 +115,7 @@ void narrow_to_own_repositories(Policy& profile, const UserSetup& user, const st
       if (remote.host == host && split(path, '/').size() == 3) own.push_back(path);
     }
   }
-  for (NetworkRule& rule : profile.rules) {
+  for (policy::NetworkRule& rule : profile.rules) {
     for (const std::string& path : std::exchange(rule.paths, {})) {
       if (!path.starts_with(kAnyRepository)) {
         rule.paths.push_back(path);
@@ -126,19 +128,20 @@ void narrow_to_own_repositories(Policy& profile, const UserSetup& user, const st
 }
 
 // GitHub Enterprise Cloud with data residency has the same services under NAME.ghe.com.
-Result<> move_to_residency(Policy& profile, const UserSetup& user, const UserValue& github) {
+Result<> move_to_residency(policy::Policy& profile, const UserSetup& user,
+                           const UserValue& github) {
   const auto at = [&](Provider provider, const char* label) {
     return parse_service_endpoint(user, provider,
                                   {concat("https://", label, ".", github.text), github.place});
   };
-  const ServiceEndpoint api = TRY(at(kCopilotGitHubApi, "api"));
-  const ServiceEndpoint models = TRY(at(kCopilotModels, "copilot-api"));
-  const ServiceEndpoint telemetry = TRY(at(kCopilotModels, "copilot-telemetry-service"));
-  for (NetworkRule& rule : profile.rules) {
-    const ServiceEndpoint& other = contains(rule.paths, "/telemetry") ? telemetry : models;
+  const policy::ServiceEndpoint api = TRY(at(kCopilotGitHubApi, "api"));
+  const policy::ServiceEndpoint models = TRY(at(kCopilotModels, "copilot-api"));
+  const policy::ServiceEndpoint telemetry = TRY(at(kCopilotModels, "copilot-telemetry-service"));
+  for (policy::NetworkRule& rule : profile.rules) {
+    const policy::ServiceEndpoint& other = contains(rule.paths, "/telemetry") ? telemetry : models;
     rule = rule_at(rule.host.str() == kCopilotGitHubApi.host ? api : other, rule);
   }
-  for (SecretGrant& secret : profile.secrets)
+  for (policy::SecretGrant& secret : profile.secrets)
     secret.hosts = {host_pattern_of(api), host_pattern_of(models)};
   profile.endpoints = {api, models};
   profile.set_variables["COPILOT_GH_HOST"] = github.text;
@@ -147,7 +150,7 @@ Result<> move_to_residency(Policy& profile, const UserSetup& user, const UserVal
 
 }  // namespace
 
-Result<> fit_copilot_endpoint(Policy& profile, const UserSetup& user,
+Result<> fit_copilot_endpoint(policy::Policy& profile, const UserSetup& user,
                               const CopilotSettings& copilot) {
   if (const UserValue url = user.variable({kCopilotProviderUrl}); !url.text.empty())
     return use_own_provider(profile, user, url);
@@ -166,4 +169,4 @@ Result<> fit_copilot_endpoint(Policy& profile, const UserSetup& user,
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

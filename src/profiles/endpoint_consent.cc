@@ -10,7 +10,7 @@
 #include "policy/decide.h"
 #include "terminal/prompt.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 // The consents are files, endpoints.v1/KEY/URL, where both names are the start of a hash.
@@ -19,11 +19,11 @@ std::string short_digest(std::string_view text) {
   return sha256_hex(concat("redoubt endpoint consent\n", text)).substr(0, kDigits);
 }
 
-std::string source_identity(const SecretSource& source) {
+std::string source_identity(const policy::SecretSource& source) {
   return concat("source\n", join(source.words, "\n"), "\n", source.field);
 }
 
-std::string consents_path(const Host& host) {
+std::string consents_path(const store::Host& host) {
   return join_path(host.state_path(), "endpoints.v1");
 }
 
@@ -33,15 +33,16 @@ std::string consent_path(const std::string& directory, const std::string& identi
 }
 
 // A key that is renewed by design is known by its source, and any other by its value.
-std::string key_identity(const Secret& secret) {
-  const SecretSource& source = secret.grant.source;
-  const bool is_renewed = source.kind == SecretSource::Kind::kCommand || !source.expires.empty();
+std::string key_identity(const secrets::Secret& secret) {
+  const policy::SecretSource& source = secret.grant.source;
+  const bool is_renewed =
+      source.kind == policy::SecretSource::Kind::kCommand || !source.expires.empty();
   return is_renewed ? source_identity(source) : "value\n" + secret.values[0];
 }
 
 // All that one variable or setting has changed, which one answer settles.
 struct ConsentQuestion {
-  const ServiceEndpoint* first = nullptr;
+  const policy::ServiceEndpoint* first = nullptr;
   Strings urls;
   Strings keys;                                // where each comes from
   std::map<std::string, std::string> records;  // the files to write, each with its URL
@@ -59,8 +60,8 @@ struct ConsentQuestion {
   }
 };
 
-void add_new_pairs(const std::string& directory, const ServiceEndpoint& endpoint,
-                   const Vault& vault, ConsentQuestion& question) {
+void add_new_pairs(const std::string& directory, const policy::ServiceEndpoint& endpoint,
+                   const secrets::Vault& vault, ConsentQuestion& question) {
   const auto add_if_new = [&](const std::string& identity) {
     const std::string record = consent_path(directory, identity, endpoint.url);
     if (file_status(record) || (endpoint.is_usual() && !file_status(parent_path(record))))
@@ -71,16 +72,16 @@ void add_new_pairs(const std::string& directory, const ServiceEndpoint& endpoint
     return true;
   };
   bool has_key = false;
-  for (const Secret& secret : vault.secrets()) {
-    if (!secret.grant.is_for(HostName::parse(endpoint.server.host).value()) ||
+  for (const secrets::Secret& secret : vault.secrets()) {
+    if (!secret.grant.is_for(net::HostName::parse(endpoint.server.host).value()) ||
         !secret.grant.scope.empty())
       continue;
     has_key = true;
     if (contains(endpoint.written_secrets, secret.grant.variable)) continue;
-    const SecretSource& source = secret.grant.source;
-    const std::string key = source.kind == SecretSource::Kind::kCommand
+    const policy::SecretSource& source = secret.grant.source;
+    const std::string key = source.kind == policy::SecretSource::Kind::kCommand
                                 ? "the key that your helper command prints"
-                                : "the key in " + source_name(source);
+                                : "the key in " + secrets::source_name(source);
     if (add_if_new(key_identity(secret)) && !contains(question.keys, key))
       question.keys.push_back(key);
   }
@@ -88,14 +89,15 @@ void add_new_pairs(const std::string& directory, const ServiceEndpoint& endpoint
 }
 
 // Many registries' tokens last for hours, so each is known by its source.
-std::string token_identity(const SecretSource* token) {
+std::string token_identity(const policy::SecretSource* token) {
   return token == nullptr ? "no token" : source_identity(*token);
 }
 
-void add_new_registry(const std::string& directory, const ServiceEndpoint& registry,
-                      const Policy& policy, ConsentQuestion& question) {
+void add_new_registry(const std::string& directory, const policy::ServiceEndpoint& registry,
+                      const policy::Policy& policy, ConsentQuestion& question) {
   if (contains(registry.written_secrets, registry.secret)) return;
-  const auto secret = std::ranges::find(policy.secrets, registry.secret, &SecretGrant::variable);
+  const auto secret =
+      std::ranges::find(policy.secrets, registry.secret, &policy::SecretGrant::variable);
   const bool has_token = secret != policy.secrets.end();
   const std::string record =
       consent_path(directory, token_identity(has_token ? &secret->source : nullptr), registry.url);
@@ -106,14 +108,15 @@ void add_new_registry(const std::string& directory, const ServiceEndpoint& regis
   if (question.first == nullptr) question.first = &registry;
   question.urls.push_back(registry.url);
   if (may_be_private(policy, registry.server)) question.may_be_private = true;
-  question.reads.push_back(
-      concat(registry.url, " (from ", registry.named_by, ") with ",
-             has_token ? "the token in " + source_name({secret->source.kind, secret->source.words})
-                       : "no token"));
+  question.reads.push_back(concat(
+      registry.url, " (from ", registry.named_by, ") with ",
+      has_token
+          ? "the token in " + secrets::source_name({secret->source.kind, secret->source.words})
+          : "no token"));
 }
 
 Result<> ask_for_consent(const ConsentQuestion& question) {
-  if (!can_prompt()) {
+  if (!terminal::can_prompt()) {
     return fail(
         question.subject() + ", and that needs your consent",
         concat("if that is your own ", question.first->is_registry ? "registry" : "endpoint",
@@ -121,7 +124,7 @@ Result<> ask_for_consent(const ConsentQuestion& question) {
                " (with --yes where there is no terminal)"));
   }
   say(question.subject());
-  if (choose("Allow that, from now on? [y/N]", "yn", 'n') == 'y') return {};
+  if (terminal::choose("Allow that, from now on? [y/N]", "yn", 'n') == 'y') return {};
   if (question.first->is_registry) {
     return fail("you did not accept that registry, so nothing was started",
                 concat("correct ", question.first->named_by,
@@ -134,19 +137,20 @@ Result<> ask_for_consent(const ConsentQuestion& question) {
 
 }  // namespace
 
-bool has_registry_consent(const Host& host, const SecretSource* token, const std::string& url) {
+bool has_registry_consent(const store::Host& host, const policy::SecretSource* token,
+                          const std::string& url) {
   return file_status(consent_path(consents_path(host), token_identity(token), url)).has_value();
 }
 
-Result<size_t> require_endpoint_consent(const Host& host, const Policy& policy, const Vault& vault,
-                                        bool accepts_all) {
+Result<size_t> require_endpoint_consent(const store::Host& host, const policy::Policy& policy,
+                                        const secrets::Vault& vault, bool accepts_all) {
   const std::string directory = consents_path(host);
   size_t count = 0;
   // The usual ones come last, to see the consents that the others have just got.
   for (const bool is_usual : {false, true}) {
     for (const std::string& profile : policy.profiles) {
       ConsentQuestion question;
-      for (const ServiceEndpoint& endpoint : policy.endpoints) {
+      for (const policy::ServiceEndpoint& endpoint : policy.endpoints) {
         if (endpoint.profile != profile || endpoint.is_usual() != is_usual) continue;
         endpoint.is_registry ? add_new_registry(directory, endpoint, policy, question)
                              : add_new_pairs(directory, endpoint, vault, question);
@@ -164,4 +168,4 @@ Result<size_t> require_endpoint_consent(const Host& host, const Policy& policy, 
   return count;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -3,7 +3,7 @@
 #include "secrets/vault.h"
 #include "store/host.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 
 // A project can set its user's variables, as direnv lets it. So a profile uses an endpoint other
 // than its provider's only once the user has accepted that pair of key and endpoint. And a key
@@ -11,10 +11,11 @@ namespace redoubt {
 //
 // Asks on the terminal about each new pair, unless `accepts_all`, and records the answer. Fails
 // where it cannot ask, or the answer is no. Returns how many endpoints it has recorded.
-Result<size_t> require_endpoint_consent(const Host& host, const Policy& policy, const Vault& vault,
-                                        bool accepts_all = false);
+Result<size_t> require_endpoint_consent(const store::Host& host, const policy::Policy& policy,
+                                        const secrets::Vault& vault, bool accepts_all = false);
 
 // `token` is null for a registry that has none.
-bool has_registry_consent(const Host& host, const SecretSource* token, const std::string& url);
+bool has_registry_consent(const store::Host& host, const policy::SecretSource* token,
+                          const std::string& url);
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

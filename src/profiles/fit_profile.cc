@@ -5,10 +5,10 @@
 #include "profiles/endpoint.h"
 #include "profiles/registries/registries.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
-Result<> fit_sdk(Policy& profile, const UserSetup& user, Provider provider,
+Result<> fit_sdk(policy::Policy& profile, const UserSetup& user, Provider provider,
                  const Strings& variables) {
   const std::string key = profile.secrets.at(0).variable;
   if (is_plain_http(
@@ -17,7 +17,7 @@ Result<> fit_sdk(Policy& profile, const UserSetup& user, Provider provider,
   return {};
 }
 
-Result<> fit_anthropic(Policy& profile, const UserSetup& user) {
+Result<> fit_anthropic(policy::Policy& profile, const UserSetup& user) {
   // With both, the token is the gateway's, and the API key is for Anthropic alone.
   const std::string token = "ANTHROPIC_AUTH_TOKEN";
   if (!user.variable({"ANTHROPIC_BASE_URL"}).text.empty() && !user.variable({token}).text.empty()) {
@@ -28,12 +28,13 @@ Result<> fit_anthropic(Policy& profile, const UserSetup& user) {
 }
 
 // OLLAMA_HOST may leave out the scheme, the host or the port.
-Result<> fit_ollama(Policy& profile, const UserSetup& user) {
+Result<> fit_ollama(policy::Policy& profile, const UserSetup& user) {
   UserValue url = user.variable({"OLLAMA_HOST"});
   if (url.text.empty()) return {};
   if (url.text.starts_with(':')) url.text.insert(0, "localhost");
   if (!has_text(url.text, "://")) {
-    const bool has_port = TRY(located(parse_url(url.text), url.place)).authority.port.has_value();
+    const bool has_port =
+        TRY(located(net::parse_url(url.text), url.place)).authority.port.has_value();
     url.text = concat("http://", cut(url.text, '/').before, has_port ? "" : ":11434");
   }
   const Provider ollama{"localhost", ""};
@@ -43,15 +44,15 @@ Result<> fit_ollama(Policy& profile, const UserSetup& user) {
   return {};
 }
 
-Result<> fit_registries(Policy& profile, const UserSetup& user, RegistryKind kind,
+Result<> fit_registries(policy::Policy& profile, const UserSetup& user, RegistryKind kind,
                         Registries::Fit fit) {
   Registries registries(profile, user, kind, fit);
   return fit(registries);
 }
 
 // The agent works without it, so a ceiling that lacks the key does not stop the run.
-void fit_images_to_ceiling(Policy& profile, const UserSetup& user) {
-  const Policy* ceiling = user.context.ceiling;
+void fit_images_to_ceiling(policy::Policy& profile, const UserSetup& user) {
+  const policy::Policy* ceiling = user.context.ceiling;
   if (profile.terminal.images != true || ceiling == nullptr || ceiling->terminal.images == true)
     return;
   profile.terminal.images.reset();
@@ -62,7 +63,7 @@ void fit_images_to_ceiling(Policy& profile, const UserSetup& user) {
 
 }  // namespace
 
-Result<> fit_profile(Policy& profile, const UserSetup& user) {
+Result<> fit_profile(policy::Policy& profile, const UserSetup& user) {
   const std::string& name = user.context.name;
   fit_images_to_ceiling(profile, user);
   if (name == "anthropic") return fit_anthropic(profile, user);
@@ -87,4 +88,4 @@ Result<> fit_profile(Policy& profile, const UserSetup& user) {
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

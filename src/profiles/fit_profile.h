@@ -4,15 +4,15 @@
 
 // A built-in profile describes a program as it is installed. These fit one to the user's own
 // set-up of that program: its endpoint, its key, and the files that its settings name.
-namespace redoubt {
+namespace redoubt::profiles {
 
-Result<> fit_profile(Policy& profile, const UserSetup& user);
+Result<> fit_profile(policy::Policy& profile, const UserSetup& user);
 
-Result<> fit_claude(Policy& profile, const UserSetup& user);
-Result<> fit_codex(Policy& profile, const UserSetup& user);
-Result<> fit_copilot(Policy& profile, const UserSetup& user);
-Result<> fit_gemini(Policy& profile, const UserSetup& user);
-Result<> fit_github(Policy& profile, const UserSetup& user);
-Result<> fit_opencode(Policy& profile, const UserSetup& user);
+Result<> fit_claude(policy::Policy& profile, const UserSetup& user);
+Result<> fit_codex(policy::Policy& profile, const UserSetup& user);
+Result<> fit_copilot(policy::Policy& profile, const UserSetup& user);
+Result<> fit_gemini(policy::Policy& profile, const UserSetup& user);
+Result<> fit_github(policy::Policy& profile, const UserSetup& user);
+Result<> fit_opencode(policy::Policy& profile, const UserSetup& user);
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -3,7 +3,7 @@
 #include "profiles/fit_profile.h"
 #include "profiles/gemini_setup.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 // As Gemini CLI reads them, but never from the project's .env.
@@ -23,7 +23,7 @@ Failure refuse_vertex(const std::string& place) {
 
 }  // namespace
 
-Result<> fit_gemini(Policy& profile, const UserSetup& user) {
+Result<> fit_gemini(policy::Policy& profile, const UserSetup& user) {
   const UserValue vertex = TRY(gemini_variable(user, "GOOGLE_GENAI_USE_VERTEXAI"));
   if (is_switched_on(vertex.text)) return refuse_vertex(vertex.place);
   const UserSettings own =
@@ -39,4 +39,4 @@ Result<> fit_gemini(Policy& profile, const UserSetup& user) {
   return bring_gemini_setup(profile, user, own);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

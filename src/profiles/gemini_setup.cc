@@ -7,7 +7,7 @@
 #include "profiles/named_programs.h"
 #include "rootfs/agent_settings.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 constexpr const char* kGeminiExtensions = ".gemini/extensions";
@@ -22,32 +22,33 @@ Strings paths_in(const std::string& directory) {
   return paths;
 }
 
-void append_text(Setting& list, std::string text) {
-  list.type = Setting::Type::kList;
-  list.items.push_back({.type = Setting::Type::kText, .value = std::move(text)});
+void append_text(rootfs::Setting& list, std::string text) {
+  list.type = rootfs::Setting::Type::kList;
+  list.items.push_back({.type = rootfs::Setting::Type::kText, .value = std::move(text)});
 }
 
 // Gemini CLI runs the hooks of every layer, and lets the stronger layer win elsewhere.
-void add_gemini_layer(Setting& settings, Setting stronger) {
-  for (const Setting& event : settings["hooks"].items) {
-    Setting hooks = stronger["hooks"][event.key];
-    if (hooks.type != Setting::Type::kList) continue;
+void add_gemini_layer(rootfs::Setting& settings, rootfs::Setting stronger) {
+  for (const rootfs::Setting& event : settings["hooks"].items) {
+    rootfs::Setting hooks = stronger["hooks"][event.key];
+    if (hooks.type != rootfs::Setting::Type::kList) continue;
     hooks.items.insert(hooks.items.begin(), event.items.begin(), event.items.end());
     stronger.table("hooks").set(event.key, std::move(hooks));
   }
-  if (stronger.exists()) merge_settings(settings, stronger);
+  if (stronger.exists()) rootfs::merge_settings(settings, stronger);
 }
 
 // Gemini CLI ignores a system file that root does not own, and nothing inside is root's. So they
 // are folded into the user's settings. Returns whether there were any.
-Result<bool> fold_system_settings(Policy& profile, const UserSetup& user, Setting& settings) {
+Result<bool> fold_system_settings(policy::Policy& profile, const UserSetup& user,
+                                  rootfs::Setting& settings) {
   bool has_any = false;
   for (const std::string_view name : {"system-defaults.json", "settings.json"}) {
     UserSettings file = TRY(user.read_settings(join_path(kGeminiSystemDirectory, name)));
     if (!file.settings.exists()) continue;
     has_any = true;
-    if (const Strings removed = remove_credentials(file.settings); !removed.empty())
-      user.notice(removal_notice(file.path, removed));
+    if (const Strings removed = rootfs::remove_credentials(file.settings); !removed.empty())
+      user.notice(rootfs::removal_notice(file.path, removed));
     bring_named_programs(profile, user, file);
     if (name == "settings.json") {
       user.notice(file.path +
@@ -61,7 +62,8 @@ Result<bool> fold_system_settings(Policy& profile, const UserSetup& user, Settin
 }
 
 // The same goes for the system's policies, but a setting can name another place for those.
-Result<> bring_admin_policies(Policy& profile, const UserSetup& user, Setting& inside) {
+Result<> bring_admin_policies(policy::Policy& profile, const UserSetup& user,
+                              rootfs::Setting& inside) {
   const std::string place = join_path(kGeminiSystemDirectory, "admin-policies");
   for (const std::string& path : paths_in(join_path(kGeminiSystemDirectory, "policies"))) {
     if (!path.ends_with(".toml")) continue;
@@ -74,8 +76,8 @@ Result<> bring_admin_policies(Policy& profile, const UserSetup& user, Setting& i
 }
 
 // Returns the extensions' MCP servers.
-std::vector<Setting> bring_extensions(Policy& profile, const UserSetup& user) {
-  std::vector<Setting> servers;
+std::vector<rootfs::Setting> bring_extensions(policy::Policy& profile, const UserSetup& user) {
+  std::vector<rootfs::Setting> servers;
   if (!copy_if_ceiling_allows(profile, user, kGeminiExtensions)) return servers;
   const auto read = [&](const std::string& directory, const char* name) {
     return user.read_settings(join_path(directory, name)).value_or(UserSettings()).settings;
@@ -84,28 +86,29 @@ std::vector<Setting> bring_extensions(Policy& profile, const UserSetup& user) {
     const std::string needed_by = "the extension " + base_name(directory);
     if (file_status(join_path(directory, ".env")))
       user.notice(needed_by + " comes in without its .env; give a value with --env or --secret");
-    const Setting installation = read(directory, ".gemini-extension-install.json");
+    const rootfs::Setting installation = read(directory, ".gemini-extension-install.json");
     if (installation["type"].value == "link") {
       directory = installation["source"].value;
       // An extension is somebody else's, and must not name the user's other files.
       if (!is_regular_file(join_path(directory, kGeminiManifest))) continue;
       bring_path(profile, user, directory, needed_by);
     }
-    const Setting manifest = read(directory, kGeminiManifest);
-    for (const Setting& server : manifest["mcpServers"].items) servers.push_back(server);
+    const rootfs::Setting manifest = read(directory, kGeminiManifest);
+    for (const rootfs::Setting& server : manifest["mcpServers"].items) servers.push_back(server);
   }
   return servers;
 }
 
 }  // namespace
 
-Result<> bring_gemini_setup(Policy& profile, const UserSetup& user, const UserSettings& own) {
+Result<> bring_gemini_setup(policy::Policy& profile, const UserSetup& user,
+                            const UserSettings& own) {
   for (const char* path : {".gemini/agents", ".gemini/keybindings.json", ".gemini/policies"})
     copy_if_ceiling_allows(profile, user, path);
   bring_named_programs(profile, user, own);
-  Setting settings = own.settings;
-  remove_credentials(settings);
-  Setting inside;
+  rootfs::Setting settings = own.settings;
+  rootfs::remove_credentials(settings);
+  rootfs::Setting inside;
   if (TRY(fold_system_settings(profile, user, settings))) {
     inside = settings;
     // The profile's own choices of these are what lets Gemini CLI start inside.
@@ -115,14 +118,14 @@ Result<> bring_gemini_setup(Policy& profile, const UserSetup& user, const UserSe
   }
   TRY(bring_admin_policies(profile, user, inside));
 
-  std::vector<Setting> servers = bring_extensions(profile, user);
-  for (const Setting& server : settings["mcpServers"].items) servers.push_back(server);
-  Setting excluded = settings["mcp"]["excluded"];
-  for (const Setting& server : servers) {
+  std::vector<rootfs::Setting> servers = bring_extensions(profile, user);
+  for (const rootfs::Setting& server : settings["mcpServers"].items) servers.push_back(server);
+  rootfs::Setting excluded = settings["mcp"]["excluded"];
+  for (const rootfs::Setting& server : servers) {
     if (!can_start_mcp_server(user, server)) append_text(excluded, server.key);
   }
   if (excluded.exists()) inside.table("mcp").set("excluded", excluded);
   return inside.exists() ? add_to_home_file(profile, ".gemini/settings.json", inside) : Result<>();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

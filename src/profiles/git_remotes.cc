@@ -6,7 +6,7 @@
 #include "policy/values.h"
 #include "workspace/git/host_git.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 // Without any login that the URL has.
@@ -15,9 +15,9 @@ std::optional<GitRemote> parse_remote(std::string_view url) {
   if (scheme != std::string_view::npos) url.remove_prefix(scheme + 3);
   const Halves halves = cut(url, scheme == std::string_view::npos ? ':' : '/');
   const auto host =
-      HostName::parse(cut(halves.before.substr(halves.before.rfind('@') + 1), ':').before);
+      net::HostName::parse(cut(halves.before.substr(halves.before.rfind('@') + 1), ':').before);
   const std::string path = "/" + join(split(halves.after, '/'), "/");
-  if (!host || path == "/" || has_text(path, "*") || parse_path_pattern(path) != path)
+  if (!host || path == "/" || has_text(path, "*") || policy::parse_path_pattern(path) != path)
     return std::nullopt;
   return GitRemote{host->str(), path};
 }
@@ -25,7 +25,7 @@ std::optional<GitRemote> parse_remote(std::string_view url) {
 }  // namespace
 
 std::map<std::string, GitRemote> read_git_remotes(const std::string& project) {
-  const auto git = Directory::open(find_git_directories(project).common);
+  const auto git = Directory::open(workspace::find_git_directories(project).common);
   const std::string config = git ? git->read("config").value_or("") : "";
   std::map<std::string, GitRemote> remotes;
   std::string name;
@@ -42,4 +42,4 @@ std::map<std::string, GitRemote> read_git_remotes(const std::string& project) {
   return remotes;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-namespace redoubt {
+namespace redoubt::profiles {
 
 struct GitRemote {
   std::string host;
@@ -13,4 +13,4 @@ struct GitRemote {
 // A project's remotes on other machines, by name.
 std::map<std::string, GitRemote> read_git_remotes(const std::string& project);
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

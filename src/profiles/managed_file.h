@@ -2,10 +2,10 @@
 
 #include "profiles/user_setup.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 
 // Has an organisation's settings file in /etc show inside, read-only and without credentials, with
 // the programs that it names.
-void bring_managed_file(Policy& profile, const UserSetup& user, const UserSettings& file);
+void bring_managed_file(policy::Policy& profile, const UserSetup& user, const UserSettings& file);
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

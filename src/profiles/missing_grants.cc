@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "policy/decide.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 // Programs that fetch a server when they start it.
@@ -17,25 +17,25 @@ constexpr PackageRunner kPackageRunners[] = {{"npx", "npm", "registry.npmjs.org"
                                              {"uvx", "pypi", "pypi.org"},
                                              {"pipx", "pypi", "pypi.org"}};
 
-bool lists_host(const Policy& policy, std::string_view host) {
-  const auto name = HostName::parse(host);
-  return name && decide_name(policy, *name).action == Action::kAllow;
+bool lists_host(const policy::Policy& policy, std::string_view host) {
+  const auto name = net::HostName::parse(host);
+  return name && policy::decide_name(policy, *name).action == policy::Action::kAllow;
 }
 
-bool can_fetch(const Policy& written, const PackageRunner& runner) {
+bool can_fetch(const policy::Policy& written, const PackageRunner& runner) {
   return contains(written.profiles, runner.profile) || lists_host(written, runner.registry);
 }
 
 // The flag without which starting this server would raise a question. Empty where it needs none.
-std::string missing_grant(const Policy& written, const Setting& server) {
+std::string missing_grant(const policy::Policy& written, const rootfs::Setting& server) {
   // Gemini CLI has a key of its own for streamable HTTP.
-  const Setting& address = server[server["httpUrl"].exists() ? "httpUrl" : "url"];
-  if (const auto url = parse_url(address.value); url && !url->scheme.empty()) {
-    const Authority& place = url->authority;
+  const rootfs::Setting& address = server[server["httpUrl"].exists() ? "httpUrl" : "url"];
+  if (const auto url = net::parse_url(address.value); url && !url->scheme.empty()) {
+    const net::Authority& place = url->authority;
     if (lists_host(written, place.host)) return {};
     return concat("--allow ", place.host, place.port ? concat(":", *place.port) : "");
   }
-  const Setting& command = server["command"];
+  const rootfs::Setting& command = server["command"];
   const std::string program = base_name((command.items.empty() ? command : command.items[0]).value);
   for (const PackageRunner& runner : kPackageRunners) {
     if (program == runner.program && !can_fetch(written, runner))
@@ -46,15 +46,15 @@ std::string missing_grant(const Policy& written, const Setting& server) {
 
 }  // namespace
 
-bool can_start_mcp_server(const UserSetup& user, const Setting& server) {
+bool can_start_mcp_server(const UserSetup& user, const rootfs::Setting& server) {
   const std::string flag = missing_grant(user.context.written, server);
   if (!flag.empty())
     user.notice(concat("the MCP server ", server.key, " is left out; it needs: ", flag));
   return flag.empty();
 }
 
-bool can_reach_npm(const Policy& written) {
+bool can_reach_npm(const policy::Policy& written) {
   return can_fetch(written, kPackageRunners[0]);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

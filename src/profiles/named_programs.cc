@@ -10,7 +10,7 @@
 #include "base/unicode.h"
 #include "workspace/hiding/credential_files.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 constexpr std::string_view kCommandKeys[] = {"command", "args", "notify", "bash"};
@@ -46,8 +46,8 @@ Strings command_words(std::string_view command) {
   return words;
 }
 
-void collect_command_words(const Setting& setting, bool is_command, Strings& words) {
-  if (is_command && setting.type == Setting::Type::kText) {
+void collect_command_words(const rootfs::Setting& setting, bool is_command, Strings& words) {
+  if (is_command && setting.type == rootfs::Setting::Type::kText) {
     // A list's element is one word, and the quoted word after `sh -c` is a command again.
     words.push_back(setting.value);
     for (const std::string& word : command_words(setting.value)) {
@@ -55,17 +55,19 @@ void collect_command_words(const Setting& setting, bool is_command, Strings& wor
       for (const std::string& inner : command_words(word)) words.push_back(inner);
     }
   }
-  for (const Setting& item : setting.items) {
+  for (const rootfs::Setting& item : setting.items) {
     // The commands beneath "auth" run on the host.
     if (item.key == "auth") continue;
-    collect_command_words(
-        item, setting.type == Setting::Type::kList ? is_command : contains(kCommandKeys, item.key),
-        words);
+    collect_command_words(item,
+                          setting.type == rootfs::Setting::Type::kList
+                              ? is_command
+                              : contains(kCommandKeys, item.key),
+                          words);
   }
 }
 
 // Empty for a word that is no absolute path.
-std::string path_in_word(const Host& host, std::string_view word) {
+std::string path_in_word(const store::Host& host, std::string_view word) {
   for (const std::string_view home : {"~/", "$HOME/", "${HOME}/"}) {
     if (word.starts_with(home)) return absolute_path(host.home, word.substr(home.size()));
   }
@@ -75,7 +77,8 @@ std::string path_in_word(const Host& host, std::string_view word) {
 enum class ProgramKind : uint8_t { kNone, kScript, kBinary };
 
 ProgramKind program_kind(const std::string& path) {
-  if (!is_regular_file(path) || credential_kind(path) != CredentialKind::kNone)
+  if (!is_regular_file(path) ||
+      workspace::credential_kind(path) != workspace::CredentialKind::kNone)
     return ProgramKind::kNone;
   const auto file = open_file(path, O_RDONLY);
   std::array<char, 4> bytes{};
@@ -93,15 +96,15 @@ bool is_within_any(const std::string& path, const auto& trees) {
 }
 
 // Empty for a path outside the home directory.
-std::string path_in_home(const Host& host, const std::string& path) {
+std::string path_in_home(const store::Host& host, const std::string& path) {
   for (const std::string& home : {host.home, host.real_home}) {
     if (is_within(path, home)) return relative_path(path, home);
   }
   return {};
 }
 
-bool comes_anyway(const Policy& profile, const UserSetup& user, const std::string& path) {
-  const Policy& written = user.context.written;
+bool comes_anyway(const policy::Policy& profile, const UserSetup& user, const std::string& path) {
+  const policy::Policy& written = user.context.written;
   const std::string relative = path_in_home(user.host, path);
   return is_within_any(path, kTreesInside) || is_within_any(path, written.read) ||
          is_within_any(path, profile.read) ||
@@ -134,12 +137,12 @@ std::string package_around(const UserSetup& user, const std::string& script) {
   return {};
 }
 
-void bring_program(Policy& profile, const UserSetup& user, const std::string& path,
+void bring_program(policy::Policy& profile, const UserSetup& user, const std::string& path,
                    const std::string& needed_by) {
   const std::string real = real_path(path).value_or(path);
   const ProgramKind kind = program_kind(real);
-  const Policy* ceiling = user.context.ceiling;
-  if (credential_kind(real) != CredentialKind::kNone) {
+  const policy::Policy* ceiling = user.context.ceiling;
+  if (workspace::credential_kind(real) != workspace::CredentialKind::kNone) {
     user.notice(concat(needed_by, " names ", user.shown(path),
                        ", which holds a credential and stays outside"));
   } else if (kind == ProgramKind::kNone || user.is_projects(path)) {
@@ -158,7 +161,8 @@ void bring_program(Policy& profile, const UserSetup& user, const std::string& pa
 
 }  // namespace
 
-void bring_named_programs(Policy& profile, const UserSetup& user, const UserSettings& file) {
+void bring_named_programs(policy::Policy& profile, const UserSetup& user,
+                          const UserSettings& file) {
   Strings words;
   collect_command_words(file.settings, false, words);
   // The programs on PATH come with the toolchains.
@@ -172,13 +176,13 @@ void bring_named_programs(Policy& profile, const UserSetup& user, const UserSett
   }
 }
 
-void bring_path(Policy& profile, const UserSetup& user, const std::string& path,
+void bring_path(policy::Policy& profile, const UserSetup& user, const std::string& path,
                 const std::string& needed_by) {
   if (!path.starts_with('/') || !file_status(path)) return;
   const std::string plain = absolute_path("/", path);
   if (comes_anyway(profile, user, plain)) return;
   const std::string relative = path_in_home(user.host, plain);
-  const Policy* ceiling = user.context.ceiling;
+  const policy::Policy* ceiling = user.context.ceiling;
   if (relative.empty()) {
     note_left_outside(user, plain, needed_by);
   } else if (ceiling != nullptr && !is_within_any(relative, ceiling->copy_to_home)) {
@@ -188,15 +192,16 @@ void bring_path(Policy& profile, const UserSetup& user, const std::string& path,
   }
 }
 
-bool show_downloaded(Policy& profile, const UserSetup& user, const std::string& relative) {
+bool show_downloaded(policy::Policy& profile, const UserSetup& user, const std::string& relative) {
   const std::string path = join_path(user.host.home, relative);
   if (user.context.ceiling != nullptr || !file_status(path) || user.is_projects(path)) return false;
   profile.read.push_back(path);
   return true;
 }
 
-bool copy_if_ceiling_allows(Policy& profile, const UserSetup& user, const std::string& relative) {
-  const Policy* ceiling = user.context.ceiling;
+bool copy_if_ceiling_allows(policy::Policy& profile, const UserSetup& user,
+                            const std::string& relative) {
+  const policy::Policy* ceiling = user.context.ceiling;
   if (ceiling == nullptr || is_within_any(relative, ceiling->copy_to_home)) return true;
   std::erase(profile.copy_to_home, relative);
   const std::string path = join_path(user.host.home, relative);
@@ -204,4 +209,4 @@ bool copy_if_ceiling_allows(Policy& profile, const UserSetup& user, const std::s
   return false;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -10,7 +10,7 @@
 #include "profiles/named_programs.h"
 #include "rootfs/agent_settings.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 constexpr const char* kOpencodeInside = ".config/opencode";
@@ -22,9 +22,9 @@ constexpr const char* kOpencodePluginPackage = "@opencode-ai/plugin";
 Result<UserSettings> read_settings_variable(const UserSetup& user, const std::string& name) {
   const UserValue value = user.variable({name});
   if (value.text.empty()) return UserSettings{"$" + name};
-  return UserSettings{
-      value.place,
-      TRY(or_fix(located(parse_settings(".json", value.text), value.place), "correct its syntax"))};
+  return UserSettings{value.place,
+                      TRY(or_fix(located(rootfs::parse_settings(".json", value.text), value.place),
+                                 "correct its syntax"))};
 }
 
 std::string path_in_variable(const UserSetup& user, const std::string& name) {
@@ -33,7 +33,7 @@ std::string path_in_variable(const UserSetup& user, const std::string& name) {
 }
 
 Result<OpencodeSettings> read_opencode_settings(const UserSetup& user) {
-  const Host& host = user.host;
+  const store::Host& host = user.host;
   OpencodeSettings opencode{
       .directory = join_path(host.directory_from("XDG_CONFIG_HOME", ".config"), "opencode")};
   const auto add_directory = [&](const std::string& directory) -> Result<> {
@@ -51,7 +51,8 @@ Result<OpencodeSettings> read_opencode_settings(const UserSetup& user) {
   TRY(add_directory(kOpencodeManaged));
   std::erase_if(opencode.layers,
                 [](const UserSettings& layer) { return !layer.settings.exists(); });
-  for (const UserSettings& layer : opencode.layers) merge_settings(opencode.merged, layer.settings);
+  for (const UserSettings& layer : opencode.layers)
+    rootfs::merge_settings(opencode.merged, layer.settings);
 
   opencode.logins = TRY(read_settings_variable(user, "OPENCODE_AUTH_CONTENT"));
   if (!opencode.logins.settings.exists()) {
@@ -62,10 +63,10 @@ Result<OpencodeSettings> read_opencode_settings(const UserSetup& user) {
 }
 
 // opencode does not start without a file that a "{file:PATH}" names. Only a prompt's is brought.
-void bring_referenced_files(Policy& profile, const UserSetup& user,
-                            const std::string& settings_path, const Setting& setting) {
+void bring_referenced_files(policy::Policy& profile, const UserSetup& user,
+                            const std::string& settings_path, const rootfs::Setting& setting) {
   constexpr std::string_view kOpening = "{file:";
-  for (const Setting& item : setting.items)
+  for (const rootfs::Setting& item : setting.items)
     bring_referenced_files(profile, user, settings_path, item);
   for (size_t at = 0; (at = setting.value.find(kOpening, at)) != std::string::npos;) {
     at += kOpening.size();
@@ -82,9 +83,10 @@ void bring_referenced_files(Policy& profile, const UserSetup& user,
 }
 
 // Gives the plugins that can be loaded inside.
-Setting bring_opencode_plugins(Policy& profile, const UserSetup& user, const UserSettings& layer) {
-  Setting plugins = layer.settings["plugin"];
-  std::erase_if(plugins.items, [&](const Setting& plugin) {
+rootfs::Setting bring_opencode_plugins(policy::Policy& profile, const UserSetup& user,
+                                       const UserSettings& layer) {
+  rootfs::Setting plugins = layer.settings["plugin"];
+  std::erase_if(plugins.items, [&](const rootfs::Setting& plugin) {
     const std::string name =
         replace_all((plugin.items.empty() ? plugin : plugin.items[0]).value, "file://", "");
     if (name.starts_with('/') || name.starts_with('.')) {
@@ -105,25 +107,25 @@ std::string copy_of_layer(const UserSetup& user, const OpencodeSettings& opencod
   return is_within(path, user.host.home) ? relative_path(path, user.host.home) : "";
 }
 
-Result<> bring_opencode_layer(Policy& profile, const UserSetup& user,
+Result<> bring_opencode_layer(policy::Policy& profile, const UserSetup& user,
                               const OpencodeSettings& opencode, const UserSettings& layer) {
   UserSettings clean = layer;
-  remove_credentials(clean.settings);
+  rootfs::remove_credentials(clean.settings);
   if (is_within(layer.path, kOpencodeManaged)) bring_managed_file(profile, user, layer);
   bring_named_programs(profile, user, clean);
   if (!layer.path.starts_with('/')) return {};
   bring_referenced_files(profile, user, layer.path, clean.settings);
-  for (const Setting& file : clean.settings["instructions"].items) {
+  for (const rootfs::Setting& file : clean.settings["instructions"].items) {
     if (file.value.starts_with('/') || file.value.starts_with("~/"))
       bring_path(profile, user, expand_path("/", user.host.home, file.value),
                  user.shown(layer.path));
   }
-  Setting changes;
+  rootfs::Setting changes;
   if (clean.settings["plugin"].exists())
     changes.set("plugin", bring_opencode_plugins(profile, user, clean));
   // A server that has lost its URL or command with a credential is valid only if it is off.
-  for (const Setting& server : layer.settings["mcp"].items) {
-    const Setting& left = clean.settings["mcp"][server.key];
+  for (const rootfs::Setting& server : layer.settings["mcp"].items) {
+    const rootfs::Setting& left = clean.settings["mcp"][server.key];
     if (left["url"].exists() != server["url"].exists() ||
         left["command"].items.size() != server["command"].items.size())
       changes.table("mcp").table(server.key).set_flag("enabled", false);
@@ -133,7 +135,7 @@ Result<> bring_opencode_layer(Policy& profile, const UserSetup& user,
 }
 
 // Of another directory of settings, only the same entries come, since a key may lie beside them.
-void bring_settings_directory(Policy& profile, const UserSetup& user,
+void bring_settings_directory(policy::Policy& profile, const UserSetup& user,
                               const std::string& directory) {
   for (const std::string& usual : Strings(profile.copy_to_home)) {
     if (parent_path(usual) == kOpencodeInside)
@@ -141,7 +143,7 @@ void bring_settings_directory(Policy& profile, const UserSetup& user,
   }
 }
 
-Result<> bring_named_settings(Policy& profile, const UserSetup& user) {
+Result<> bring_named_settings(policy::Policy& profile, const UserSetup& user) {
   bring_settings_directory(profile, user, join_path(user.host.home, ".opencode"));
   if (const std::string path = path_in_variable(user, "OPENCODE_CONFIG_DIR"); !path.empty()) {
     bring_settings_directory(profile, user, path);
@@ -149,7 +151,7 @@ Result<> bring_named_settings(Policy& profile, const UserSetup& user) {
   }
   const std::string file = path_in_variable(user, "OPENCODE_CONFIG");
   if (file.empty()) return {};
-  if (!is_settings_file(file))
+  if (!rootfs::is_settings_file(file))
     return fail("$OPENCODE_CONFIG cannot be copied without its keys", "end its name in .json");
   bring_path(profile, user, file, "$OPENCODE_CONFIG");
   profile.set_variables["OPENCODE_CONFIG"] = file;
@@ -158,7 +160,7 @@ Result<> bring_named_settings(Policy& profile, const UserSetup& user) {
 
 // At each start, opencode has npm install its plugin package beside its settings, unless there is
 // a node_modules and a lock file that lists the package.
-Result<> settle_plugin_package(Policy& profile, const UserSetup& user,
+Result<> settle_plugin_package(policy::Policy& profile, const UserSetup& user,
                                const OpencodeSettings& opencode) {
   const bool has_npm = can_reach_npm(user.context.written);
   if (!has_npm && !user.project.empty() && is_directory(join_path(user.project, ".opencode")) &&
@@ -176,22 +178,22 @@ Result<> settle_plugin_package(Policy& profile, const UserSetup& user,
       user.notice("your opencode tools and plugins lack their packages; they need: --profile npm");
     profile.home_files[join_path(kOpencodeInside, "node_modules/.keep")] = "";
   }
-  const Setting manifest =
+  const rootfs::Setting manifest =
       TRY(user.read_settings(join_path(opencode.directory, "package.json"))).settings;
-  Setting lock;
-  Setting& listed = lock.table("packages").table("").table("dependencies");
+  rootfs::Setting lock;
+  rootfs::Setting& listed = lock.table("packages").table("").table("dependencies");
   listed.set_text(kOpencodePluginPackage, "*");
   for (const char* kind : {"dependencies", "devDependencies", "optionalDependencies"}) {
-    for (const Setting& package : manifest[kind].items) listed.set_text(package.key, "*");
+    for (const rootfs::Setting& package : manifest[kind].items) listed.set_text(package.key, "*");
   }
   return add_to_home_file(profile, join_path(kOpencodeInside, "package-lock.json"), lock);
 }
 
-Result<Setting> content_inside(const UserSetup& user, const OpencodeSettings& opencode) {
+Result<rootfs::Setting> content_inside(const UserSetup& user, const OpencodeSettings& opencode) {
   UserSettings own = TRY(read_settings_variable(user, kOpencodeContent));
-  if (const Strings removed = remove_credentials(own.settings); !removed.empty())
-    user.notice(removal_notice(own.path, removed));
-  for (const Setting& server : opencode.merged["mcp"].items) {
+  if (const Strings removed = rootfs::remove_credentials(own.settings); !removed.empty())
+    user.notice(rootfs::removal_notice(own.path, removed));
+  for (const rootfs::Setting& server : opencode.merged["mcp"].items) {
     if (server["enabled"].value != "false" && !can_start_mcp_server(user, server))
       own.settings.table("mcp").table(server.key).set_flag("enabled", false);
   }
@@ -204,11 +206,11 @@ Result<Setting> content_inside(const UserSetup& user, const OpencodeSettings& op
 
 }  // namespace
 
-Result<> fit_opencode(Policy& profile, const UserSetup& user) {
+Result<> fit_opencode(policy::Policy& profile, const UserSetup& user) {
   const OpencodeSettings opencode = TRY(read_opencode_settings(user));
-  Setting inside = TRY(content_inside(user, opencode));
+  rootfs::Setting inside = TRY(content_inside(user, opencode));
   TRY(fit_opencode_providers(profile, user, opencode, inside));
-  profile.set_variables[kOpencodeContent] = trim(format_settings(".json", inside));
+  profile.set_variables[kOpencodeContent] = trim(rootfs::format_settings(".json", inside));
 
   TRY(bring_named_settings(profile, user));
   for (const UserSettings& layer : opencode.layers)
@@ -218,4 +220,4 @@ Result<> fit_opencode(Policy& profile, const UserSetup& user) {
   return settle_plugin_package(profile, user, opencode);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -2,19 +2,19 @@
 
 #include "profiles/user_setup.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 
 // opencode's settings on the host, without the project's.
 struct OpencodeSettings {
   std::string directory;
   std::vector<UserSettings> layers;  // the weakest first; one's path may be a "$VARIABLE"
-  Setting merged;
+  rootfs::Setting merged;
   UserSettings logins;  // auth.json
 };
 
 // Keeps the rules and secrets of the providers that the user has set up, each at its endpoint.
 // `inside` gets the settings that make opencode use them.
-Result<> fit_opencode_providers(Policy& profile, const UserSetup& user,
-                                const OpencodeSettings& opencode, Setting& inside);
+Result<> fit_opencode_providers(policy::Policy& profile, const UserSetup& user,
+                                const OpencodeSettings& opencode, rootfs::Setting& inside);
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -5,7 +5,7 @@
 #include "profiles/endpoint.h"
 #include "profiles/opencode.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 // A provider that opencode has built in. Its rules are in the profile.
@@ -55,7 +55,7 @@ class OpencodeProvider {
 
   UserValue url() const {
     for (const bool is_option : {true, false}) {
-      const auto member = [&](const Setting& own) -> const Setting& {
+      const auto member = [&](const rootfs::Setting& own) -> const rootfs::Setting& {
         return is_option ? own["options"]["baseURL"] : own["api"];
       };
       if (const UserSettings* layer = strongest_with(member)) {
@@ -67,8 +67,8 @@ class OpencodeProvider {
   }
 
   // In opencode's order: the settings, `opencode auth login`, and then a variable.
-  std::optional<SecretGrant> key() const {
-    const auto member = [](const Setting& own) -> const Setting& {
+  std::optional<policy::SecretGrant> key() const {
+    const auto member = [](const rootfs::Setting& own) -> const rootfs::Setting& {
       return own["options"]["apiKey"];
     };
     if (const UserSettings* layer = strongest_with(member))
@@ -76,7 +76,7 @@ class OpencodeProvider {
     if (login()["type"].value == "api") return key_in(opencode_.logins.path, id_ + ".key");
     Strings names = built_in_ == nullptr ? Strings() : split(built_in_->key_variables, ' ');
     if (table()["env"].exists()) names.clear();
-    for (const Setting& name : table()["env"].items) names.push_back(name.value);
+    for (const rootfs::Setting& name : table()["env"].items) names.push_back(name.value);
     for (const std::string& name : names) {
       if (auto secret = key_in_variable(name)) return secret;
     }
@@ -84,20 +84,21 @@ class OpencodeProvider {
   }
 
   // The part of `profile` that this provider needs.
-  Result<Policy> grants(const Policy& profile, Setting& inside) const {
+  Result<policy::Policy> grants(const policy::Policy& profile, rootfs::Setting& inside) const {
     const UserValue named = url();
     TRY(check_support(named));
     const Provider provider = named.text.empty() ? built_in_->usual : api_at_endpoint();
-    Policy part;
-    for (const NetworkRule& rule : profile.rules) {
+    policy::Policy part;
+    for (const policy::NetworkRule& rule : profile.rules) {
       if (rule.host.str() == provider.host) part.rules.push_back(rule);
     }
     if (auto secret = key()) part.secrets = {std::move(*secret)};
-    const ServiceEndpoint endpoint = TRY(move_to_endpoint(part, user_, provider, named, {}));
-    Setting options;
+    const policy::ServiceEndpoint endpoint =
+        TRY(move_to_endpoint(part, user_, provider, named, {}));
+    rootfs::Setting options;
     if (!endpoint.is_usual()) options.set_text("baseURL", endpoint.url);
     if (is_plain_http(endpoint)) options.set_text("apiKey", kNoKey);
-    for (SecretGrant& secret : part.secrets) {
+    for (policy::SecretGrant& secret : part.secrets) {
       secret.hosts = {host_pattern_of(endpoint)};
       secret.origin = "profile opencode";
       options.set_text("apiKey", concat("{env:", secret.variable, "}"));
@@ -107,11 +108,11 @@ class OpencodeProvider {
   }
 
  private:
-  const Setting& table() const { return opencode_.merged["provider"][id_]; }
-  const Setting& login() const { return opencode_.logins.settings[id_]; }
+  const rootfs::Setting& table() const { return opencode_.merged["provider"][id_]; }
+  const rootfs::Setting& login() const { return opencode_.logins.settings[id_]; }
 
   const UserSettings* strongest_with(
-      const std::function<const Setting&(const Setting&)>& member) const {
+      const std::function<const rootfs::Setting&(const rootfs::Setting&)>& member) const {
     for (const UserSettings& layer : std::views::reverse(opencode_.layers)) {
       if (!member(layer.settings["provider"][id_]).value.empty()) return &layer;
     }
@@ -125,26 +126,27 @@ class OpencodeProvider {
     return text;
   }
 
-  std::optional<SecretGrant> key_in_variable(const std::string& name) const {
+  std::optional<policy::SecretGrant> key_in_variable(const std::string& name) const {
     // A secret of the user's own policy takes the place of the profile's.
     const bool is_written = contains(
-        std::views::transform(user_.context.written.secrets, &SecretGrant::variable), name);
+        std::views::transform(user_.context.written.secrets, &policy::SecretGrant::variable), name);
     if (!is_written && user_.variable({name}).text.empty()) return std::nullopt;
-    return SecretGrant{.variable = name, .source = {.words = {name}}};
+    return policy::SecretGrant{.variable = name, .source = {.words = {name}}};
   }
 
-  SecretGrant key_in(const std::string& place, std::string field) const {
+  policy::SecretGrant key_in(const std::string& place, std::string field) const {
     std::string name = upper_case(id_);
     std::ranges::replace_if(name, std::not_fn(is_alphanumeric), '_');
     const bool is_variable = place.starts_with('$');
     return {.variable = "OPENCODE_KEY_" + name,
-            .source = {is_variable ? SecretSource::Kind::kVariable : SecretSource::Kind::kFile,
+            .source = {is_variable ? policy::SecretSource::Kind::kVariable
+                                   : policy::SecretSource::Kind::kFile,
                        {place.substr(is_variable ? 1 : 0)},
                        std::move(field)}};
   }
 
-  std::optional<SecretGrant> key_in_settings(const UserSettings& layer,
-                                             const std::string& text) const {
+  std::optional<policy::SecretGrant> key_in_settings(const UserSettings& layer,
+                                                     const std::string& text) const {
     if (const std::string name = referenced(text, "env"); !name.empty())
       return key_in_variable(name);
     const std::string file = referenced(text, "file");
@@ -175,7 +177,9 @@ class OpencodeProvider {
     if (named.text.empty() && built_in_ == nullptr)
       return fail("the profile does not know its endpoint",
                   concat("set provider.", id_, ".options.baseURL in opencode's settings"));
-    const auto has_own_url = [](const Setting& model) { return model["provider"]["api"].exists(); };
+    const auto has_own_url = [](const rootfs::Setting& model) {
+      return model["provider"]["api"].exists();
+    };
     if (!table()["options"]["baseURL"].exists() &&
         std::ranges::any_of(table()["models"].items, has_own_url))
       return fail("one of its models has an endpoint of its own", "make that a provider");
@@ -188,19 +192,19 @@ class OpencodeProvider {
   const BuiltInProvider* built_in_ = nullptr;
 };
 
-bool lists(const Setting& list, std::string_view id) {
-  return std::ranges::find(list.items, id, &Setting::value) != list.items.end();
+bool lists(const rootfs::Setting& list, std::string_view id) {
+  return std::ranges::find(list.items, id, &rootfs::Setting::value) != list.items.end();
 }
 
 // Those that have a key, settings of their own or the default model, and are not turned off.
 std::vector<OpencodeProvider> providers_in_use(const UserSetup& user,
                                                const OpencodeSettings& opencode,
                                                const std::string& chosen) {
-  const Setting& all = opencode.merged;
+  const rootfs::Setting& all = opencode.merged;
   Strings ids = {chosen};
   for (const BuiltInProvider& provider : kBuiltInProviders) ids.emplace_back(provider.id);
-  for (const Setting* table : {&all["provider"], &opencode.logins.settings}) {
-    for (const Setting& provider : table->items) ids.push_back(provider.key);
+  for (const rootfs::Setting* table : {&all["provider"], &opencode.logins.settings}) {
+    for (const rootfs::Setting& provider : table->items) ids.push_back(provider.key);
   }
   std::ranges::sort(ids);
   ids.erase(std::ranges::unique(ids).begin(), ids.end());
@@ -227,19 +231,19 @@ bool has_key_of_other_endpoint(const OpencodeProvider& provider,
 }
 
 // Two providers may share a key, or a host.
-void add_provider_grants(Policy& all, Policy part) {
-  const auto is_there = [&](const NetworkRule& rule) {
-    return std::ranges::any_of(all.rules, [&](const NetworkRule& other) {
+void add_provider_grants(policy::Policy& all, policy::Policy part) {
+  const auto is_there = [&](const policy::NetworkRule& rule) {
+    return std::ranges::any_of(all.rules, [&](const policy::NetworkRule& other) {
       return other.host.str() == rule.host.str() && other.ports == rule.ports &&
              other.paths == rule.paths;
     });
   };
   std::erase_if(part.rules, is_there);
-  merge(all, part);
+  policy::merge(all, part);
 }
 
 Result<> refuse_remote_settings(const OpencodeSettings& opencode) {
-  for (const Setting& login : opencode.logins.settings.items) {
+  for (const rootfs::Setting& login : opencode.logins.settings.items) {
     if (login["type"].value != "wellknown") continue;
     return fail(concat("opencode takes settings from ", login.key, ", which may name the ",
                        "endpoint that your key is for, and the profile opencode cannot read them"),
@@ -251,19 +255,19 @@ Result<> refuse_remote_settings(const OpencodeSettings& opencode) {
 
 }  // namespace
 
-Result<> fit_opencode_providers(Policy& profile, const UserSetup& user,
-                                const OpencodeSettings& opencode, Setting& inside) {
+Result<> fit_opencode_providers(policy::Policy& profile, const UserSetup& user,
+                                const OpencodeSettings& opencode, rootfs::Setting& inside) {
   TRY(refuse_remote_settings(opencode));
   const std::string chosen(cut(opencode.merged["model"].value, '/').before);
   const bool has_own_secrets = !user.context.written.secrets.empty();
   const std::vector<OpencodeProvider> providers = providers_in_use(user, opencode, chosen);
   // The first needs no key, and the second starts from the placeholder of the profile github.
   Strings disabled = {"opencode", "github-copilot"};
-  Policy granted;
+  policy::Policy granted;
   std::optional<Error> left_out;
   for (const OpencodeProvider& provider : providers) {
     const std::string subject = concat("opencode's provider '", provider.id(), "'");
-    Result<Policy> part =
+    Result<policy::Policy> part =
         provider.id() != chosen && has_key_of_other_endpoint(provider, providers)
             ? fail("its key is that of another endpoint", "give it a key of its own")
             : provider.grants(profile, inside);
@@ -278,17 +282,18 @@ Result<> fit_opencode_providers(Policy& profile, const UserSetup& user,
       if (provider.id() != chosen) disabled.push_back(provider.id());
     }
   }
-  Setting list{.type = Setting::Type::kList, .items = opencode.merged["disabled_providers"].items};
+  rootfs::Setting list{.type = rootfs::Setting::Type::kList,
+                       .items = opencode.merged["disabled_providers"].items};
   for (const std::string& id : disabled)
-    list.items.push_back({.type = Setting::Type::kText, .value = id});
+    list.items.push_back({.type = rootfs::Setting::Type::kText, .value = id});
   inside.set("disabled_providers", list);
   if (granted.rules.empty() && !has_own_secrets && left_out) return Failure(*left_out);
   // With no provider at all, the profile's own secrets stay, and the run says which are missing.
   if (granted.rules.empty() && !has_own_secrets) return {};
   profile.rules.clear();
   profile.secrets.clear();
-  merge(profile, granted);
+  policy::merge(profile, granted);
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

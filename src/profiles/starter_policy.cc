@@ -12,7 +12,7 @@
 #include "policy/rule_text.h"
 #include "profiles/git_remotes.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 struct Sign {
@@ -66,11 +66,11 @@ std::map<std::string_view, std::string> find_signs(const Directory& project) {
 
 std::string remote_rules(const GitRemote& origin) {
   const bool has_profile = origin.host == "github.com";
-  std::string text = concat(
-      "\n# ", has_profile ? "Pushing to" : "Using", " ", origin.host, origin.path,
-      ". A push waits for your approval.\n[[network.rule]]\nhost = ", toml_string(origin.host),
-      "\nmethods = [\"GET\", \"POST\"]\npaths = ");
-  text += toml_list({origin.path + "/info/refs", origin.path + "/git-*-pack"});
+  std::string text =
+      concat("\n# ", has_profile ? "Pushing to" : "Using", " ", origin.host, origin.path,
+             ". A push waits for your approval.\n[[network.rule]]\nhost = ",
+             policy::toml_string(origin.host), "\nmethods = [\"GET\", \"POST\"]\npaths = ");
+  text += policy::toml_list({origin.path + "/info/refs", origin.path + "/git-*-pack"});
   return text + "\n# refs = [\"refs/heads/agent/*\"]  # these would not\n";
 }
 
@@ -95,7 +95,7 @@ StarterPolicy starter_policy(const Directory& project) {
   starter.text = concat(
       "# What a sandbox of this project may reach. It counts once you have run: redoubt trust\n"
       "version = ",
-      kPolicyVersion, "\n\n# Built-in grants; to see them: redoubt profiles\nprofiles = [",
+      policy::kPolicyVersion, "\n\n# Built-in grants; to see them: redoubt profiles\nprofiles = [",
       lines.empty() ? "" : "\n", lines, "]\n", origin != nullptr ? remote_rules(*origin) : "",
       "\n# Any other host asks you first. After a run, redoubt learn prints the rules for what it "
       "used.\n"
@@ -105,4 +105,4 @@ StarterPolicy starter_policy(const Directory& project) {
   return starter;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -2,7 +2,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 
 struct StarterPolicy {
   std::string text;
@@ -12,4 +12,4 @@ struct StarterPolicy {
 // A short, commented redoubt.toml, from the names of a project's files and its git remote.
 StarterPolicy starter_policy(const Directory& project);
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

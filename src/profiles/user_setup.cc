@@ -8,7 +8,7 @@
 #include "rootfs/layout.h"
 #include "secrets/fields.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 // ~/.claude.json grows with use.
@@ -37,9 +37,9 @@ Result<std::string> read_users_text(const UserSetup& user, const std::string& pa
 // Stands for "${" until the text is formatted, and then becomes an escape of it.
 constexpr std::string_view kDollarMark = "\x01{";
 
-void mark_dollars(Setting& setting) {
+void mark_dollars(rootfs::Setting& setting) {
   setting.value = replace_all(std::move(setting.value), "${", kDollarMark);
-  for (Setting& item : setting.items) mark_dollars(item);
+  for (rootfs::Setting& item : setting.items) mark_dollars(item);
 }
 
 }  // namespace
@@ -56,23 +56,25 @@ Result<UserSettings> UserSetup::read_settings(
     const std::string& path, const std::function<std::string(const std::string&)>& shorten) const {
   const std::string text = TRY(read_users_text(*this, path));
   if (trim(text).empty()) return UserSettings{path};
-  Result<Setting> settings = parse_settings(path, shorten ? shorten(text) : text);
+  Result<rootfs::Setting> settings = rootfs::parse_settings(path, shorten ? shorten(text) : text);
   if (!settings && may_name_endpoint(text)) {
     TRY(decode_text(text, path));
     return fail(shown(path) + " cannot be parsed, and may name the endpoint that your key is for",
                 "correct its syntax");
   }
-  return UserSettings{path, std::move(settings).value_or(Setting())};
+  return UserSettings{path, std::move(settings).value_or(rootfs::Setting())};
 }
 
 Result<UserValue> UserSetup::read_dotenv(const std::string& path, const std::string& name) const {
-  return UserValue{TRY(located(read_field(TRY(read_users_text(*this, path)), name), shown(path))),
-                   concat(name, " in ", shown(path))};
+  return UserValue{
+      TRY(located(secrets::read_field(TRY(read_users_text(*this, path)), name), shown(path))),
+      concat(name, " in ", shown(path))};
 }
 
 bool UserSetup::is_projects(const std::string& path) const {
-  return !project.empty() && (is_within(path, project) ||
-                              (file_status(path) && Layout().follow(path, project).empty()));
+  return !project.empty() &&
+         (is_within(path, project) ||
+          (file_status(path) && rootfs::Layout().follow(path, project).empty()));
 }
 
 std::string UserSetup::shown(const std::string& path) const {
@@ -87,23 +89,25 @@ bool is_switched_on(std::string_view value) {
   return contains(Strings{"1", "true", "yes", "on"}, lower_case(trim(value)));
 }
 
-void drop_secrets_in_unused_directory(Policy& profile, const std::string& usual,
+void drop_secrets_in_unused_directory(policy::Policy& profile, const std::string& usual,
                                       const std::string& chosen) {
   if (chosen == usual) return;
-  std::erase_if(profile.secrets, [&](const SecretGrant& secret) {
-    return secret.source.kind == SecretSource::Kind::kFile &&
+  std::erase_if(profile.secrets, [&](const policy::SecretGrant& secret) {
+    return secret.source.kind == policy::SecretSource::Kind::kFile &&
            parent_path(secret.source.words[0]) == usual;
   });
 }
 
-Result<> add_to_home_file(Policy& profile, const std::string& path, const Setting& settings) {
+Result<> add_to_home_file(policy::Policy& profile, const std::string& path,
+                          const rootfs::Setting& settings) {
   std::string& text = profile.home_files[path];
-  Setting whole = text.empty() ? Setting() : TRY(parse_settings(path, text));
-  Setting marked = settings;
+  rootfs::Setting whole =
+      text.empty() ? rootfs::Setting() : TRY(rootfs::parse_settings(path, text));
+  rootfs::Setting marked = settings;
   mark_dollars(marked);
-  merge_settings(whole, marked);
-  text = replace_all(format_settings(path, whole), "\\u0001{", "\\u0024{");
+  rootfs::merge_settings(whole, marked);
+  text = replace_all(rootfs::format_settings(path, whole), "\\u0001{", "\\u0024{");
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -3,7 +3,7 @@
 #include "rootfs/settings_file.h"
 #include "store/host.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 
 // A value of the user's own, with the variable or file that has it.
 struct UserValue {
@@ -13,15 +13,15 @@ struct UserValue {
 
 struct UserSettings {
   std::string path;
-  Setting settings;  // empty where there is no such file
+  rootfs::Setting settings;  // empty where there is no such file
 };
 
 // The user's own variables and settings files, from which a profile is fitted. Nothing is taken
 // from the project, whose files a repository or an earlier run may have written.
 struct UserSetup {
-  const Host& host;
+  const store::Host& host;
   const std::string& project;
-  const ProfileContext& context;
+  const policy::ProfileContext& context;
   bool is_for_consent = false;  // as in `redoubt trust`
 
   // The first of these variables that has a value.
@@ -44,10 +44,11 @@ bool is_switched_on(std::string_view value);
 
 // Leaves out the secrets that a profile would read from `usual`, the directory that its program
 // uses by default, where the user has chosen another.
-void drop_secrets_in_unused_directory(Policy& profile, const std::string& usual,
+void drop_secrets_in_unused_directory(policy::Policy& profile, const std::string& usual,
                                       const std::string& chosen);
 
 // Merges settings into one of a profile's `files`. A "${" in them is not expanded.
-Result<> add_to_home_file(Policy& profile, const std::string& path, const Setting& settings);
+Result<> add_to_home_file(policy::Policy& profile, const std::string& path,
+                          const rootfs::Setting& settings);
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

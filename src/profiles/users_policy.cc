@@ -4,25 +4,26 @@
 #include "policy/policy_file.h"
 #include "profiles/fit_profile.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 
-Result<LoadedPolicy> load_users_policy(const Host& host, const std::string& project,
-                                       const PolicyFlags& flags, Profiles profiles) {
+Result<policy::LoadedPolicy> load_users_policy(const store::Host& host, const std::string& project,
+                                               const policy::PolicyFlags& flags,
+                                               Profiles profiles) {
   const std::string settings = host.directory_from("XDG_CONFIG_HOME", ".config");
-  return load_policy({.paths = {.directory = host.directory,
-                                .home = host.home,
-                                .variables = host.environment,
-                                .project = project.empty() ? host.directory : project},
-                      .ceiling_file = kCeilingPath,
-                      .user_file = join_path(settings, "redoubt/policy.toml"),
-                      .state_directory = host.state_path(),
-                      .project = project,
-                      .flags = flags,
-                      .fit_profile = [&](Policy& profile, const ProfileContext& context) {
-                        if (profiles == Profiles::kAsBuiltIn) return Result<>();
-                        return fit_profile(
-                            profile, {host, project, context, profiles == Profiles::kForConsent});
-                      }});
+  return policy::load_policy(
+      {.paths = {.directory = host.directory,
+                 .home = host.home,
+                 .variables = host.environment,
+                 .project = project.empty() ? host.directory : project},
+       .ceiling_file = policy::kCeilingPath,
+       .user_file = join_path(settings, "redoubt/policy.toml"),
+       .state_directory = host.state_path(),
+       .project = project,
+       .flags = flags,
+       .fit_profile = [&](policy::Policy& profile, const policy::ProfileContext& context) {
+         if (profiles == Profiles::kAsBuiltIn) return Result<>();
+         return fit_profile(profile, {host, project, context, profiles == Profiles::kForConsent});
+       }});
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

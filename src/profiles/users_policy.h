@@ -3,15 +3,15 @@
 #include "policy/load.h"
 #include "store/host.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 
 // Fitting a profile reads the agent's settings, which may hold keys.
 // kForConsent adds the keys that a run does without until the user has accepted them.
 enum class Profiles : uint8_t { kFitted, kForConsent, kAsBuiltIn };
 
 // From all of this user's sources. `project` is empty where there is none.
-Result<LoadedPolicy> load_users_policy(const Host& host, const std::string& project,
-                                       const PolicyFlags& flags,
-                                       Profiles profiles = Profiles::kFitted);
+Result<policy::LoadedPolicy> load_users_policy(const store::Host& host, const std::string& project,
+                                               const policy::PolicyFlags& flags,
+                                               Profiles profiles = Profiles::kFitted);
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -6,7 +6,7 @@
 #include "net/key_shapes.h"
 #include "rootfs/trust_store.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 constexpr std::string_view kCredentialWords[] = {
@@ -113,8 +113,8 @@ bool is_harmless_variable(const Setting& entry) {
   // MAX_THINKING_TOKENS is a count, and DB_PASS may be digits.
   if (value.size() <= kLongestHarmlessNumber && std::ranges::all_of(value, is_digit))
     return !names_credential(replace_all(entry.key, "TOKENS", "")) && !entry.key.ends_with("PIN") &&
-           !looks_like_credential(entry.key, value);
-  if (names_credential(entry.key) || looks_like_credential(entry.key, value) ||
+           !net::looks_like_credential(entry.key, value);
+  if (names_credential(entry.key) || net::looks_like_credential(entry.key, value) ||
       carries_credential(value))
     return false;
   const auto fits = [&](std::string_view pattern) { return glob_matches(pattern, entry.key); };
@@ -239,4 +239,4 @@ Result<CleanSettings> without_credentials(const std::string& path, std::string_v
   return CleanSettings{format_settings(path, *settings), remover.names()};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

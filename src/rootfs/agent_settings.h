@@ -6,7 +6,7 @@
 
 #include "rootfs/settings_file.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
 enum class SettingsRole : uint8_t {
   // An agent's own: also loses its comments, any variable or header that is not plainly harmless,
@@ -31,4 +31,4 @@ struct CleanSettings {
 Result<CleanSettings> without_credentials(const std::string& path, std::string_view content,
                                           SettingsRole role);
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

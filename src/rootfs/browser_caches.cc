@@ -5,7 +5,7 @@
 #include "base/directory.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 Strings directories_in(const std::string& directory) {
@@ -67,7 +67,7 @@ constexpr BrowserTool kBrowserTools[] = {
 
 }  // namespace
 
-std::vector<BrowserCache> find_browser_caches(const Host& host) {
+std::vector<BrowserCache> find_browser_caches(const store::Host& host) {
   std::vector<BrowserCache> caches;
   caches.reserve(std::size(kBrowserTools));
   for (const BrowserTool& tool : kBrowserTools) {
@@ -86,4 +86,4 @@ std::vector<BrowserCache> find_browser_caches(const Host& host) {
   return caches;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -5,7 +5,7 @@
 
 #include "store/host.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
 // Where Playwright, Puppeteer, Cypress or Selenium keeps the browsers that it has downloaded.
 struct BrowserCache {
@@ -16,6 +16,6 @@ struct BrowserCache {
   Strings browsers;
 };
 
-std::vector<BrowserCache> find_browser_caches(const Host& host);
+std::vector<BrowserCache> find_browser_caches(const store::Host& host);
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

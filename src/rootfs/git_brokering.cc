@@ -5,24 +5,25 @@
 #include "net/key_shapes.h"
 #include "policy/decide.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
-std::string brokered_git_settings(const Policy& policy, const Vault& vault) {
+std::string brokered_git_settings(const policy::Policy& policy, const secrets::Vault& vault) {
   constexpr uint16_t kSshPort = 22;
   std::string text;
-  std::set<HostName> done;
-  for (const Secret& secret : vault.secrets()) {
-    if (role_of(secret.grant.variable) != SecretRole::kToken || !secret.grant.scope.empty())
+  std::set<net::HostName> done;
+  for (const secrets::Secret& secret : vault.secrets()) {
+    if (net::role_of(secret.grant.variable) != net::SecretRole::kToken ||
+        !secret.grant.scope.empty())
       continue;
-    for (const HostPattern& pattern : secret.grant.hosts) {
-      const auto host = HostName::parse(pattern.str());
+    for (const policy::HostPattern& pattern : secret.grant.hosts) {
+      const auto host = net::HostName::parse(pattern.str());
       if (!host || !done.insert(*host).second) continue;
       const std::string& name = host->str();
       // The other forges take any name with a token.
       const std::string_view user = name == "bitbucket.org" ? "x-token-auth" : "x-access-token";
       text += concat("[credential \"https://", name, "\"]\n\tusername = ", user,
                      "\n\thelper = \"!echo password=", secret.placeholder, " #\"\n");
-      if (decide_tunnel(policy, *host, kSshPort)) continue;
+      if (policy::decide_tunnel(policy, *host, kSshPort)) continue;
       text += concat("[url \"https://", name, "/\"]\n");
       for (const std::string& remote :
            {concat("git@", name, ":"), concat("ssh://git@", name, "/"),
@@ -34,4 +35,4 @@ std::string brokered_git_settings(const Policy& policy, const Vault& vault) {
   return text;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

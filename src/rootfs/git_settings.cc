@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "workspace/git/host_git.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 constexpr std::string_view kCopiedKeys[] = {
@@ -38,9 +38,9 @@ std::string format_setting(const std::string& key, const std::string& value) {
 }
 
 // The settings that have a use here, each as its key, a line feed and its value.
-Result<Strings> ask_git(const Host& host, const std::string& project,
+Result<Strings> ask_git(const store::Host& host, const std::string& project,
                         const std::string& directory) {
-  const HostGit git(host.environment, project);
+  const workspace::HostGit git(host.environment, project);
   const Strings query = {"config", "-z", "--list", "--show-scope"};
   const Strings tokens = split(TRY(git.run(directory, query)), '\0');
   Strings settings;
@@ -58,15 +58,15 @@ Result<Strings> ask_git(const Host& host, const std::string& project,
 }
 
 std::string repository_settings(const std::string& project) {
-  const std::string common = project.empty() ? "" : find_git_directories(project).common;
+  const std::string common = project.empty() ? "" : workspace::find_git_directories(project).common;
   if (common.empty() || !is_regular_file(common + "/config")) return {};
   return read_file(common + "/config").value_or("");
 }
 
 // With includes, people choose their e-mail address by directory, so git is asked in the project.
 // Without, the answer depends on these files alone, and git need not run again.
-Settings read_users_settings(const Host& host, const FactCache& facts, const std::string& project,
-                             const Strings& sources) {
+Settings read_users_settings(const store::Host& host, const store::FactCache& facts,
+                             const std::string& project, const Strings& sources) {
   std::string inputs;
   for (const std::string& path : sources) inputs += read_file(path).value_or("") + '\0';
   const bool includes = has_text(lower_case(inputs + repository_settings(project)), "[include");
@@ -100,7 +100,7 @@ void turn_off_signing(Environment& inside, const std::string& project) {
   }
 }
 
-void add_git_settings(Layout& layout, const Host& host, const FactCache& facts,
+void add_git_settings(Layout& layout, const store::Host& host, const store::FactCache& facts,
                       const std::string& project, const std::string& more) {
   const std::string directory = host.directory_from("XDG_CONFIG_HOME", ".config") + "/git";
   const Strings sources = {host.directory_from("GIT_CONFIG_GLOBAL", ".gitconfig"),
@@ -133,4 +133,4 @@ void add_git_settings(Layout& layout, const Host& host, const FactCache& facts,
   if (!text.empty()) layout.add_file("/etc/gitconfig", text);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

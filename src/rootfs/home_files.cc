@@ -6,7 +6,7 @@
 #include "rootfs/settings_file.h"
 #include "workspace/entry.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 constexpr size_t kMaxMergedSize = 4 * kMiB;
@@ -42,10 +42,10 @@ Result<> write_home_file(const std::string& path, const std::string& text, const
   for (const std::string& name : split(parent_path(path), '/')) {
     directory = join_path(directory, name);
     TRY(home.make_subdirectory(directory));
-    adopt(home, directory);
+    workspace::adopt(home, directory);
   }
   TRY(home.replace(path, content));
-  adopt(home, path);
+  workspace::adopt(home, path);
   return {};
 }
 
@@ -62,11 +62,11 @@ void remove_outdated_files(const JsonValue& written, const JsonValue& wanted,
 }  // namespace
 
 Result<> write_home_files(const std::map<std::string, std::string>& files,
-                          const Environment& inside, const StoredSandbox& sandbox) {
+                          const Environment& inside, const store::StoredSandbox& sandbox) {
   const std::string before = sandbox.directory().read(kWrittenFilesName).value_or("{}");
   if (files.empty() && before == "{}") return {};
   const JsonValue written = JsonValue::parse(before).value_or(JsonValue());
-  const Directory home = TRY(sandbox.directory().subdirectory(StoredSandbox::kHomeName));
+  const Directory home = TRY(sandbox.directory().subdirectory(store::StoredSandbox::kHomeName));
   std::map<std::string, std::string> texts;
   JsonObject digests;
   for (const auto& [path, text] : files) {
@@ -85,10 +85,11 @@ Result<> write_home_files(const std::map<std::string, std::string>& files,
       continue;
     auto made = write_home_file(path, text, home);
     // Whatever the sandbox has put in the way is its own affair.
-    if (!made && (made.error().code == ENOSPC || made.error().code == EDQUOT)) return made;
+    if (!made && (made.error().errno_value == ENOSPC || made.error().errno_value == EDQUOT))
+      return made;
   }
   return digests.str() == before ? Result<>()
                                  : sandbox.directory().replace(kWrittenFilesName, digests.str());
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -10,7 +10,7 @@
 #include "workspace/entry.h"
 #include "workspace/hiding/credential_files.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 constexpr size_t kMaxCopiedFileSize = 16 * kMiB;
@@ -63,7 +63,7 @@ bool is_plugin_directory(const std::string& path, const std::string& source) {
 }
 
 // An agent's directory is at its usual place inside, wherever a variable has put it on the host.
-std::string host_path_of(const Host& host, const std::string& path) {
+std::string host_path_of(const store::Host& host, const std::string& path) {
   for (const auto& [name, directory] :
        {std::pair{"CLAUDE_CONFIG_DIR", ".claude"}, std::pair{"CODEX_HOME", ".codex"},
         std::pair{"COPILOT_HOME", ".copilot"}, std::pair{"XDG_CONFIG_HOME", ".config"},
@@ -79,7 +79,7 @@ std::string host_path_of(const Host& host, const std::string& path) {
 
 class SettingsCopier {
  public:
-  SettingsCopier(const Host& host, const std::string& project, const Directory& home,
+  SettingsCopier(const store::Host& host, const std::string& project, const Directory& home,
                  int max_link_depth)
       : host_(host), project_(project), home_(home), max_link_depth_(max_link_depth) {}
 
@@ -106,12 +106,15 @@ class SettingsCopier {
  private:
   Result<> copy_file(const std::string& source, const std::string& path, const FileStatus& status,
                      bool is_settings) const {
-    const Entry present = examine(home_, path).value_or(Entry());
+    const workspace::Entry present = workspace::examine(home_, path).value_or(workspace::Entry());
     if (present.exists() && present.changed_ns > nanoseconds(status.st_ctim)) return {};
     auto content = read_file(source, kMaxCopiedFileSize);
-    const CredentialKind kind = credential_kind(source);
-    if (!content || (kind != CredentialKind::kNone && kind != CredentialKind::kMaybeKey) ||
-        (kind == CredentialKind::kMaybeKey && holds_private_key(source, *content))) {
+    const workspace::CredentialKind kind = workspace::credential_kind(source);
+    if (!content ||
+        (kind != workspace::CredentialKind::kNone &&
+         kind != workspace::CredentialKind::kMaybeKey) ||
+        (kind == workspace::CredentialKind::kMaybeKey &&
+         workspace::holds_private_key(source, *content))) {
       return {};
     }
     const SettingsRole role =
@@ -129,8 +132,8 @@ class SettingsCopier {
       say(removal_notice("~/" + path, clean->removed));
     auto written = write(path, clean->text, status.st_mode & 0700);
     // Whatever the sandbox has put in the way is its own affair.
-    const bool is_full =
-        !written && (written.error().code == ENOSPC || written.error().code == EDQUOT);
+    const bool is_full = !written && (written.error().errno_value == ENOSPC ||
+                                      written.error().errno_value == EDQUOT);
     return is_full ? written : Result<>();
   }
 
@@ -139,14 +142,14 @@ class SettingsCopier {
     for (const std::string& name : split(parent_path(path), '/')) {
       directory = join_path(directory, name);
       TRY(home_.make_subdirectory(directory));
-      adopt(home_, directory);
+      workspace::adopt(home_, directory);
     }
     TRY(home_.replace(path, content, mode | S_IRUSR | S_IWUSR));
-    adopt(home_, path);
+    workspace::adopt(home_, path);
     return {};
   }
 
-  const Host& host_;
+  const store::Host& host_;
   const std::string& project_;
   const Directory& home_;
   int max_link_depth_;
@@ -154,8 +157,8 @@ class SettingsCopier {
 
 }  // namespace
 
-Result<> copy_home_settings(const Host& host, const Strings& paths, const std::string& project,
-                            const Directory& home) {
+Result<> copy_home_settings(const store::Host& host, const Strings& paths,
+                            const std::string& project, const Directory& home) {
   for (const std::string& path : paths) {
     const std::string source = host_path_of(host, path);
     const bool is_plugin = is_plugin_directory(path, source);
@@ -164,4 +167,4 @@ Result<> copy_home_settings(const Host& host, const Strings& paths, const std::s
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

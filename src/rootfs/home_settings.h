@@ -5,11 +5,11 @@
 #include "base/directory.h"
 #include "store/host.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
 // Copies these paths of the user's home into a sandbox's own, without credentials or history. A
 // copy that the sandbox changed after the user's last edit stays.
-Result<> copy_home_settings(const Host& host, const Strings& paths, const std::string& project,
-                            const Directory& home);
+Result<> copy_home_settings(const store::Host& host, const Strings& paths,
+                            const std::string& project, const Directory& home);
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -1,15 +1,15 @@
 #include "rootfs/image_directory.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
-Result<> add_image_directory(Layout& layout, const StoredSandbox& sandbox) {
+Result<> add_image_directory(Layout& layout, const store::StoredSandbox& sandbox) {
   const Directory& own = sandbox.directory();
   TRY(own.remove(kPastedImagesName));
   TRY(own.make_subdirectory(kPastedImagesName));
-  layout.add({.kind = Mount::Kind::kGranted,
+  layout.add({.kind = backend::Mount::Kind::kGranted,
               .target = kPastedImagesInside,
               .source = own.path_of(kPastedImagesName)});
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -6,10 +6,10 @@
 #include "base/path.h"
 #include "image/rooted_path.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
-using Kind = Mount::Kind;
+using Kind = backend::Mount::Kind;
 
 constexpr size_t kLargestFile = 2 * kMiB;
 
@@ -28,21 +28,22 @@ std::string merge_accounts(std::string ours, const std::string& theirs) {
 }
 
 // Whether something other than the image shows at this path.
-bool is_covered(const std::string& path, const std::vector<Mount>& mounts) {
-  return is_kernel_interface(path) || std::ranges::any_of(mounts, [&](const Mount& mount) {
+bool is_covered(const std::string& path, const std::vector<backend::Mount>& mounts) {
+  return backend::is_kernel_interface(path) ||
+         std::ranges::any_of(mounts, [&](const backend::Mount& mount) {
            return !mount.is_root() && mount.kind != Kind::kDirectory &&
                   is_within(path, mount.target);
          });
 }
 
 // Where a directory of the image really is, unless that is somewhere that it does not show.
-std::string real_directory(const Image& image, const std::string& path,
-                           const std::vector<Mount>& mounts) {
-  const std::string real = "/" + resolve_in_root(image.root, path).value_or("");
+std::string real_directory(const image::Image& image, const std::string& path,
+                           const std::vector<backend::Mount>& mounts) {
+  const std::string real = "/" + image::resolve_in_root(image.root, path).value_or("");
   return real == "/" || is_covered(real, mounts) ? path : real;
 }
 
-void keep_images_part(Mount& file, const Image& image) {
+void keep_images_part(backend::Mount& file, const image::Image& image) {
   if (file.target == "/etc/passwd" || file.target == "/etc/group") {
     file.source = merge_accounts(file.source, image_file(image, file.target));
   } else if (file.target == "/etc/gitconfig") {
@@ -52,40 +53,41 @@ void keep_images_part(Mount& file, const Image& image) {
 
 }  // namespace
 
-std::string image_file(const Image& image, std::string_view path) {
-  return read_in_root(image.root, path, kLargestFile).value_or("");
+std::string image_file(const image::Image& image, std::string_view path) {
+  return image::read_in_root(image.root, path, kLargestFile).value_or("");
 }
 
-bool image_has_files_in(const Image& image, const std::string& path) {
+bool image_has_files_in(const image::Image& image, const std::string& path) {
   const auto entries = image.root.subdirectory(path.substr(1)).and_then(&Directory::entries);
   return entries && !entries->empty();
 }
 
-std::string choose_image_shell(const Image& image, const std::string& preferred) {
+std::string choose_image_shell(const image::Image& image, const std::string& preferred) {
   for (const std::string& name : {base_name(preferred), std::string("bash"), std::string("sh")}) {
     for (const char* directory : {"/bin", "/usr/bin", "/usr/local/bin"}) {
       std::string path = join_path(directory, name);
-      if (name.ends_with("sh") && open_in_root(image.root, path)) return path;
+      if (name.ends_with("sh") && image::open_in_root(image.root, path)) return path;
     }
   }
   return "/bin/sh";
 }
 
-std::optional<std::string> add_working_directory(Layout& layout, const Image& image) {
+std::optional<std::string> add_working_directory(Layout& layout, const image::Image& image) {
   const std::string& wanted = image.record.working_directory;
   // "/" is what build tools write where the author said nothing.
-  std::string real = "/" + resolve_in_root(image.root, wanted).value_or("");
-  if (real == "/" || is_kernel_interface(real)) return std::nullopt;
+  std::string real = "/" + image::resolve_in_root(image.root, wanted).value_or("");
+  if (real == "/" || backend::is_kernel_interface(real)) return std::nullopt;
   layout.add({.kind = Kind::kDirectory, .target = real});
   return real;
 }
 
-std::vector<Mount> fit_to_image(std::vector<Mount> mounts, const Image& image) {
+std::vector<backend::Mount> fit_to_image(std::vector<backend::Mount> mounts,
+                                         const image::Image& image) {
   // Even an empty one, since the last run's may still be there. The first of a name stays.
   mounts.push_back({.kind = Kind::kFile, .target = "/etc/gitconfig"});
   std::map<std::string, std::string> real_parents;
   Layout fitted;
-  for (Mount mount : mounts) {
+  for (backend::Mount mount : mounts) {
     const std::string parent = parent_path(mount.target);
     const bool is_hosts_link = mount.kind == Kind::kLink && !is_within(parent, "/etc");
     if (is_hosts_link && image.root.has(mount.target.substr(1))) continue;
@@ -101,4 +103,4 @@ std::vector<Mount> fit_to_image(std::vector<Mount> mounts, const Image& image) {
   return fitted.finish();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

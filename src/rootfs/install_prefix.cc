@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 // Each with the part of the prefix that it names. Yarn 1 reads npm's.
@@ -67,12 +67,12 @@ void add_users_site_packages(Layout& layout, const std::string& library,
 
 }  // namespace
 
-std::string home_mount_point(const Environment& inside, const Host& host) {
+std::string home_mount_point(const Environment& inside, const store::Host& host) {
   const std::string home = variable(inside, "HOME");
   return home == host.home ? host.real_home : home;
 }
 
-void add_install_prefix(Layout& layout, Environment& inside, const Host& host,
+void add_install_prefix(Layout& layout, Environment& inside, const store::Host& host,
                         const std::string& project) {
   const std::string home = variable(inside, "HOME");
   // A policy may have moved it to where there is no mount.
@@ -80,7 +80,7 @@ void add_install_prefix(Layout& layout, Environment& inside, const Host& host,
   const std::string prefix = join_path(home, kInstallPrefix);
   const std::string real_prefix = join_path(home_mount_point(inside, host), kInstallPrefix);
   // npx fails where the prefix has no lib.
-  layout.add({.kind = Mount::Kind::kDirectory, .target = real_prefix + "/lib"});
+  layout.add({.kind = backend::Mount::Kind::kDirectory, .target = real_prefix + "/lib"});
   for (const auto& [name, part] : kPrefixVariables) inside.emplace(name, join_path(prefix, part));
   // PEP 668 keeps pip from harming the system's Python, which is read-only here.
   inside.emplace("PIP_BREAK_SYSTEM_PACKAGES", "1");
@@ -99,4 +99,4 @@ void add_install_prefix(Layout& layout, Environment& inside, const Host& host,
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

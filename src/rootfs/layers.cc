@@ -10,7 +10,7 @@
 #include "base/report.h"
 #include "workspace/store_copy.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 constexpr const char* kImageCopyName = "copy";
@@ -51,8 +51,8 @@ class MirrorProgress {
 
 }  // namespace
 
-Layers::Layers(const Host& host, const Directory& state, const StoredSandbox& sandbox,
-               Identity on_host)
+Layers::Layers(const store::Host& host, const Directory& state, const store::StoredSandbox& sandbox,
+               backend::Identity on_host)
     : sandbox_(sandbox), on_host_(on_host), roots_(sandbox.workspace_spec().roots) {
   if (!roots_.empty())
     workspace_.emplace(sandbox.workspace_spec(), state, host.environment, nullptr);
@@ -72,67 +72,67 @@ Result<Directory> Layers::make_own(const Directory& parent, const std::string& n
   return directory;
 }
 
-Result<std::string> Layers::make_store(const WorkspaceRoot& root) const {
+Result<std::string> Layers::make_store(const workspace::WorkspaceRoot& root) const {
   const Directory& own = sandbox_.directory();
   const Directory store = TRY(make_own(own, relative_path(root.store, own.path())));
   const auto project = file_status(root.host);
   if (!project)
     return fail(root.host + " is no longer there", "put it back, or discard the sandbox");
-  const Directory upper = TRY(make_own(store, kUpperName));
+  const Directory upper = TRY(make_own(store, workspace::kUpperName));
   TRY(check(fchmod(upper.fd(), (project->st_mode & 0777) | S_IRWXU), "cannot set a mode"));
   // A volatile overlay leaves a mark here that bars the next mount.
-  TRY(store.remove(kWorkName));
-  const Directory work = TRY(make_own(store, kWorkName));
+  TRY(store.remove(workspace::kWorkName));
+  const Directory work = TRY(make_own(store, workspace::kWorkName));
   if (fremovexattr(work.fd(), "user.redoubt") == 0 || errno == ENODATA) return std::string();
   return concat("the filesystem of ", parent_path(own.path()), " cannot carry an overlay");
 }
 
-Result<> Layers::prepare(const Policy& policy) {
-  TRY(make_own(sandbox_.directory(), StoredSandbox::kHomeName));
+Result<> Layers::prepare(const policy::Policy& policy) {
+  TRY(make_own(sandbox_.directory(), store::StoredSandbox::kHomeName));
   if (!workspace_) {
-    TRY(make_own(sandbox_.directory(), StoredSandbox::kScratchName));
+    TRY(make_own(sandbox_.directory(), store::StoredSandbox::kScratchName));
     return {};
   }
   std::string obstacle;
-  for (const WorkspaceRoot& root : roots_) {
+  for (const workspace::WorkspaceRoot& root : roots_) {
     if (std::string reason = TRY(make_store(root)); !reason.empty()) obstacle = std::move(reason);
   }
-  if (is_copy() || policy.workspace_mode == WorkspaceMode::kCopy)
+  if (is_copy() || policy.workspace_mode == policy::WorkspaceMode::kCopy)
     return switch_to(true, "the policy asks for it");
   return obstacle.empty() ? switch_to(false, "") : fall_back_to_copy(obstacle);
 }
 
-Result<> Layers::copy_image(const ImageRoot& image, const Directory& store) const {
+Result<> Layers::copy_image(const backend::ImageRoot& image, const Directory& store) const {
   say(concat("working on a copy of the image, which is slower to start: the filesystem of ",
              parent_path(sandbox_.directory().path()), " cannot carry an overlay"));
   TRY(store.remove(kDraftName));
-  TRY(copy_store(TRY(Directory::open(parent_path(image.directory))),
-                 TRY(store.make_subdirectory(kDraftName)),
-                 {.old_owner = geteuid(), .new_owner = on_host_.uid, .new_group = on_host_.gid}));
+  TRY(workspace::copy_store(
+      TRY(Directory::open(parent_path(image.directory))), TRY(store.make_subdirectory(kDraftName)),
+      {.old_owner = geteuid(), .new_owner = on_host_.uid, .new_group = on_host_.gid}));
   TRY(store.move(join_path(kDraftName, base_name(image.directory)), store, kImageCopyName));
   return store.remove(kDraftName);
 }
 
-Result<Mount> Layers::prepare_root(const ImageRoot& image) const {
-  const std::string store = sandbox_.directory().path_of(StoredSandbox::kSystemName);
+Result<backend::Mount> Layers::prepare_root(const backend::ImageRoot& image) const {
+  const std::string store = sandbox_.directory().path_of(store::StoredSandbox::kSystemName);
   const bool has_attributes = TRY(make_store({image.directory, store})).empty();
-  const Directory own = TRY(sandbox_.directory().subdirectory(StoredSandbox::kSystemName));
+  const Directory own = TRY(sandbox_.directory().subdirectory(store::StoredSandbox::kSystemName));
   if (own.has(kImageCopyName) || !has_attributes || is_never_an_upper_layer(own)) {
     if (!own.has(kImageCopyName)) TRY(copy_image(image, own));
-    return Mount{.kind = Mount::Kind::kWritable,
-                 .target = "/",
-                 .source = TRY(make_own(own, kImageCopyName)).path()};
+    return backend::Mount{.kind = backend::Mount::Kind::kWritable,
+                          .target = "/",
+                          .source = TRY(make_own(own, kImageCopyName)).path()};
   }
-  return Mount{.kind = Mount::Kind::kLayered,
-               .target = "/",
-               .source = image.directory,
-               .upper = join_path(store, kUpperName),
-               .work = join_path(store, kWorkName)};
+  return backend::Mount{.kind = backend::Mount::Kind::kLayered,
+                        .target = "/",
+                        .source = image.directory,
+                        .upper = join_path(store, workspace::kUpperName),
+                        .work = join_path(store, workspace::kWorkName)};
 }
 
 Result<> Layers::switch_to(bool as_copy, const std::string& reason) {
   if (as_copy && !is_copy() && workspace_->is_prepared() &&
-      !TRY(workspace_->review(ReviewDepth::kSummary)).is_empty()) {
+      !TRY(workspace_->review(workspace::ReviewDepth::kSummary)).is_empty()) {
     return fail(concat("the sandbox has changes in an overlay, and now needs a copy: ", reason),
                 "apply or discard them first");
   }
@@ -148,27 +148,29 @@ Result<> Layers::fall_back_to_copy(const std::string& reason) {
   return switch_to(true, reason);
 }
 
-std::vector<Mount> Layers::mounts() const {
+std::vector<backend::Mount> Layers::mounts() const {
   if (!workspace_) {
-    return {{.kind = Mount::Kind::kWritable,
+    return {{.kind = backend::Mount::Kind::kWritable,
              .target = "/workspace",
-             .source = sandbox_.directory().path_of(StoredSandbox::kScratchName)}};
+             .source = sandbox_.directory().path_of(store::StoredSandbox::kScratchName)}};
   }
-  std::vector<Mount> mounts;
-  for (const WorkspaceRoot& root : roots_) {
-    const std::string upper = join_path(root.store, kUpperName);
-    const Snapshot& lower = *prepared_.snapshots.at(mounts.size());
-    mounts.push_back(
-        is_copy() ? Mount{.kind = Mount::Kind::kWritable, .target = root.host, .source = upper}
-                  : Mount{.kind = Mount::Kind::kLayered,
-                          .target = root.host,
-                          .source = lower.layers_directory().path(),
-                          .upper = upper,
-                          .work = join_path(root.store, kWorkName),
-                          .layers = {lower.layer_names().rbegin(), lower.layer_names().rend()}});
+  std::vector<backend::Mount> mounts;
+  for (const workspace::WorkspaceRoot& root : roots_) {
+    const std::string upper = join_path(root.store, workspace::kUpperName);
+    const workspace::Snapshot& lower = *prepared_.snapshots.at(mounts.size());
+    mounts.push_back(is_copy() ? backend::Mount{.kind = backend::Mount::Kind::kWritable,
+                                                .target = root.host,
+                                                .source = upper}
+                               : backend::Mount{.kind = backend::Mount::Kind::kLayered,
+                                                .target = root.host,
+                                                .source = lower.layers_directory().path(),
+                                                .upper = upper,
+                                                .work = join_path(root.store, workspace::kWorkName),
+                                                .layers = {lower.layer_names().rbegin(),
+                                                           lower.layer_names().rend()}});
     mounts.back().is_workspace = true;
   }
   return mounts;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -8,21 +8,21 @@
 #include "base/path.h"
 #include "rootfs/link_walk.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
-using Kind = Mount::Kind;
+using Kind = backend::Mount::Kind;
 
 // Whether it has at its target what the host has there, or a copy of that.
-bool mirrors_host(const Mount* mount) {
+bool mirrors_host(const backend::Mount* mount) {
   return mount != nullptr && (mount->source == mount->target || mount->is_workspace);
 }
 
 }  // namespace
 
-void Layout::add(Mount mount) {
+void Layout::add(backend::Mount mount) {
   if (!mounts_.contains(mount.target)) {
-    Mount& place = mounts_[mount.target];
+    backend::Mount& place = mounts_[mount.target];
     place = std::move(mount);
   }
 }
@@ -43,7 +43,7 @@ void Layout::hide(const std::string& path) {
   hidden_.push_back(path);
 }
 
-const Mount* Layout::mount_above(const std::string& path) const {
+const backend::Mount* Layout::mount_above(const std::string& path) const {
   for (std::string at = parent_path(path); at.size() > 1; at = parent_path(at)) {
     if (const auto found = mounts_.find(at); found != mounts_.end()) return &found->second;
   }
@@ -63,37 +63,37 @@ std::string Layout::follow(const std::string& path, const std::string& avoided) 
   return std::move(walk->path);
 }
 
-std::vector<Mount> Layout::finish() const {
-  std::vector<Mount> mounts;
+std::vector<backend::Mount> Layout::finish() const {
+  std::vector<backend::Mount> mounts;
   for (const auto& [target, mount] : mounts_) {
-    const Mount* above = mount_above(target);
+    const backend::Mount* above = mount_above(target);
     const bool is_needless = mirrors_host(&mount) && !mount.is_workspace && mirrors_host(above);
     if (!is_needless) mounts.push_back(mount);
   }
   for (const auto& [link, leads_to] : followed_links_) {
-    const Mount* above = mount_above(link);
+    const backend::Mount* above = mount_above(link);
     const auto next = mounts_.lower_bound(link + "/");
     const bool is_taken =
         mounts_.contains(link) || (next != mounts_.end() && is_within(next->first, link));
     const bool has_room = above == nullptr || above->kind == Kind::kMemory ||
                           above->kind == Kind::kDirectory || above->kind == Kind::kMerged ||
                           (above->kind == Kind::kWritable && !above->is_workspace);
-    if (has_room && !is_taken && !is_kernel_interface(link)) {
+    if (has_room && !is_taken && !backend::is_kernel_interface(link)) {
       mounts.push_back({.kind = Kind::kLink, .target = link, .source = leads_to});
     }
   }
   for (const std::string& path : hidden_) {
-    std::erase_if(mounts, [&](const Mount& mount) {
+    std::erase_if(mounts, [&](const backend::Mount& mount) {
       return is_within(mount.target, path) && mirrors_host(&mount) && !mount.is_workspace;
     });
-    const Mount* above = mount_above(path);
+    const backend::Mount* above = mount_above(path);
     const bool may_show = (mirrors_host(above) && !above->is_workspace) ||
                           (above != nullptr && above->kind == Kind::kMerged);
-    if (may_show && !contains(std::views::transform(mounts, &Mount::target), path)) {
+    if (may_show && !contains(std::views::transform(mounts, &backend::Mount::target), path)) {
       mounts.push_back({.kind = Kind::kHidden, .target = path});
     }
   }
   return mounts;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -6,15 +6,15 @@
 
 #include "backend/launch_plan.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
 // A sandbox's filesystem while it is being planned. Paths have no links in them.
 class Layout {
  public:
   // The first mount at a target stays.
-  void add(Mount mount);
+  void add(backend::Mount mount);
   // Shows a host file or tree, read-only and at its own path.
-  void show(const std::string& path, Mount::Kind kind = Mount::Kind::kGranted);
+  void show(const std::string& path, backend::Mount::Kind kind = backend::Mount::Kind::kGranted);
   void add_file(const std::string& target, std::string content);
   void add_link(const std::string& target, const std::string& leads_to);
   // Covers a host path, should any mount bring it inside.
@@ -28,14 +28,14 @@ class Layout {
   std::string follow(const std::string& path, const std::string& avoided = {});
 
   // Without what another mount makes needless.
-  std::vector<Mount> finish() const;
+  std::vector<backend::Mount> finish() const;
 
  private:
-  const Mount* mount_above(const std::string& path) const;
+  const backend::Mount* mount_above(const std::string& path) const;
 
-  std::map<std::string, Mount> mounts_;
+  std::map<std::string, backend::Mount> mounts_;
   std::map<std::string, std::string> followed_links_;
   Strings hidden_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
 std::optional<LinkWalk> walk_links(const std::string& path,
                                    const std::function<bool(const std::string&)>& may_visit) {
@@ -23,7 +23,7 @@ std::optional<LinkWalk> walk_links(const std::string& path,
     pending.pop_back();
     if (!may_visit(at)) return std::nullopt;
     const auto target = read_link(AT_FDCWD, at);
-    if (!target && target.error().code == EINVAL) continue;
+    if (!target && target.error().errno_value == EINVAL) continue;
     if (!target || --links_left == 0) return std::nullopt;
     walk.links[at] = *target;
     push(*target);
@@ -32,4 +32,4 @@ std::optional<LinkWalk> walk_links(const std::string& path,
   return walk;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

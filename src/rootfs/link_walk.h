@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
 struct LinkWalk {
   std::string path;                          // without links
@@ -17,4 +17,4 @@ struct LinkWalk {
 std::optional<LinkWalk> walk_links(const std::string& path,
                                    const std::function<bool(const std::string&)>& may_visit);
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

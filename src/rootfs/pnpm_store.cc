@@ -8,14 +8,14 @@
 #include "rootfs/install_prefix.h"
 #include "secrets/fields.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 // In the sandbox's directory, for a store that cannot lie in its home.
 constexpr const char* kOwnPnpmStore = "pnpm-store";
 
 // Corepack or npx may bring pnpm into any JavaScript project.
-bool may_use_pnpm(const Host& host, const std::string& project) {
+bool may_use_pnpm(const store::Host& host, const std::string& project) {
   for (const char* name : {"/package.json", "/pnpm-lock.yaml"}) {
     if (!project.empty() && (file_status(project + name) || file_status(host.directory + name)))
       return true;
@@ -23,7 +23,7 @@ bool may_use_pnpm(const Host& host, const std::string& project) {
   return !find_program("pnpm", variable(host.environment, "PATH")).empty();
 }
 
-std::string pnpm_home(const Host& host) {
+std::string pnpm_home(const store::Host& host) {
   return host.directory_from("PNPM_HOME",
                              host.directory_from("XDG_DATA_HOME", ".local/share") + "/pnpm");
 }
@@ -62,7 +62,7 @@ std::string default_pnpm_store(const RootfsSources& sources, const std::string& 
 }
 
 // The user's own `storeDir`, or `store-dir` as pnpm 10 and earlier have it; else `fallback`.
-std::string chosen_pnpm_store(const Host& host, const std::string& project,
+std::string chosen_pnpm_store(const store::Host& host, const std::string& project,
                               const Strings& variables, const Strings& files,
                               const std::string& fallback) {
   Strings values;
@@ -72,7 +72,8 @@ std::string chosen_pnpm_store(const Host& host, const std::string& project,
     const std::string bytes = read_file(path, kMiB).value_or("");
     const std::string text = "\n" + decode_text(bytes, path, InvalidUtf8::kKeep).value_or("");
     values.push_back(
-        read_field(replace_all(text, "\nstoreDir:", "\nstore-dir="), "store-dir").value_or(""));
+        secrets::read_field(replace_all(text, "\nstoreDir:", "\nstore-dir="), "store-dir")
+            .value_or(""));
   }
   for (const std::string& value : values) {
     if (!value.empty()) return expand_path(host.directory, host.home, value);
@@ -86,16 +87,16 @@ Result<bool> make_store_writable(Layout& layout, const Environment& inside,
   const std::string& project = sources.sandbox.record().project;
   const std::string real = resolve_store(layout, store, project);
   const std::string home = home_mount_point(inside, sources.host);
-  if (real.empty() || is_kernel_interface(real) || is_within(home, real) ||
+  if (real.empty() || backend::is_kernel_interface(real) || is_within(home, real) ||
       is_within(project, real))
     return false;
   if (layout.shows(real) && !is_directory(real)) return false;
   if (!layout.shows(real) && is_within(real, home)) return true;
   const Directory& own = sources.sandbox.directory();
   const Directory made = TRY(own.make_subdirectory(kOwnPnpmStore));
-  if (const auto owner = TRY(own.status(StoredSandbox::kHomeName)); owner && geteuid() == 0)
+  if (const auto owner = TRY(own.status(store::StoredSandbox::kHomeName)); owner && geteuid() == 0)
     TRY(check(fchown(made.fd(), owner->st_uid, owner->st_gid), "cannot hand over ", made.path()));
-  layout.add({.kind = Mount::Kind::kWritable, .target = real, .source = made.path()});
+  layout.add({.kind = backend::Mount::Kind::kWritable, .target = real, .source = made.path()});
   return true;
 }
 
@@ -116,7 +117,9 @@ void add_users_pnpm_programs(Layout& layout, Environment& inside, const RootfsSo
   for (const std::string& part : parts) {
     const std::string real = Layout().follow(join_path(home, part), project);
     if (is_directory(real) && base_name(real) == base_name(part))
-      layout.add({.kind = Mount::Kind::kGranted, .target = join_path(place, part), .source = real});
+      layout.add({.kind = backend::Mount::Kind::kGranted,
+                  .target = join_path(place, part),
+                  .source = real});
   }
   const std::string moved = replace_all(path, entry, concat(":", place, "/bin:"));
   inside["PATH"] = moved.substr(1, moved.size() - 2);
@@ -126,7 +129,7 @@ void add_users_pnpm_programs(Layout& layout, Environment& inside, const RootfsSo
 
 Result<std::map<std::string, std::string>> add_pnpm_store(Layout& layout, Environment& inside,
                                                           const RootfsSources& sources) {
-  const Host& host = sources.host;
+  const store::Host& host = sources.host;
   const std::string& project = sources.sandbox.record().project;
   std::map<std::string, std::string> files;
   if (!may_use_pnpm(host, project)) return files;
@@ -156,4 +159,4 @@ Result<std::map<std::string, std::string>> add_pnpm_store(Layout& layout, Enviro
   return files;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

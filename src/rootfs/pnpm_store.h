@@ -2,7 +2,7 @@
 
 #include "rootfs/rootfs_plan.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
 // pnpm writes its store's path into node_modules, and refuses to work with any other. It also picks
 // another store for a project on another mount than the home, as every project is inside. So this
@@ -11,4 +11,4 @@ namespace redoubt {
 Result<std::map<std::string, std::string>> add_pnpm_store(Layout& layout, Environment& inside,
                                                           const RootfsSources& sources);
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -9,7 +9,7 @@
 #include "base/directory.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 // How the names in lib begin that belong to Python: itself, and the Tcl of tkinter.
@@ -122,4 +122,4 @@ void PythonInstallation::show(Layout& layout) const {
     show_unless_linked(layout, prefix_ + data);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -5,7 +5,7 @@
 
 #include "rootfs/layout.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
 // As "python", "python3.13t" or "pypy3.10".
 bool is_python_name(std::string_view name);
@@ -33,4 +33,4 @@ class PythonInstallation {
   bool has_own_libraries_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

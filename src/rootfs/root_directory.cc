@@ -12,7 +12,7 @@
 #include "gateway/tls/server_verifier.h"
 #include "rootfs/root_formats.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 EMBEDDED_FILE(certifi_hook)
@@ -20,14 +20,15 @@ EMBEDDED_FILE(certifi_hook)
 using RootFiles = std::map<std::string, std::string>;
 
 // A new CA gets a new directory, since running sandboxes have the old one mounted.
-std::string root_directory_name(const CertificateAuthority::Created& authority) {
-  const FileStatus status = file_status(system_root_bundle()).value_or(FileStatus{});
+std::string root_directory_name(const gateway::CertificateAuthority::Created& authority) {
+  const FileStatus status = file_status(gateway::system_root_bundle()).value_or(FileStatus{});
   return concat("roots-3-", sha256_hex(authority.certificate).substr(0, 12), "-", status.st_size,
                 "-", nanoseconds(status.st_mtim));
 }
 
-RootFiles wanted_root_files(const CertificateAuthority::Created& authority) {
-  const std::string all = authority.certificate + read_file(system_root_bundle()).value_or("");
+RootFiles wanted_root_files(const gateway::CertificateAuthority::Created& authority) {
+  const std::string all =
+      authority.certificate + read_file(gateway::system_root_bundle()).value_or("");
   RootFiles files = {
       {kCertificateName, authority.certificate},
       {authority.hashed_name, authority.certificate},
@@ -35,11 +36,11 @@ RootFiles wanted_root_files(const CertificateAuthority::Created& authority) {
       {kJavaStoreName, java_trust_store(all)},
       {join_path("chromium", kChromiumPolicyName), chromium_policy(authority.certificate)},
       {kCertifiName, std::string(certifi_hook())}};
-  const auto entries = Directory::open(kSystemRootDirectory).and_then(&Directory::entries);
+  const auto entries = Directory::open(gateway::kSystemRootDirectory).and_then(&Directory::entries);
   for (const DirectoryEntry& entry : entries.value_or(std::vector<DirectoryEntry>())) {
     const Halves name = cut(entry.name, '.');
     if (name.before.size() != 8 || !parse_unsigned(name.after)) continue;
-    std::string text = read_file(join_path(kSystemRootDirectory, entry.name)).value_or("");
+    std::string text = read_file(join_path(gateway::kSystemRootDirectory, entry.name)).value_or("");
     // People do leave a server's key in the same file as its certificate.
     if (!text.empty() && !has_text(text, "PRIVATE KEY")) files.emplace(entry.name, std::move(text));
   }
@@ -47,7 +48,7 @@ RootFiles wanted_root_files(const CertificateAuthority::Created& authority) {
 }
 
 RootFiles differing_root_files(const Directory& roots,
-                               const CertificateAuthority::Created& authority) {
+                               const gateway::CertificateAuthority::Created& authority) {
   RootFiles files = wanted_root_files(authority);
   std::erase_if(files, [&](const auto& file) { return roots.read(file.first) == file.second; });
   return files;
@@ -74,7 +75,7 @@ Result<> publish_root_file(const Directory& roots, const std::string& name,
   return change_mode(roots.fd(), name, 0644);
 }
 
-Result<> repair_root_directory(const StoredAuthority& authority, const std::string& name) {
+Result<> repair_root_directory(const store::StoredAuthority& authority, const std::string& name) {
   const Directory& parent = authority.directory;
   const bool was_whole = parent.has(name + ".checked") && parent.has(name);
   const Directory roots = TRY(parent.make_subdirectory(name));
@@ -94,7 +95,7 @@ std::string_view certifi_module() {
   return certifi_hook();
 }
 
-Result<std::string> prepare_root_directory(const StoredAuthority& authority) {
+Result<std::string> prepare_root_directory(const store::StoredAuthority& authority) {
   const Directory& parent = authority.directory;
   const std::string name = root_directory_name(authority.parts);
   const auto is_checked = [&] {
@@ -110,8 +111,8 @@ Result<std::string> prepare_root_directory(const StoredAuthority& authority) {
 }
 
 std::vector<Error> find_damaged_roots(const Directory& state) {
-  const auto authority = peek_at_authority(state);
-  if (!authority || !CertificateAuthority::is_whole(authority->parts)) return {};
+  const auto authority = store::peek_at_authority(state);
+  if (!authority || !gateway::CertificateAuthority::is_whole(authority->parts)) return {};
   const std::string name = root_directory_name(authority->parts);
   const auto roots = authority->directory.subdirectory(name);
   if (!roots || !authority->directory.has(name + ".checked")) return {};
@@ -121,4 +122,4 @@ std::vector<Error> find_damaged_roots(const Directory& state) {
            .fix = concat("remove ", roots->path(), ".checked, and start any sandbox")}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

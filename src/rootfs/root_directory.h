@@ -8,7 +8,7 @@
 
 // The directory that sandboxes see as /etc/ssl/certs: the system's roots and the gateway's CA, in
 // each format that programs want. It is a cache, beside the CA in the state directory.
-namespace redoubt {
+namespace redoubt::rootfs {
 
 constexpr const char* kCertificateName = "redoubt.pem";
 constexpr const char* kBundleName = "ca-certificates.crt";
@@ -20,9 +20,9 @@ constexpr const char* kChromiumPolicyName = "policies/managed/redoubt.json";
 std::string_view certifi_module();
 
 // Gives its path, after making it or repairing it where that is needed.
-Result<std::string> prepare_root_directory(const StoredAuthority& authority);
+Result<std::string> prepare_root_directory(const store::StoredAuthority& authority);
 
 // Changes nothing.
 std::vector<Error> find_damaged_roots(const Directory& state);
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -3,7 +3,7 @@
 #include "base/crypto.h"
 #include "base/json.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 // Each as base64 on one line.
@@ -59,4 +59,4 @@ std::string chromium_policy(std::string_view pem) {
   return JsonObject().texts("CACertificates", certificates_in(pem)).str() + "\n";
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

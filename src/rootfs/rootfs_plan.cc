@@ -21,20 +21,21 @@
 #include "rootfs/variables.h"
 #include "rootfs/virtual_environments.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
-Strings secret_files(const Policy& policy) {
+Strings secret_files(const policy::Policy& policy) {
   Strings files;
-  for (const SecretGrant& secret : policy.secrets) {
-    if (secret.source.kind != SecretSource::Kind::kFile || !secret.source.words[0].starts_with('/'))
+  for (const policy::SecretGrant& secret : policy.secrets) {
+    if (secret.source.kind != policy::SecretSource::Kind::kFile ||
+        !secret.source.words[0].starts_with('/'))
       continue;
     if (auto real = real_path(secret.source.words[0])) files.push_back(std::move(*real));
   }
   return files;
 }
 
-std::string account_name(const Host& host) {
+std::string account_name(const store::Host& host) {
   const auto is_plain = [](char byte) {
     return is_alphanumeric(byte) || contains(std::string_view("._-@"), byte);
   };
@@ -45,14 +46,14 @@ std::string account_name(const Host& host) {
 
 // At the path of the user's own, so that toolchains and links there work, unless that is taken.
 std::string add_home(Layout& layout, const RootfsSources& sources) {
-  const Host& host = sources.host;
+  const store::Host& host = sources.host;
   const std::string& real = host.real_home;
   const bool is_free = real != "/" && real != "/tmp" && real != "/etc" && !layout.shows(real) &&
-                       !is_kernel_interface(real) &&
+                       !backend::is_kernel_interface(real) &&
                        !(sources.image && image_has_files_in(*sources.image, real));
-  layout.add({.kind = Mount::Kind::kWritable,
+  layout.add({.kind = backend::Mount::Kind::kWritable,
               .target = is_free ? real : "/home/agent",
-              .source = sources.sandbox.directory().path_of(StoredSandbox::kHomeName)});
+              .source = sources.sandbox.directory().path_of(store::StoredSandbox::kHomeName)});
   if (!is_free) return "/home/agent";
   return !sources.image && layout.follow(host.home) == real ? host.home : real;
 }
@@ -67,12 +68,13 @@ Result<> add_read_grant(Layout& layout, const RootfsSources& sources, const std:
   if (is_within(real, sources.state.directory().path())) {
     return fail(real + " is redoubt's own state", "leave it out");
   }
-  if (is_kernel_interface(real) ||
+  if (backend::is_kernel_interface(real) ||
       contains(Strings{"/etc", "/tmp", "/var", "/var/tmp", "/run", "/dev/shm"}, real)) {
     return fail(real + " cannot come from the host, since a sandbox has its own",
                 "name the files or directories that the sandbox needs");
   }
-  if (!sources.image && real.starts_with("/etc/ssl/certs/") && real != system_root_bundle()) {
+  if (!sources.image && real.starts_with("/etc/ssl/certs/") &&
+      real != gateway::system_root_bundle()) {
     return fail("a sandbox has its own /etc/ssl/certs, with the host's roots in it",
                 "copy the file to another directory, and name the copy");
   }
@@ -86,7 +88,7 @@ Result<> add_read_grant(Layout& layout, const RootfsSources& sources, const std:
   return {};
 }
 
-std::string choose_shell(const Layout& layout, const Host& host) {
+std::string choose_shell(const Layout& layout, const store::Host& host) {
   for (const std::string& shell : {variable(host.environment, "SHELL"), std::string("/bin/bash")}) {
     const bool is_a_shell = shell.starts_with('/') && shell.ends_with("sh");
     if (is_a_shell && layout.shows(real_path(shell).value_or("/"))) return shell;
@@ -96,7 +98,7 @@ std::string choose_shell(const Layout& layout, const Host& host) {
 
 }  // namespace
 
-Strings secret_files_in(const Policy& policy, const std::string& project) {
+Strings secret_files_in(const policy::Policy& policy, const std::string& project) {
   Strings patterns;
   for (const std::string& path : secret_files(policy)) {
     if (!project.empty() && is_within(path, project))
@@ -106,17 +108,17 @@ Strings secret_files_in(const Policy& policy, const std::string& project) {
 }
 
 Result<RootfsPlan> plan_rootfs(const RootfsSources& sources) {
-  const Host& host = sources.host;
-  const SandboxRecord& record = sources.sandbox.record();
+  const store::Host& host = sources.host;
+  const store::SandboxRecord& record = sources.sandbox.record();
   Layout layout;
-  for (const Mount& mount : sources.layers) layout.add(mount);
+  for (const backend::Mount& mount : sources.layers) layout.add(mount);
   add_machine_id(layout, record.id);
-  const std::optional<Image>& image = sources.image;
+  const std::optional<image::Image>& image = sources.image;
   image ? add_runtime_directories(layout) : add_system(layout);
   Fd etc_lock = image ? Fd() : TRY(add_host_settings(layout, sources.state.directory()));
   Account account{.identity = sources.identity, .name = account_name(host)};
   account.home = add_home(layout, sources);
-  const FactCache facts(sources.state.directory());
+  const store::FactCache facts(sources.state.directory());
   Environment toolchain_variables;
   if (image) {
     account.shell = choose_image_shell(*image, variable(host.environment, "SHELL"));
@@ -176,4 +178,4 @@ Result<RootfsPlan> plan_rootfs(const RootfsSources& sources) {
   return rootfs;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

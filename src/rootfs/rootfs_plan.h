@@ -10,24 +10,24 @@
 #include "store/host.h"
 #include "store/state.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
 struct RootfsSources {
-  const Host& host;
-  const State& state;
-  const StoredSandbox& sandbox;
-  const Policy& policy;
-  const Vault& vault;
+  const store::Host& host;
+  const store::State& state;
+  const store::StoredSandbox& sandbox;
+  const policy::Policy& policy;
+  const secrets::Vault& vault;
   const MountTable& host_mounts;
-  Identity identity;
-  std::vector<Mount> layers;  // the workspace first
-  Strings command;            // none: a shell
-  const std::optional<Image>& image;
+  backend::Identity identity;
+  std::vector<backend::Mount> layers;  // the workspace first
+  Strings command;                     // none: a shell
+  const std::optional<image::Image>& image;
 };
 
 // All that a sandbox finds when it starts.
 struct RootfsPlan {
-  std::vector<Mount> mounts;
+  std::vector<backend::Mount> mounts;
   init_protocol::Start start;
   std::string shell;
   Fd etc_lock;  // keeps the copy of /etc that the mounts name, while it is open
@@ -36,6 +36,6 @@ struct RootfsPlan {
 Result<RootfsPlan> plan_rootfs(const RootfsSources& sources);
 
 // The `hide` patterns for those of the policy's secrets whose files lie in the project.
-Strings secret_files_in(const Policy& policy, const std::string& project);
+Strings secret_files_in(const policy::Policy& policy, const std::string& project);
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -3,7 +3,7 @@
 #include "base/directory.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 // ~/.dotnet also has the keys of development certificates, in corefx, and telemetry.
@@ -55,4 +55,4 @@ Strings dotnet_tool_packages(const std::string& directory) {
   return packages;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -8,7 +8,7 @@
 #include "base/relaxed_json.h"
 #include "policy/toml_document.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 using enum Setting::Type;
@@ -24,13 +24,13 @@ Setting setting_of(const JsonValue& json) {
   return setting;
 }
 
-Setting setting_of(const TomlValue& toml) {
-  using Type = TomlValue::Type;
+Setting setting_of(const policy::TomlValue& toml) {
+  using Type = policy::TomlValue::Type;
   if (toml.type != Type::kList && toml.type != Type::kTable) {
     return {toml.type == Type::kText ? kText : kPlain, toml.key, toml.scalar};
   }
   Setting setting{toml.type == Type::kList ? kList : kTable, toml.key};
-  for (const TomlValue& item : toml.items) {
+  for (const policy::TomlValue& item : toml.items) {
     if (item.type != Type::kDate) setting.items.push_back(setting_of(item));
   }
   return setting;
@@ -101,7 +101,7 @@ bool is_settings_file(std::string_view path) {
 }
 
 Result<Setting> parse_settings(const std::string& path, std::string_view content) {
-  if (path.ends_with(".toml")) return setting_of(TRY(parse_toml(content, path)));
+  if (path.ends_with(".toml")) return setting_of(TRY(policy::parse_toml(content, path)));
   // A comment may have any bytes, so they are blamed only where the rest does not parse.
   const std::string text = TRY(decode_text(content, path, InvalidUtf8::kKeep));
   const Result<JsonValue> json = JsonValue::parse(strict_json(text));
@@ -129,4 +129,4 @@ void merge_settings(Setting& settings, const Setting& stronger) {
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -5,7 +5,7 @@
 #include "base/result.h"
 
 // A program's settings in JSON or TOML. The end of the file's name says which.
-namespace redoubt {
+namespace redoubt::rootfs {
 
 // What the two formats have in common.
 struct Setting {
@@ -34,4 +34,4 @@ std::string format_settings(std::string_view path, const Setting& settings);
 // Tables are merged member by member. Anything else is replaced.
 void merge_settings(Setting& settings, const Setting& stronger);
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

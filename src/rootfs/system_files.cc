@@ -11,10 +11,10 @@
 #include "net/sandbox_network.h"
 #include "rootfs/etc/etc_cache.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
-using Kind = Mount::Kind;
+using Kind = backend::Mount::Kind;
 
 constexpr const char* kProgramTrees[] = {"/usr",   "/bin",   "/sbin",  "/lib",
                                          "/lib32", "/lib64", "/libx32"};
@@ -84,7 +84,7 @@ Result<Fd> add_host_settings(Layout& layout, const Directory& state) {
   }
   for (const char* name : kSettingFiles) {
     const auto opened = etc.open_file(name, O_PATH);
-    if (opened || opened.error().code == ELOOP) add(name, !opened);
+    if (opened || opened.error().errno_value == ELOOP) add(name, !opened);
   }
   std::ranges::sort(listed);
   CachedEtc copy = TRY(located(open_cached_etc(state, etc, listed), "cannot prepare /etc"));
@@ -112,14 +112,14 @@ void add_generated_settings(Layout& layout, const Account& account) {
                          "nobody:x:65534:65534::/nonexistent:/usr/sbin/nologin\n"));
   layout.add_file("/etc/group",
                   concat("root:x:0:\n", account.name, ":x:", gid, ":\nnogroup:x:65534:\n"));
-  layout.add_file("/etc/hostname", concat(kSandboxHostName, "\n"));
+  layout.add_file("/etc/hostname", concat(net::kSandboxHostName, "\n"));
   layout.add_file("/etc/hosts",
                   concat("127.0.0.1 localhost\n::1 localhost ip6-localhost\n127.0.1.1 ",
-                         kSandboxHostName, "\n"));
+                         net::kSandboxHostName, "\n"));
   // Without this, "localhost" has only the first of its two addresses.
   layout.add_file("/etc/host.conf", "multi on\n");
-  layout.add_file("/etc/resolv.conf", concat("nameserver ", kGatewayAddressText, "\n"));
+  layout.add_file("/etc/resolv.conf", concat("nameserver ", net::kGatewayAddressText, "\n"));
   layout.add_file("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -5,11 +5,11 @@
 #include "base/directory.h"
 #include "rootfs/layout.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
 // The one account inside.
 struct Account {
-  Identity identity;
+  backend::Identity identity;
   std::string name;
   std::string home;
   std::string shell;
@@ -24,4 +24,4 @@ Result<Fd> add_host_settings(Layout& layout, const Directory& state);
 // The parts of /etc that say who and where the sandbox is.
 void add_generated_settings(Layout& layout, const Account& account);
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -5,7 +5,7 @@
 
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 constexpr const char* kAlternatives = "/etc/alternatives";
@@ -35,11 +35,11 @@ Strings find_leaving_links(const std::string& directory) {
 
 }  // namespace
 
-Strings links_leaving_system(const std::string& directory, const FactCache& facts) {
-  return facts.get(
-      "links in " + directory,
-      FactCache::stamp(directory) + FactCache::stamp(kAlternatives) + FactCache::stamp("/opt"),
-      [&] { return find_leaving_links(directory); });
+Strings links_leaving_system(const std::string& directory, const store::FactCache& facts) {
+  return facts.get("links in " + directory,
+                   store::FactCache::stamp(directory) + store::FactCache::stamp(kAlternatives) +
+                       store::FactCache::stamp("/opt"),
+                   [&] { return find_leaving_links(directory); });
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -17,7 +17,7 @@
 #include "rootfs/version_managers.h"
 #include "workspace/hiding/credential_files.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 using Names = std::span<const std::string_view>;
@@ -89,8 +89,8 @@ bool is_self_contained(const std::string& prefix) {
 
 class ToolchainFinder {
  public:
-  ToolchainFinder(Layout& layout, const Host& host, const MountTable& mounts,
-                  const FactCache& facts, std::string project)
+  ToolchainFinder(Layout& layout, const store::Host& host, const MountTable& mounts,
+                  const store::FactCache& facts, std::string project)
       : layout_(layout), host_(host), mounts_(mounts), memo_(facts), project_(std::move(project)) {}
 
   void add_search_directory(const std::string& entry) {
@@ -145,9 +145,9 @@ class ToolchainFinder {
 
   void show(const std::string& path) {
     const std::string real = follow(path);
-    if (real.empty() || is_too_wide(real) || is_kernel_interface(real)) return;
+    if (real.empty() || is_too_wide(real) || backend::is_kernel_interface(real)) return;
     if (is_within(real, "/nix/store")) {
-      layout_.show("/nix/store", Mount::Kind::kSystem);
+      layout_.show("/nix/store", backend::Mount::Kind::kSystem);
     } else if (access(real.c_str(), R_OK) == 0 && (is_directory(real) || is_regular_file(real))) {
       layout_.show(real);
     }
@@ -259,7 +259,9 @@ class ToolchainFinder {
     size_t added = 0;
     for (const DirectoryEntry& entry : entries_of(directory)) {
       const std::string path = join_path(directory, entry.name);
-      if (credential_kind(entry.name) != CredentialKind::kNone || !is_program(path)) continue;
+      if (workspace::credential_kind(entry.name) != workspace::CredentialKind::kNone ||
+          !is_program(path))
+        continue;
       if (++added > kMostLoosePrograms) return;
       // On a disk from Windows, every file is executable.
       const std::string start = first_line(path);
@@ -294,11 +296,13 @@ class ToolchainFinder {
   }
 
   static bool is_private(const std::string& name) {
-    return credential_kind(name) != CredentialKind::kNone || name.ends_with("history");
+    return workspace::credential_kind(name) != workspace::CredentialKind::kNone ||
+           name.ends_with("history");
   }
 
   static bool is_private_directory(const std::string& name) {
-    return name == ".git" || credential_kind(name + "/file") != CredentialKind::kNone;
+    return name == ".git" ||
+           workspace::credential_kind(name + "/file") != workspace::CredentialKind::kNone;
   }
 
   // A script of pipx's or of a virtual environment names its own Python.
@@ -315,9 +319,9 @@ class ToolchainFinder {
   }
 
   Layout& layout_;
-  const Host& host_;
+  const store::Host& host_;
   const MountTable& mounts_;
-  const FactCache& memo_;
+  const store::FactCache& memo_;
   std::string project_;
   std::set<std::string> visited_;
   // What is on PATH, the user runs unconfined anyway. A command from elsewhere may be a download.
@@ -330,8 +334,8 @@ bool is_installation_part(std::string_view name) {
   return is_among(kInstallationParts, name);
 }
 
-Environment add_toolchains(Layout& layout, const Host& host, const MountTable& host_mounts,
-                           const FactCache& facts, const std::string& project,
+Environment add_toolchains(Layout& layout, const store::Host& host, const MountTable& host_mounts,
+                           const store::FactCache& facts, const std::string& project,
                            const std::string& command) {
   ToolchainFinder finder(layout, host, host_mounts, facts, project);
   for (const std::string& entry : split(variable(host.environment, "PATH"), ':')) {
@@ -351,4 +355,4 @@ Environment add_toolchains(Layout& layout, const Host& host, const MountTable& h
   return variables;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -9,7 +9,7 @@
 #include "rootfs/root_directory.h"
 #include "rootfs/root_formats.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 constexpr const char* kChromiumDirectories[] = {"/etc/chromium", "/etc/opt/chrome",
@@ -53,7 +53,7 @@ void put_first(std::string& list, std::string_view separator, const std::string&
 }
 
 void link_to_bundle(Layout& layout, const std::string& path) {
-  const std::string bundle = join_path(kSystemRootDirectory, kBundleName);
+  const std::string bundle = join_path(gateway::kSystemRootDirectory, kBundleName);
   if (path != bundle) layout.add_link(path, bundle);
 }
 
@@ -83,24 +83,25 @@ void add_image_trust_layout(Layout& layout, const TrustLayout& family,
 void name_roots(Layout& layout, Environment& environment, bool has_network) {
   link_to_bundle(layout, "/etc/ssl/cert.pem");
   for (const char* variable : kBundleVariables)
-    environment.emplace(variable, join_path(kSystemRootDirectory, kBundleName));
+    environment.emplace(variable, join_path(gateway::kSystemRootDirectory, kBundleName));
   for (const char* variable : kExtraRootVariables)
-    environment.emplace(variable, join_path(kSystemRootDirectory, kCertificateName));
+    environment.emplace(variable, join_path(gateway::kSystemRootDirectory, kCertificateName));
   if (!has_network) return;
-  put_first(environment["JAVA_TOOL_OPTIONS"], " ",
-            concat("-Djavax.net.ssl.trustStore=", kSystemRootDirectory, "/", kJavaStoreName));
-  put_first(environment["PYTHONPATH"], ":", join_path(kSystemRootDirectory, "python"));
+  put_first(
+      environment["JAVA_TOOL_OPTIONS"], " ",
+      concat("-Djavax.net.ssl.trustStore=", gateway::kSystemRootDirectory, "/", kJavaStoreName));
+  put_first(environment["PYTHONPATH"], ":", join_path(gateway::kSystemRootDirectory, "python"));
 }
 
 }  // namespace
 
 Result<> add_trust_store(Layout& layout, Environment& environment, const Directory& state,
                          bool has_network) {
-  layout.add({.kind = Mount::Kind::kGranted,
-              .target = kSystemRootDirectory,
-              .source = TRY(prepare_root_directory(TRY(open_authority(state))))});
+  layout.add({.kind = backend::Mount::Kind::kGranted,
+              .target = gateway::kSystemRootDirectory,
+              .source = TRY(prepare_root_directory(TRY(store::open_authority(state))))});
 
-  const std::string system_bundle = system_root_bundle();
+  const std::string system_bundle = gateway::system_root_bundle();
   if (!system_bundle.empty()) link_to_bundle(layout, system_bundle);
   for (const TrustLayout& family : kTrustLayouts) {
     if (is_directory(family.marker)) add_trust_layout(layout, family);
@@ -108,27 +109,27 @@ Result<> add_trust_store(Layout& layout, Environment& environment, const Directo
   name_roots(layout, environment, has_network);
   if (!has_network) return {};
   for (const char* path : kChromiumDirectories)
-    layout.add_link(path, join_path(kSystemRootDirectory, "chromium"));
+    layout.add_link(path, join_path(gateway::kSystemRootDirectory, "chromium"));
   return {};
 }
 
 Result<> add_image_trust_store(Layout& layout, Environment& environment, const Directory& state,
-                               bool has_network, const Image& image) {
-  const CertificateAuthority::Created authority = TRY(open_authority(state)).parts;
+                               bool has_network, const image::Image& image) {
+  const gateway::CertificateAuthority::Created authority = TRY(store::open_authority(state)).parts;
   const std::string& certificate = authority.certificate;
   std::string roots;
-  for (const char* path : kRootBundles) {
+  for (const char* path : gateway::kRootBundles) {
     if (roots.empty()) roots = image_file(image, path);
-    if (open_in_root(image.root, path)) link_to_bundle(layout, path);
+    if (image::open_in_root(image.root, path)) link_to_bundle(layout, path);
   }
   const auto add = [&](const std::string& name, std::string_view bytes) {
-    layout.add_file(join_path(kSystemRootDirectory, name), std::string(bytes));
+    layout.add_file(join_path(gateway::kSystemRootDirectory, name), std::string(bytes));
   };
   add(kCertificateName, certificate);
   add(authority.hashed_name, certificate);
   add(kBundleName, certificate + roots);
   for (const TrustLayout& family : kTrustLayouts) {
-    const auto marker = resolve_in_root(image.root, family.marker);
+    const auto marker = image::resolve_in_root(image.root, family.marker);
     if (marker && image.root.has(*marker))
       add_image_trust_layout(layout, family, certificate, certificate + roots);
   }
@@ -148,8 +149,8 @@ bool is_trust_variable(std::string_view name) {
 }
 
 Result<std::string> load_authority(const Directory& state) {
-  const CertificateAuthority::Created authority = TRY(open_authority(state)).parts;
+  const gateway::CertificateAuthority::Created authority = TRY(store::open_authority(state)).parts;
   return authority.certificate + authority.key;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -7,7 +7,7 @@
 #include "image/store.h"
 #include "rootfs/layout.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
 // Has the programs inside trust the gateway's authority as well as the system's roots. Java and
 // certifi need settings that show, so they get them only where there is a network to use.
@@ -16,11 +16,11 @@ Result<> add_trust_store(Layout& layout, Environment& environment, const Directo
 
 // The same with an image's roots in place of the host's, as files that the sandbox may change.
 Result<> add_image_trust_store(Layout& layout, Environment& environment, const Directory& state,
-                               bool has_network, const Image& image);
+                               bool has_network, const image::Image& image);
 // Whether it is one that tells programs where the roots are.
 bool is_trust_variable(std::string_view name);
 
 // The authority's certificate and key, which are made on first use and never go inside.
 Result<std::string> load_authority(const Directory& state);
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

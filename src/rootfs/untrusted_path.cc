@@ -6,12 +6,12 @@
 #include "base/path.h"
 #include "rootfs/link_walk.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 bool may_look_at(const std::string& path, const MountTable& mounts, const std::string& home) {
   const bool leads_home = is_within(path, home) || is_within(home, path);
-  return !is_kernel_interface(path) &&
+  return !backend::is_kernel_interface(path) &&
          std::ranges::none_of(mounts, [&](const MountedFilesystem& mount) {
            const bool asks_a_server = mount.type == "autofs" || mount.type == "afs" ||
                                       (mount.type.starts_with("fuse") && mount.type != "fuseblk");
@@ -31,4 +31,4 @@ std::string resolve_untrusted_path(const std::string& path, const MountTable& mo
   return walk ? walk->path : "";
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

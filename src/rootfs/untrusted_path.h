@@ -5,7 +5,7 @@
 #include "base/mount_table.h"
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
 // As real_path, for an absolute path that a project or a sandbox chose. Empty where it leads
 // nowhere, or where looking would tell a server the name: beneath an automount such as /net, AFS or
@@ -13,4 +13,4 @@ namespace redoubt {
 std::string resolve_untrusted_path(const std::string& path, const MountTable& mounts,
                                    const std::string& home, const Strings& avoided = {});
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -2,7 +2,7 @@
 
 #include "rootfs/trust_store.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 constexpr std::string_view kPassedVariables[] = {
@@ -27,7 +27,7 @@ constexpr std::string_view kSystemVariables[] = {
 // An image's values for these would part the sandbox from its home or its keys.
 constexpr std::string_view kOwnVariables[] = {"HOME", "USER", "LOGNAME", "GIT_CONFIG_SYSTEM"};
 
-void add_image_variables(Environment& inside, const Image& image) {
+void add_image_variables(Environment& inside, const image::Image& image) {
   inside["PATH"] = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
   // The one locale with UTF-8 that every system has.
   inside["LANG"] = "C.UTF-8";
@@ -40,8 +40,9 @@ void add_image_variables(Environment& inside, const Image& image) {
 
 }  // namespace
 
-Environment sandbox_environment(const Host& host, const Account& account, const Policy& policy,
-                                const Vault& vault, const std::optional<Image>& image) {
+Environment sandbox_environment(const store::Host& host, const Account& account,
+                                const policy::Policy& policy, const secrets::Vault& vault,
+                                const std::optional<image::Image>& image) {
   Environment inside = {{"HOME", account.home},
                         {"USER", account.name},
                         {"LOGNAME", account.name},
@@ -63,11 +64,12 @@ Environment sandbox_environment(const Host& host, const Account& account, const 
   }
   for (const auto& [name, value] : policy.set_variables)
     inside[name] = vault.with_placeholders(value);
-  for (const Secret& secret : vault.secrets()) inside[secret.grant.variable] = secret.placeholder;
-  for (const Secret& secret : vault.secrets()) {
+  for (const secrets::Secret& secret : vault.secrets())
+    inside[secret.grant.variable] = secret.placeholder;
+  for (const secrets::Secret& secret : vault.secrets()) {
     if (!secret.grant.alias.empty()) inside.emplace(secret.grant.alias, secret.placeholder);
   }
   return inside;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

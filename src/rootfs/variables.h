@@ -5,11 +5,12 @@
 #include "secrets/vault.h"
 #include "store/host.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
 // The environment inside: the image's variables, a short list of the host's, then the
 // policy's, then placeholders.
-Environment sandbox_environment(const Host& host, const Account& account, const Policy& policy,
-                                const Vault& vault, const std::optional<Image>& image);
+Environment sandbox_environment(const store::Host& host, const Account& account,
+                                const policy::Policy& policy, const secrets::Vault& vault,
+                                const std::optional<image::Image>& image);
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "policy/toml_document.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 // One by one, so that the directory stays writable and more can be installed beside them.
@@ -19,14 +19,14 @@ void add_each_in(const std::string& directory, Strings& shown) {
 
 // The versions alone: the same file's [env] is where people keep tokens.
 std::string mise_versions(const std::string& path) {
-  const auto document = parse_toml(read_file(path).value_or(""), path);
-  const TomlValue* tools = document ? document->find("tools") : nullptr;
+  const auto document = policy::parse_toml(read_file(path).value_or(""), path);
+  const policy::TomlValue* tools = document ? document->find("tools") : nullptr;
   if (tools == nullptr) return {};
   std::string text = "[tools]\n";
-  for (const TomlValue& tool : tools->items) {
+  for (const policy::TomlValue& tool : tools->items) {
     Strings versions;
-    for (const TomlValue* choice : tool.elements()) {
-      const TomlValue* version = choice->find("version");
+    for (const policy::TomlValue* choice : tool.elements()) {
+      const policy::TomlValue* version = choice->find("version");
       versions.push_back(json_string((version != nullptr ? version : choice)->scalar));
     }
     text += concat(json_string(tool.key), " = ", json_array(versions), "\n");
@@ -36,7 +36,7 @@ std::string mise_versions(const std::string& path) {
 
 }  // namespace
 
-ManagedFiles find_managed_files(const Host& host, const std::string& project) {
+ManagedFiles find_managed_files(const store::Host& host, const std::string& project) {
   const auto is_installed = [&](const char* program) {
     const std::string search_path = variable(host.environment, "PATH");
     return !find_program(program, search_path).empty() &&
@@ -65,4 +65,4 @@ ManagedFiles find_managed_files(const Host& host, const std::string& project) {
   return files;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -5,7 +5,7 @@
 
 #include "store/host.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
 // What the version managers on PATH keep elsewhere, and need to pick the same versions inside.
 struct ManagedFiles {
@@ -13,6 +13,6 @@ struct ManagedFiles {
   std::map<std::string, std::string> generated;  // by path
 };
 
-ManagedFiles find_managed_files(const Host& host, const std::string& project);
+ManagedFiles find_managed_files(const store::Host& host, const std::string& project);
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -12,7 +12,7 @@
 #include "rootfs/python_installation.h"
 #include "rootfs/untrusted_path.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 constexpr size_t kMostSearchedDirectories = 128;
@@ -72,7 +72,7 @@ class EnvironmentSearch {
   size_t searched_ = 0;
 };
 
-std::set<std::string> find_environments(const Directory& project, const Host& host) {
+std::set<std::string> find_environments(const Directory& project, const store::Host& host) {
   EnvironmentSearch search(project);
   const auto relative = [&](const std::string& path) {
     return relative_path(path, project.path());
@@ -127,7 +127,7 @@ Strings interpreters_in_home(const std::string& settings) {
 
 class InterpreterFinder {
  public:
-  InterpreterFinder(Layout& layout, const Host& host, const MountTable& mounts,
+  InterpreterFinder(Layout& layout, const store::Host& host, const MountTable& mounts,
                     const Directory& project, const std::string& state)
       : layout_(layout), host_(host), mounts_(mounts), project_(project), state_(state) {}
 
@@ -190,7 +190,7 @@ class InterpreterFinder {
   }
 
   Layout& layout_;
-  const Host& host_;
+  const store::Host& host_;
   const MountTable& mounts_;
   const Directory& project_;
   const std::string& state_;
@@ -199,7 +199,7 @@ class InterpreterFinder {
 
 }  // namespace
 
-std::vector<Error> add_project_interpreters(Layout& layout, const Host& host,
+std::vector<Error> add_project_interpreters(Layout& layout, const store::Host& host,
                                             const MountTable& host_mounts,
                                             const std::string& project, const std::string& state) {
   std::vector<Error> notices;
@@ -212,4 +212,4 @@ std::vector<Error> add_project_interpreters(Layout& layout, const Host& host,
   return notices;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -5,7 +5,7 @@
 #include "base/crypto.h"
 #include "base/relaxed_json.h"
 
-namespace redoubt {
+namespace redoubt::secrets {
 namespace {
 
 Result<std::string> json_field(const JsonValue& object, std::string_view field) {
@@ -84,4 +84,4 @@ std::optional<int64_t> parse_expiry(std::string_view text) {
   return std::clamp<int64_t>(timegm(&time) - offset, 0, kLatestSecond) * kSecond;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::secrets

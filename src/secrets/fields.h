@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 
-namespace redoubt {
+namespace redoubt::secrets {
 
 // One value of a settings file. In JSON, `field` is a path such as "login.token". In a .env or INI
 // file it is a key, or "section.key". Empty where there is no such field.
@@ -17,4 +17,4 @@ JsonValue web_token_claims(std::string_view token);
 // In nanoseconds since 1970.
 std::optional<int64_t> parse_expiry(std::string_view text);
 
-}  // namespace redoubt
+}  // namespace redoubt::secrets

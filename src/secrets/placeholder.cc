@@ -5,7 +5,7 @@
 #include "base/crypto.h"
 #include "net/key_shapes.h"
 
-namespace redoubt {
+namespace redoubt::secrets {
 namespace {
 
 // In a shorter one, which may be a password, the place of a dot would give too much away.
@@ -25,7 +25,7 @@ std::string_view alphabet_for(std::string_view secret) {
 }  // namespace
 
 std::string make_placeholder(std::string_view secret) {
-  std::string placeholder(known_key_prefix(secret));
+  std::string placeholder(net::known_key_prefix(secret));
   const std::string_view rest = secret.substr(placeholder.size());
   // Clients split a web token or an "id:secret" pair, and check a UUID.
   const bool is_uuid = rest.size() == 36 && std::ranges::count(rest, '-') == 4;
@@ -43,4 +43,4 @@ std::string make_placeholder(std::string_view secret) {
   return placeholder;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::secrets

@@ -2,9 +2,9 @@
 
 #include "net/key_shapes.h"
 
-namespace redoubt {
+namespace redoubt::secrets {
 
-Result<Strings> check_plain_variables(const Policy& policy, const Environment& host,
+Result<Strings> check_plain_variables(const policy::Policy& policy, const Environment& host,
                                       const Vault& vault) {
   std::map<std::string, std::string> variables = policy.set_variables;
   for (const std::string& name : policy.passed_variables)
@@ -12,7 +12,8 @@ Result<Strings> check_plain_variables(const Policy& policy, const Environment& h
   Strings notices;
   for (const auto& [name, value] : variables) {
     // A brokered value goes inside as its placeholder, under whatever name.
-    if (!looks_like_credential(name, value) || vault.with_placeholders(value) != value) continue;
+    if (!net::looks_like_credential(name, value) || vault.with_placeholders(value) != value)
+      continue;
     if (!contains(policy.plain_variables, name)) {
       return fail(
           concat(name, " looks like a credential, and the sandbox could read it"),
@@ -25,4 +26,4 @@ Result<Strings> check_plain_variables(const Policy& policy, const Environment& h
   return notices;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::secrets

@@ -5,7 +5,7 @@
 #include "base/encoding.h"
 #include "base/file.h"
 
-namespace redoubt {
+namespace redoubt::secrets {
 namespace {
 
 constexpr size_t kMaxSourceSize = 16 * kMiB;
@@ -35,15 +35,16 @@ Result<std::string> SourceReader::run(const Strings& words, When when) const {
   return read_file(proc_path(output.get()), kMaxSourceSize);
 }
 
-Result<SourceText> SourceReader::read(const SecretSource& source, When when) const {
+Result<SourceText> SourceReader::read(const policy::SecretSource& source, When when) const {
   const std::string& name = source.words[0];
-  if (source.kind == SecretSource::Kind::kVariable) return SourceText{variable(host_, name)};
-  if (source.kind == SecretSource::Kind::kCommand)
+  if (source.kind == policy::SecretSource::Kind::kVariable)
+    return SourceText{variable(host_, name)};
+  if (source.kind == policy::SecretSource::Kind::kCommand)
     return SourceText{TRY(decode_text(TRY(run(source.words, when)), "", InvalidUtf8::kKeep))};
   if (!name.starts_with('/')) return SourceText();
   SourceText found{.stamp = source_stamp(name)};
   auto bytes = read_file(name, kMaxSourceSize);
-  if (!bytes && bytes.error().code == ENOENT) return found;
+  if (!bytes && bytes.error().is_not_found()) return found;
   const std::string content =
       TRY(or_fix(std::move(bytes), "name a readable file that holds the key"));
   found.text = TRY(decode_text(content, name, InvalidUtf8::kKeep));
@@ -57,9 +58,9 @@ std::string source_stamp(const std::string& path) {
   return concat(status->st_ino, " ", status->st_size, " ", nanoseconds(status->st_ctim));
 }
 
-std::string source_name(const SecretSource& source) {
-  return concat(source.kind == SecretSource::Kind::kVariable ? "$" : "", source.words[0],
+std::string source_name(const policy::SecretSource& source) {
+  return concat(source.kind == policy::SecretSource::Kind::kVariable ? "$" : "", source.words[0],
                 source.field.empty() ? "" : concat(" (", source.field, ")"));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::secrets

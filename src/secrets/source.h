@@ -3,7 +3,7 @@
 #include "base/process.h"
 #include "policy/policy.h"
 
-namespace redoubt {
+namespace redoubt::secrets {
 
 // All that a source held at one moment. Several secrets may be fields of it.
 struct SourceText {
@@ -23,7 +23,7 @@ class SourceReader {
     kAtStart,    // a command may take its time, and talk to the user
     kDuringRun,  // the terminal is the sandbox's, and requests are waiting
   };
-  Result<SourceText> read(const SecretSource& source, When when) const;
+  Result<SourceText> read(const policy::SecretSource& source, When when) const;
 
  private:
   Result<std::string> run(const Strings& words, When when) const;
@@ -36,6 +36,6 @@ class SourceReader {
 std::string source_stamp(const std::string& path);
 
 // For messages.
-std::string source_name(const SecretSource& source);
+std::string source_name(const policy::SecretSource& source);
 
-}  // namespace redoubt
+}  // namespace redoubt::secrets

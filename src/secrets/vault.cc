@@ -11,7 +11,7 @@
 #include "secrets/fields.h"
 #include "secrets/placeholder.h"
 
-namespace redoubt {
+namespace redoubt::secrets {
 namespace {
 
 constexpr size_t kMinSecretSize = 4;
@@ -33,14 +33,14 @@ Result<> check_value(std::string_view value) {
   return {};
 }
 
-Result<std::string> value_in(const SecretSource& source, const SourceText& found) {
+Result<std::string> value_in(const policy::SecretSource& source, const SourceText& found) {
   if (source.finder) return (*source.finder)();
   return source.field.empty() ? found.text : read_field(found.text, source.field);
 }
 
 // False where the source does not have it.
 Result<bool> take_reading(Secret& secret, const SourceText& found) {
-  const SecretSource& source = secret.grant.source;
+  const policy::SecretSource& source = secret.grant.source;
   const std::string value(trim(TRY(value_in(source, found))));
   if (value.empty()) return false;
   TRY(check_value(value));
@@ -57,16 +57,16 @@ Result<bool> take_reading(Secret& secret, const SourceText& found) {
   return true;
 }
 
-Failure missing(const SecretGrant& grant, const std::vector<SecretGrant>& grants) {
+Failure missing(const policy::SecretGrant& grant, const std::vector<policy::SecretGrant>& grants) {
   Strings sources;
-  for (const SecretGrant& other : grants) {
-    const bool is_named =
-        other.source.kind != SecretSource::Kind::kFile || other.source.words[0].starts_with('/');
+  for (const policy::SecretGrant& other : grants) {
+    const bool is_named = other.source.kind != policy::SecretSource::Kind::kFile ||
+                          other.source.words[0].starts_with('/');
     if (&other == &grant || (is_named && !grant.one_of.empty() && other.one_of == grant.one_of))
       sources.push_back(source_name(other.source));
   }
   const std::string usual =
-      grant.source.kind == SecretSource::Kind::kVariable
+      grant.source.kind == policy::SecretSource::Kind::kVariable
           ? concat("export ", grant.source.words[0], "=... before you run redoubt")
           : "put the key there, or name another source";
   return fail(
@@ -91,10 +91,10 @@ bool can_be_secret(std::string_view value) {
 }
 
 bool Secret::is_stale(int64_t now_ns) const {
-  const SecretSource& source = grant.source;
-  if (source.kind == SecretSource::Kind::kFile)
+  const policy::SecretSource& source = grant.source;
+  if (source.kind == policy::SecretSource::Kind::kFile)
     return source.words[0].starts_with('/') && source_stamp(source.words[0]) != stamp;
-  if (source.kind == SecretSource::Kind::kVariable) return false;
+  if (source.kind == policy::SecretSource::Kind::kVariable) return false;
   const bool is_doubted =
       is_rejected || problem || (expires_ns && now_ns > *expires_ns - kRenewEarlyNs);
   return (is_doubted && now_ns >= retry_ns) ||
@@ -103,10 +103,10 @@ bool Secret::is_stale(int64_t now_ns) const {
 }
 
 uint64_t Secret::sure_for_ms(int64_t now_ns) const {
-  const SecretSource& source = grant.source;
-  const bool is_variable = source.kind == SecretSource::Kind::kVariable;
+  const policy::SecretSource& source = grant.source;
+  const bool is_variable = source.kind == policy::SecretSource::Kind::kVariable;
   // A file can change at any time.
-  if (problem || source.kind == SecretSource::Kind::kFile || (is_rejected && !is_variable))
+  if (problem || source.kind == policy::SecretSource::Kind::kFile || (is_rejected && !is_variable))
     return 0;
   uint64_t left_ms = UINT64_MAX;
   if (expires_ns)
@@ -125,23 +125,23 @@ Result<> Secret::check_usable(int64_t now_ns) const {
       grant.remedy.empty() ? "renew it there; a running sandbox takes the new one" : grant.remedy);
 }
 
-bool Vault::satisfies(const SecretGrant& grant) const {
+bool Vault::satisfies(const policy::SecretGrant& grant) const {
   return std::ranges::any_of(secrets_, [&](const Secret& found) {
     return found.grant.variable == grant.variable ||
            (!grant.one_of.empty() && found.grant.one_of == grant.one_of);
   });
 }
 
-Result<Vault> Vault::open(const std::vector<SecretGrant>& grants, const Environment& host,
+Result<Vault> Vault::open(const std::vector<policy::SecretGrant>& grants, const Environment& host,
                           const std::string& workspace) {
   Vault vault;
   if (grants.empty()) return vault;
   forbid_core_dumps();
   vault.reader_ = SourceReader(host, workspace);
-  const std::vector<SecretGrant> all = TRY(with_aws_companions(grants));
+  const std::vector<policy::SecretGrant> all = TRY(with_aws_companions(grants));
   // Each source is read once, so that fields which belong together come from one reading.
-  std::map<std::pair<SecretSource::Kind, Strings>, SourceText> texts;
-  for (const SecretGrant& grant : all) {
+  std::map<std::pair<policy::SecretSource::Kind, Strings>, SourceText> texts;
+  for (const policy::SecretGrant& grant : all) {
     if (vault.satisfies(grant)) continue;
     const std::string place =
         concat("the secret ", grant.variable, " in ", source_name(grant.source));
@@ -155,13 +155,13 @@ Result<Vault> Vault::open(const std::vector<SecretGrant>& grants, const Environm
     secret.placeholder = make_placeholder(secret.values[0]);
     vault.secrets_.push_back(std::move(secret));
   }
-  for (const SecretGrant& grant : all) {
+  for (const policy::SecretGrant& grant : all) {
     if (!grant.is_optional && !vault.satisfies(grant)) return missing(grant, all);
   }
   return vault;
 }
 
-void Vault::renew(const SecretSource& source, const Result<SourceText>& found) {
+void Vault::renew(const policy::SecretSource& source, const Result<SourceText>& found) {
   for (Secret& secret : secrets_) {
     if (!secret.grant.source.has_place_of(source)) continue;
     secret.read_ns = wall_clock_ns();
@@ -180,7 +180,7 @@ void Vault::renew(const SecretSource& source, const Result<SourceText>& found) {
 void Vault::reuse_placeholder(const std::string& variable, const std::string& earlier) {
   for (Secret& secret : secrets_) {
     if (secret.grant.variable == variable && check_value(earlier) &&
-        known_key_prefix(earlier) == known_key_prefix(secret.placeholder))
+        net::known_key_prefix(earlier) == net::known_key_prefix(secret.placeholder))
       secret.placeholder = earlier;
   }
 }
@@ -208,4 +208,4 @@ std::string Vault::redact(std::string text) const {
   return text;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::secrets

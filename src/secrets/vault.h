@@ -2,10 +2,10 @@
 
 #include "secrets/source.h"
 
-namespace redoubt {
+namespace redoubt::secrets {
 
 struct Secret {
-  SecretGrant grant;
+  policy::SecretGrant grant;
   std::string placeholder;
   Strings values;  // the one in force, and then those that it has replaced
   std::optional<int64_t> expires_ns;
@@ -32,14 +32,14 @@ class Vault {
  public:
   // Reads every source now, so that a missing one is an error before anything starts. No command
   // is looked for within `workspace`.
-  static Result<Vault> open(const std::vector<SecretGrant>& grants, const Environment& host,
+  static Result<Vault> open(const std::vector<policy::SecretGrant>& grants, const Environment& host,
                             const std::string& workspace);
 
   const std::vector<Secret>& secrets() const { return secrets_; }
   const SourceReader& reader() const { return reader_; }
 
   // Takes what a source holds now, for every secret that comes from it. The placeholders stay.
-  void renew(const SecretSource& source, const Result<SourceText>& found);
+  void renew(const policy::SecretSource& source, const Result<SourceText>& found);
   // Gives a secret the placeholder that it had in an earlier run, if that is of the same kind.
   void reuse_placeholder(const std::string& variable, const std::string& earlier);
   void note_rejected(const Strings& names);
@@ -50,10 +50,10 @@ class Vault {
   std::string with_placeholders(std::string text) const;
 
  private:
-  bool satisfies(const SecretGrant& grant) const;
+  bool satisfies(const policy::SecretGrant& grant) const;
 
   SourceReader reader_;
   std::vector<Secret> secrets_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::secrets

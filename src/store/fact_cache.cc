@@ -4,7 +4,7 @@
 #include "base/crypto.h"
 #include "base/version.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
 // The name carries the format: a file has a line with the seal, and then words that end in NUL.
@@ -51,4 +51,4 @@ std::string FactCache::stamp(const std::string& path) {
                 now - changed < kCoarsestTickNs ? now : changed, " ");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

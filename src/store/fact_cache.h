@@ -5,7 +5,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::store {
 
 // Remembers, in the state directory, facts about the host that are slow to work out at every start.
 // Losing them costs only time.
@@ -25,4 +25,4 @@ class FactCache {
   const Directory& state_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
 void fill_in_from_account(Host& host) {
@@ -78,4 +78,4 @@ std::string Host::state_path() const {
   return join_path(directory_from("XDG_STATE_HOME", ".local/state"), "redoubt");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

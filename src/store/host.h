@@ -5,7 +5,7 @@
 #include "base/process.h"
 #include "policy/load.h"
 
-namespace redoubt {
+namespace redoubt::store {
 
 // Who started redoubt, and where.
 struct Host {
@@ -26,4 +26,4 @@ struct Host {
   std::string state_path() const;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -2,13 +2,13 @@
 
 #include "base/report.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
-Result<Image> resume_image(const ImageStore& store, const std::string& named,
-                           const SandboxRecord& record) {
+Result<image::Image> resume_image(const image::ImageStore& store, const std::string& named,
+                                  const SandboxRecord& record) {
   auto own = store.find_digest(record.image_digest);
-  if (!own && own.error().code == ENOENT) {
+  if (!own && own.error().is_not_found()) {
     return fail(concat("the image of the sandbox ", record.name, " is gone: ", record.image, ", ",
                        record.image_digest),
                 "pull or import that very image again; diff and apply work without it");
@@ -16,7 +16,7 @@ Result<Image> resume_image(const ImageStore& store, const std::string& named,
   if (!own || named.empty()) return own;
   const auto current = store.find(named);
   if (current && current->record.digest == record.image_digest) return own;
-  if (TRY(ImageReference::parse(named)) != ImageReference::parse(record.image)) {
+  if (TRY(image::ImageReference::parse(named)) != image::ImageReference::parse(record.image)) {
     return fail(concat("the sandbox ", record.name, " has the image ", record.image),
                 "leave --image out, or choose another name");
   }
@@ -29,15 +29,15 @@ Result<Image> resume_image(const ImageStore& store, const std::string& named,
 
 }  // namespace
 
-Result<std::optional<Image>> choose_image(const State& state, const std::string& named,
-                                          const std::optional<StoredSandbox>& kept) {
+Result<std::optional<image::Image>> choose_image(const State& state, const std::string& named,
+                                                 const std::optional<StoredSandbox>& kept) {
   const bool resumes = kept && !kept->record().image_digest.empty();
   if (named.empty() && !resumes) return std::nullopt;
   if (kept && !resumes) {
     return fail(concat("the sandbox ", kept->record().name, " began without an image"),
                 "leave --image out, or choose another name");
   }
-  const ImageStore store = TRY(ImageStore::open(state.directory()));
+  const image::ImageStore store = TRY(image::ImageStore::open(state.directory()));
   return TRY(resumes ? resume_image(store, named, kept->record()) : store.find(named));
 }
 
@@ -56,11 +56,11 @@ Result<ImageUsers> find_image_users(const State& state) {
 }
 
 Result<size_t> sweep_images(const State& state) {
-  return TRY(ImageStore::open(state.directory())).sweep([&]() -> Result<Strings> {
+  return TRY(image::ImageStore::open(state.directory())).sweep([&]() -> Result<Strings> {
     Strings needed;
     for (const auto& [digest, names] : TRY(find_image_users(state))) needed.push_back(digest);
     return needed;
   });
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

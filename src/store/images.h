@@ -7,11 +7,11 @@
 #include "store/state.h"
 
 // Which sandbox has which image.
-namespace redoubt {
+namespace redoubt::store {
 
 // The image for a run, if any: the one that a kept sandbox began with, else the one that is named.
-Result<std::optional<Image>> choose_image(const State& state, const std::string& named,
-                                          const std::optional<StoredSandbox>& kept);
+Result<std::optional<image::Image>> choose_image(const State& state, const std::string& named,
+                                                 const std::optional<StoredSandbox>& kept);
 
 // By digest, the names of the sandboxes that can run again on each image.
 using ImageUsers = std::map<std::string, Strings>;
@@ -20,4 +20,4 @@ Result<ImageUsers> find_image_users(const State& state);
 // Deletes the images that have neither a name nor a sandbox, and gives how many there were.
 Result<size_t> sweep_images(const State& state);
 
-}  // namespace redoubt
+}  // namespace redoubt::store

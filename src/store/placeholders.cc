@@ -2,9 +2,9 @@
 
 #include "base/json.h"
 
-namespace redoubt {
+namespace redoubt::store {
 
-Result<> keep_placeholders(const StoredSandbox& sandbox, Vault& vault) {
+Result<> keep_placeholders(const StoredSandbox& sandbox, secrets::Vault& vault) {
   constexpr const char* kName = "placeholders.v1";
   if (vault.secrets().empty()) return {};
   const std::string before = sandbox.directory().read(kName).value_or("");
@@ -14,11 +14,11 @@ Result<> keep_placeholders(const StoredSandbox& sandbox, Vault& vault) {
     placeholders[entry.key()] = entry.text();
     vault.reuse_placeholder(entry.key(), entry.text());
   }
-  for (const Secret& secret : vault.secrets())
+  for (const secrets::Secret& secret : vault.secrets())
     placeholders[secret.grant.variable] = secret.placeholder;
   JsonObject json;
   for (const auto& [name, placeholder] : placeholders) json.text(name, placeholder);
   return json.str() == before ? Result<>() : sandbox.directory().replace(kName, json.str());
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

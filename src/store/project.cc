@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "workspace/git/host_git.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
 constexpr std::string_view kSystemDirectories[] = {"/",    "/etc", "/usr",     "/var", "/run",
@@ -30,7 +30,7 @@ std::string enclosing_project(const Host& host) {
   const uid_t owner = owner_of(host.directory);
   for (std::string at = host.directory; !is_too_wide(host, at) && owner_of(at) == owner;
        at = parent_path(at)) {
-    if (find_git_directories(at).common.empty()) continue;
+    if (workspace::find_git_directories(at).common.empty()) continue;
     // People keep their dotfiles in a repository.
     return host.holds_a_home(at) ? host.directory : at;
   }
@@ -59,4 +59,4 @@ Result<std::string> choose_project(const Host& host, const std::string& named) {
   return project;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

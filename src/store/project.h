@@ -4,7 +4,7 @@
 
 #include "store/host.h"
 
-namespace redoubt {
+namespace redoubt::store {
 
 // The top of the repository that the working directory is in, or else that directory itself.
 std::string enclosing_project(const Host& host);
@@ -13,4 +13,4 @@ std::string enclosing_project(const Host& host);
 // bring the whole home directory, the system or redoubt's own state inside.
 Result<std::string> choose_project(const Host& host, const std::string& named);
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -9,7 +9,7 @@
 #include "journal/head.h"
 #include "journal/outbox.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
 constexpr const char* kRetentionName = "retention.json";
@@ -30,7 +30,8 @@ Result<std::vector<JournalFiles>> list_oldest_first(const Directory& state) {
     for (const DirectoryEntry& entry : TRY(files.entries())) {
       const std::string id(cut(entry.name, '.').before);
       const bool is_ours = parse_unsigned(id, 16) &&
-                           contains(Strings{journal_path(id), head_path(id), Outbox::mark_path(id)},
+                           contains(Strings{journal::journal_path(id), journal::head_path(id),
+                                            journal::Outbox::mark_path(id)},
                                     concat(folder, "/", entry.name));
       const auto status = TRY(files.status(entry.name));
       if (!is_ours || !status) continue;
@@ -51,7 +52,7 @@ Result<std::vector<JournalFiles>> list_oldest_first(const Directory& state) {
 
 Result<Retention> Retention::load(const Directory& state) {
   const auto text = state.read(kRetentionName);
-  if (!text && text.error().code == ENOENT) return Retention();
+  if (!text && text.error().is_not_found()) return Retention();
   const std::string path = state.path_of(kRetentionName);
   const JsonValue json =
       JsonValue::parse(decode_text(TRY(text)).value_or("")).value_or(JsonValue());
@@ -96,13 +97,13 @@ Result<PrunedJournals> prune_journals(const Directory& state, const JournalPruni
     if (!is_due || age_ms < pruning.grace_ms) break;
     // One that has to stay takes no newer one's room.
     total -= files.bytes;
-    if (Outbox(state).has_unsent(files.id).value_or(true)) {
+    if (journal::Outbox(state).has_unsent(files.id).value_or(true)) {
       ++pruned.unsent;
       if (!pruning.removes_unsent) continue;
     }
     // The journal first: one that has lost its head would look tampered with.
-    for (const std::string& path :
-         {journal_path(files.id), head_path(files.id), Outbox::mark_path(files.id)})
+    for (const std::string& path : {journal::journal_path(files.id), journal::head_path(files.id),
+                                    journal::Outbox::mark_path(files.id)})
       TRY(state.remove(path));
     ++pruned.removed;
     pruned.bytes += files.bytes;
@@ -110,4 +111,4 @@ Result<PrunedJournals> prune_journals(const Directory& state, const JournalPruni
   return pruned;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

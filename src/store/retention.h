@@ -4,7 +4,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::store {
 
 // How long, and up to what size in all, the journals of sandboxes that have gone are kept.
 struct Retention {
@@ -38,4 +38,4 @@ struct PrunedJournals {
 // The oldest go first, and never one whose sandbox is kept or running.
 Result<PrunedJournals> prune_journals(const Directory& state, const JournalPruning& pruning);
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
 // Version 1 has the same keys. Its reader would take a layer over a mirror for an empty one.
@@ -73,4 +73,4 @@ Result<> check_sandbox_name(std::string_view name) {
                      " letters, digits, '-' and '_', with a letter or digit first"));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -5,7 +5,7 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::store {
 
 // What is stored about a sandbox beside its files.
 struct SandboxRecord {
@@ -41,4 +41,4 @@ struct SandboxRecord {
 // A name becomes a file's name and a part of git refs.
 Result<> check_sandbox_name(std::string_view name);
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -10,7 +10,7 @@
 #include "base/path.h"
 #include "journal/writer.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
 constexpr std::string_view kStateFix = "set REDOUBT_HOME to a writable directory of your own";
@@ -81,7 +81,8 @@ Result<> State::note_latest(const SandboxRecord& record) const {
 
 std::string State::id_of(const std::string& name) const {
   if (!check_sandbox_name(name)) return {};
-  if (directory_.has("sandboxes/" + name) || directory_.has(journal_path(name))) return name;
+  if (directory_.has("sandboxes/" + name) || directory_.has(journal::journal_path(name)))
+    return name;
   return directory_.link_target("names/" + name).value_or("");
 }
 
@@ -94,7 +95,7 @@ Result<std::optional<StoredSandbox>> State::find(const std::string& name) const 
   const std::string id = id_of(name);
   if (id.empty()) return std::nullopt;
   auto sandbox = StoredSandbox::open(directory_, id);
-  if (!sandbox && sandbox.error().code == ENOENT) return std::nullopt;
+  if (!sandbox && sandbox.error().is_not_found()) return std::nullopt;
   return TRY(std::move(sandbox));
 }
 
@@ -106,7 +107,7 @@ Result<State::Listing> State::list() const {
     const auto sandbox = StoredSandbox::open(directory_, entry.name);
     if (sandbox) {
       listing.records.push_back(sandbox->record());
-    } else if (sandbox.error().code != ENOENT) {
+    } else if (!sandbox.error().is_not_found()) {
       listing.unreadable.push_back(sandbox.error());
       listing.unreadable_ids.push_back(entry.name);
     }
@@ -123,7 +124,7 @@ Result<size_t> State::remove_remains() const {
     if (!directory || flock(directory->fd(), LOCK_EX | LOCK_NB) < 0) continue;
     const auto sandbox = StoredSandbox::open(directory_, entry.name);
     if (!entry.name.starts_with(StoredSandbox::kRemovedPrefix) &&
-        (sandbox || sandbox.error().code != ENOENT))
+        (sandbox || !sandbox.error().is_not_found()))
       continue;
     TRY(sandboxes.remove(entry.name));
     ++removed;
@@ -138,7 +139,7 @@ Result<> State::remove_dead_links() const {
     const Directory links = TRY(directory_.subdirectory(folder));
     const auto is_dead = [&](const std::string& link, bool is_draft) {
       const auto id = links.link_target(link);
-      return id && !sandboxes.has(*id) && (is_draft || !directory_.has(journal_path(*id)));
+      return id && !sandboxes.has(*id) && (is_draft || !directory_.has(journal::journal_path(*id)));
     };
     for (const DirectoryEntry& entry : TRY(links.entries())) {
       const bool is_draft = entry.name.starts_with('.');
@@ -152,4 +153,4 @@ Result<> State::remove_dead_links() const {
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

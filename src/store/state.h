@@ -7,7 +7,7 @@
 #include "store/host.h"
 #include "store/stored_sandbox.h"
 
-namespace redoubt {
+namespace redoubt::store {
 
 // All that redoubt keeps for one user. Beside the journals, keys and trust records, it has
 //   sandboxes/ID/   a StoredSandbox
@@ -50,4 +50,4 @@ class State {
   Directory directory_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::store

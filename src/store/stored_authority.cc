@@ -6,10 +6,10 @@
 #include "base/crypto.h"
 #include "base/report.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
-using AuthorityParts = CertificateAuthority::Created;
+using AuthorityParts = gateway::CertificateAuthority::Created;
 
 constexpr const char* kAuthorityDirectory = "authority";
 // Written last. While it matches, a start need not load OpenSSL to know that the rest is whole.
@@ -24,7 +24,7 @@ Result<AuthorityParts> read_authority_parts(const Directory& directory) {
   AuthorityParts parts;
   for (const auto& [name, member] : kAuthorityFiles) {
     auto text = directory.read(name);
-    if (!text && text.error().code == ENOENT) continue;
+    if (!text && text.error().is_not_found()) continue;
     parts.*member = TRY(or_fix(std::move(text), "remove " + directory.path()));
   }
   return parts;
@@ -44,13 +44,13 @@ Result<AuthorityParts> repair_authority(const Directory& state, const Directory&
   AuthorityParts parts = TRY(read_authority_parts(directory));
   if (directory.read(kAuthorityChecksum) == checksum_of(parts)) return parts;
   // Earlier releases wrote no checksum.
-  if (!CertificateAuthority::is_whole(parts)) {
+  if (!gateway::CertificateAuthority::is_whole(parts)) {
     if (!is_unmade(directory, parts)) {
       say({.message = concat("the sandboxes' CA in ", directory.path(),
                              " was damaged, so a new one was made"),
            .fix = "restart any sandbox that is running now, as it trusts the old one"});
     }
-    parts = TRY(CertificateAuthority::create());
+    parts = TRY(gateway::CertificateAuthority::create());
     for (const auto& [name, member] : kAuthorityFiles)
       TRY(directory.replace_durably(name, parts.*member));
     TRY(state.flush());
@@ -84,10 +84,11 @@ std::vector<Error> find_damaged_authority(const Directory& state) {
   if (!state.has(kAuthorityDirectory)) return {};
   const auto stored = peek_at_authority(state);
   if (!stored) return {stored.error()};
-  if (is_unmade(stored->directory, stored->parts) || CertificateAuthority::is_whole(stored->parts))
+  if (is_unmade(stored->directory, stored->parts) ||
+      gateway::CertificateAuthority::is_whole(stored->parts))
     return {};
   return {{.message = concat("the sandboxes' CA in ", stored->directory.path(), " is damaged"),
            .fix = "start any sandbox, which makes a new one"}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -6,12 +6,12 @@
 #include "base/directory.h"
 #include "gateway/tls/authority.h"
 
-namespace redoubt {
+namespace redoubt::store {
 
 // The sandboxes' certificate authority, in `authority/` of the state directory.
 struct StoredAuthority {
   Directory directory;
-  CertificateAuthority::Created parts;
+  gateway::CertificateAuthority::Created parts;
 };
 
 // Makes one on first use. Only sandboxes trust it, and they are given it at each start, so a
@@ -22,4 +22,4 @@ Result<StoredAuthority> open_authority(const Directory& state);
 Result<StoredAuthority> peek_at_authority(const Directory& state);
 std::vector<Error> find_damaged_authority(const Directory& state);
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -9,15 +9,15 @@
 #include "base/path.h"
 #include "base/unicode.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
 constexpr const char* kGitStoreName = "git";
 
 bool has_files(const Directory& directory) {
-  const DiskTree tree(directory);
+  const workspace::DiskTree tree(directory);
   return std::ranges::any_of(
-      std::array{kUpperName, StoredSandbox::kScratchName, StoredSandbox::kHomeName},
+      std::array{workspace::kUpperName, StoredSandbox::kScratchName, StoredSandbox::kHomeName},
       [&](const char* name) { return !tree.names_in(name).empty(); });
 }
 
@@ -29,17 +29,17 @@ Result<SandboxRecord> read_record(const Directory& directory) {
       text ? SandboxRecord::from_json(*text, directory.path_of(name)) : Failure(text.error());
   if (record && record->id == base_name(directory.path())) return record;
   if (!record && !record.error().fix.empty()) return record;
-  const bool is_blank = text ? text->empty() : text.error().code == ENOENT;
+  const bool is_blank = text ? text->empty() : text.error().is_not_found();
   if (is_blank && (!is_directory(directory.path()) ||
                    directory.has(StoredSandbox::kUnfinishedName) || !has_files(directory)))
-    return fail_with_code(ENOENT, "cannot open " + directory.path_of(name));
+    return fail_with_errno(ENOENT, "cannot open " + directory.path_of(name));
   const std::string path = directory.path_of(name);
   return fail(
       concat(path, text ? " is damaged" : " cannot be read"),
       directory.has(StoredSandbox::kSpareRecordName)
           ? concat("cp ", shell_word(directory.path_of(StoredSandbox::kSpareRecordName)), " ",
                    shell_word(path))
-          : concat("the sandbox's changed files are in ", directory.path_of(kUpperName),
+          : concat("the sandbox's changed files are in ", directory.path_of(workspace::kUpperName),
                    "; copy what you need, then: redoubt discard ", base_name(directory.path())));
 }
 
@@ -64,7 +64,7 @@ Result<> StoredSandbox::lock() {
   TRY(check(TEMP_FAILURE_RETRY(flock(directory_.fd(), LOCK_EX)), "cannot lock ",
             directory_.path()));
   auto record = read_record(directory_);
-  if (!record && record.error().code == ENOENT) {
+  if (!record && record.error().is_not_found()) {
     record.error().message = concat("the sandbox ", record_.name, " has just been discarded");
   }
   record_ = TRY(std::move(record));
@@ -79,11 +79,11 @@ void StoredSandbox::unlock() const {
   flock(directory_.fd(), LOCK_UN);
 }
 
-WorkspaceSpec StoredSandbox::workspace_spec() const {
-  WorkspaceSpec spec{.sandbox_id = record_.id,
-                     .sandbox = record_.name,
-                     .hiding = {.hide = record_.hide, .show = record_.show},
-                     .policy_files = record_.policy_files};
+workspace::WorkspaceSpec StoredSandbox::workspace_spec() const {
+  workspace::WorkspaceSpec spec{.sandbox_id = record_.id,
+                                .sandbox = record_.name,
+                                .hiding = {.hide = record_.hide, .show = record_.show},
+                                .policy_files = record_.policy_files};
   spec.all_stores = [state = parent_path(parent_path(directory_.path()))] {
     return Directory::open(state).and_then(all_stores);
   };
@@ -110,11 +110,11 @@ bool StoredSandbox::has_old_undo_log() const {
 
 Result<> StoredSandbox::move_old_undo_log(const Directory& state) const {
   if (!has_old_undo_log()) return {};
-  return History(state).take_in_old_log(directory_,
-                                        {.project = record_.project,
-                                         .project_identity = identity_of(record_.project),
-                                         .sandbox_id = record_.id,
-                                         .sandbox = record_.name});
+  return workspace::History(state).take_in_old_log(
+      directory_, {.project = record_.project,
+                   .project_identity = workspace::identity_of(record_.project),
+                   .sandbox_id = record_.id,
+                   .sandbox = record_.name});
 }
 
 Result<> StoredSandbox::remove() const {
@@ -130,4 +130,4 @@ Result<> StoredSandbox::remove(const Directory& sandboxes, const std::string& id
   return sandboxes.remove(place);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -6,7 +6,7 @@
 #include "store/sandbox_record.h"
 #include "workspace/workspace.h"
 
-namespace redoubt {
+namespace redoubt::store {
 
 // One sandbox's directory in the state. Whoever reads or changes its layers holds its lock; a
 // supervisor holds it only while it starts and ends a run.
@@ -40,7 +40,7 @@ class StoredSandbox {
   bool try_lock();
   void unlock() const;
 
-  WorkspaceSpec workspace_spec() const;
+  workspace::WorkspaceSpec workspace_spec() const;
   // The stores of all the layers that sandboxes may have over mirrors.
   static Result<Strings> all_stores(const Directory& state);
   // Release 0.1 kept the last apply's undo log here. The sandbox must be locked to move it.
@@ -56,4 +56,4 @@ class StoredSandbox {
   SandboxRecord record_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "workspace/survey.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
 // One thing that can be removed.
@@ -14,7 +14,7 @@ struct StoredItem {
   int64_t used_ns = 0;
   uint64_t bytes = 0;
   std::string mirror;  // its name, or else
-  ApplyRecord apply;
+  workspace::ApplyRecord apply;
   bool is_latest = false;    // of its project's applies
   bool is_orphaned = false;  // a mirror whose project has gone
 };
@@ -58,17 +58,17 @@ class StatePruner {
   }
 
   // A sandbox that is kept only for this apply to be undone.
-  std::optional<StoredSandbox> spent_sandbox(const ApplyRecord& apply) const {
+  std::optional<StoredSandbox> spent_sandbox(const workspace::ApplyRecord& apply) const {
     auto sandbox = StoredSandbox::open(top_, apply.sandbox_id);
     if (!sandbox || !sandbox->record().finished ||
-        History::last_of(sandbox->directory()) != apply.id)
+        workspace::History::last_of(sandbox->directory()) != apply.id)
       return std::nullopt;
     return std::move(*sandbox);
   }
 
   void list_applies() {
-    PathSet projects;
-    for (ApplyRecord& apply : history_.list().records) {
+    workspace::PathSet projects;
+    for (workspace::ApplyRecord& apply : history_.list().records) {
       StoredItem item{.used_ns = apply.time_ns, .is_latest = projects.insert(apply.project).second};
       if (const auto directory = history_.open(apply.id)) item.bytes = bytes_in(*directory);
       if (const auto sandbox = spent_sandbox(apply)) item.bytes += bytes_in(sandbox->directory());
@@ -78,8 +78,8 @@ class StatePruner {
   }
 
   void list_mirrors() {
-    for (const std::string& name : DiskTree(top_).names_in(kMirrorsName)) {
-      const Mirror::Usage usage = Mirror::usage_of(top_, name);
+    for (const std::string& name : workspace::DiskTree(top_).names_in(workspace::kMirrorsName)) {
+      const workspace::Mirror::Usage usage = workspace::Mirror::usage_of(top_, name);
       items_.push_back({.used_ns = usage.used_ns,
                         .bytes = usage.bytes,
                         .mirror = name,
@@ -87,7 +87,7 @@ class StatePruner {
     }
   }
 
-  Result<bool> remove_apply(const ApplyRecord& apply) const {
+  Result<bool> remove_apply(const workspace::ApplyRecord& apply) const {
     const Fd turn = TRY(history_.lock_project(apply.project));
     if (auto sandbox = spent_sandbox(apply)) {
       if (!sandbox->try_lock()) return false;
@@ -98,14 +98,14 @@ class StatePruner {
   }
 
   Result<bool> prune_mirror(const std::string& name, bool goes) const {
-    return Mirror::prune(top_, name, goes, [&] {
+    return workspace::Mirror::prune(top_, name, goes, [&] {
       return StoredSandbox::all_stores(top_).map(
-          [&](const Strings& stores) { return snapshots_in_use(stores, name); });
+          [&](const Strings& stores) { return workspace::snapshots_in_use(stores, name); });
     });
   }
 
   const Directory& top_;
-  History history_;
+  workspace::History history_;
   const StatePruning& pruning_;
   std::vector<StoredItem> items_;
   PrunedState pruned_;
@@ -119,7 +119,7 @@ uint64_t bytes_in(const Directory& directory, int depth) {
     const FileStatus status =
         directory.status(entry.name).value_or(std::nullopt).value_or(FileStatus{});
     bytes += status.st_blocks * S_BLKSIZE;
-    if (!S_ISDIR(status.st_mode) || depth >= kMaxTreeDepth) continue;
+    if (!S_ISDIR(status.st_mode) || depth >= workspace::kMaxTreeDepth) continue;
     if (const auto inner = directory.subdirectory(entry.name)) bytes += bytes_in(*inner, depth + 1);
   }
   return bytes;
@@ -129,4 +129,4 @@ Result<PrunedState> prune_state(const State& state, const StatePruning& pruning)
   return StatePruner(state, pruning).run();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -5,7 +5,7 @@
 
 // Keeps the projects' mirrors, the history of applies and the spent sandboxes that it can revive
 // within one age and one size.
-namespace redoubt {
+namespace redoubt::store {
 
 struct StatePruning {
   Retention retention;
@@ -29,4 +29,4 @@ uint64_t bytes_in(const Directory& directory, int depth = 0);
 // project's latest apply until it is too old.
 Result<PrunedState> prune_state(const State& state, const StatePruning& pruning);
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -5,16 +5,16 @@
 #include "approvals/settings.h"
 #include "supervisor/terminal_asker.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 // The ways in which one run reaches a person, as --approvals and the policy choose them.
 class Askers {
  public:
   struct Parts {
     EventLoop& loop;
-    Approvals& approvals;
-    const Policy& policy;
-    const ApprovalSettings& settings;
+    approvals::Approvals& approvals;
+    const policy::Policy& policy;
+    const approvals::ApprovalSettings& settings;
     const Directory& sandbox;
     Console* console;  // null where the run has no terminal
     bool is_long_lived;
@@ -26,9 +26,9 @@ class Askers {
 
  private:
   bool uses_terminals_ = false;
-  std::unique_ptr<CommandAsker> command_;
-  std::unique_ptr<ApprovalServer> approval_server_;
+  std::unique_ptr<approvals::CommandAsker> command_;
+  std::unique_ptr<approvals::ApprovalServer> approval_server_;
   std::unique_ptr<TerminalAsker> terminal_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

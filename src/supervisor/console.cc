@@ -11,7 +11,7 @@
 #include "base/report.h"
 #include "terminal/stalled_output.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 // A shell sends no signal when it brings a running job to the foreground.
@@ -42,14 +42,14 @@ void stop_job(pid_t target) {
 
 }  // namespace
 
-StreamPlan Console::plan() {
-  StreamPlan plan{.input_is_terminal = isatty(STDIN_FILENO) != 0,
-                  .output_is_terminal = isatty(STDOUT_FILENO) != 0,
-                  .errors_is_terminal = isatty(STDERR_FILENO) != 0};
+backend::StreamPlan Console::plan() {
+  backend::StreamPlan plan{.input_is_terminal = isatty(STDIN_FILENO) != 0,
+                           .output_is_terminal = isatty(STDOUT_FILENO) != 0,
+                           .errors_is_terminal = isatty(STDERR_FILENO) != 0};
   // With 2>&1 the two keep their order only in one pipe.
   plan.errors_join_output = !plan.errors_is_terminal && is_same_file(STDOUT_FILENO, STDERR_FILENO);
   if (!plan.has_terminal()) return plan;
-  const UserTerminal user = UserTerminal::find();
+  const terminal::UserTerminal user = terminal::UserTerminal::find();
   tcgetattr(user.input, &plan.settings);
   ioctl(user.output, TIOCGWINSZ, &plan.size);
   // In the background, these are the settings of the shell's line editor.
@@ -60,20 +60,22 @@ StreamPlan Console::plan() {
   return plan;
 }
 
-Result<> Console::start(const StreamPlan& plan, StreamEnds ends, TerminalAccess access) {
+Result<> Console::start(const backend::StreamPlan& plan, backend::StreamEnds ends,
+                        terminal::TerminalAccess access) {
   try {
     return start_relays(plan, std::move(ends), std::move(access));
   } catch (const std::system_error& error) {
-    return fail_with_code(error.code().value(), "cannot start a thread");
+    return fail_with_errno(error.code().value(), "cannot start a thread");
   }
 }
 
-Result<> Console::start_relays(const StreamPlan& plan, StreamEnds ends, TerminalAccess access) {
+Result<> Console::start_relays(const backend::StreamPlan& plan, backend::StreamEnds ends,
+                               terminal::TerminalAccess access) {
   if (ends.terminal)
-    terminal_ =
-        TRY(TerminalRelay::start(user_, std::move(ends.terminal), loop_, std::move(access)));
-  pipes_ =
-      TRY(PipeRelay::start(std::move(ends.input), std::move(ends.output), std::move(ends.errors)));
+    terminal_ = TRY(
+        terminal::TerminalRelay::start(user_, std::move(ends.terminal), loop_, std::move(access)));
+  pipes_ = TRY(terminal::PipeRelay::start(std::move(ends.input), std::move(ends.output),
+                                          std::move(ends.errors)));
   // In a pipeline the keyboard may be a pager's, so it is taken only when the command needs it.
   reads_terminal_ = plan.input_is_terminal;
   wants_keyboard_ = plan.input_is_terminal && plan.output_is_terminal;
@@ -178,7 +180,7 @@ void Console::on_resized() const {
   if (!has_keyboard()) command_.signal(SIGWINCH);
 }
 
-bool Console::lend(TerminalRelay::KeyHandler on_keys) {
+bool Console::lend(terminal::TerminalRelay::KeyHandler on_keys) {
   if (!terminal_ || !user_.is_in_foreground() || !terminal_->lend(std::move(on_keys))) return false;
   if (pipes_) pipes_->hold_output(true);
   return true;
@@ -217,7 +219,7 @@ void Console::await_reader(const std::function<bool()>& has_caught_up) {
     if (!is_hurried_) patient_until = steady_clock_ms() + kHurriedReaderMs;
     if (steady_clock_ms() < patient_until) continue;
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO, user_.output})
-      has_dropped_output_ = discard_if_stalled(stream) || has_dropped_output_;
+      has_dropped_output_ = terminal::discard_if_stalled(stream) || has_dropped_output_;
     if (terminal_) terminal_->interrupt_writes();
     if (pipes_) pipes_->interrupt_writes();
   }
@@ -239,4 +241,4 @@ Result<> Console::finish(int status) {
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

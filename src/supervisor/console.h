@@ -6,14 +6,14 @@
 #include "terminal/pipe_relay.h"
 #include "terminal/terminal_relay.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 // Joins the command's standard streams to redoubt's, and makes the sandbox one job of the user's
 // shell: it stops with Ctrl-Z, and has the keyboard only while it is in the foreground.
 class Console {
  public:
   // After redoubt's own streams.
-  static StreamPlan plan();
+  static backend::StreamPlan plan();
 
   // What it needs done to the command.
   struct Controls {
@@ -25,7 +25,8 @@ class Console {
   };
   Console(EventLoop& loop, Controls command) : loop_(loop), command_(std::move(command)) {}
 
-  Result<> start(const StreamPlan& plan, StreamEnds ends, TerminalAccess access);
+  Result<> start(const backend::StreamPlan& plan, backend::StreamEnds ends,
+                 terminal::TerminalAccess access);
   bool has_closed(int descriptor) const { return pipes_ && pipes_->has_closed(descriptor); }
   bool has_keyboard() const { return terminal_ && terminal_->has_keyboard(); }
 
@@ -38,7 +39,7 @@ class Console {
 
   // For a question; see TerminalRelay. Prompt mode fails in the background, and ends by itself
   // where redoubt is stopped.
-  bool lend(TerminalRelay::KeyHandler on_keys);
+  bool lend(terminal::TerminalRelay::KeyHandler on_keys);
   bool is_lent() const { return terminal_ && terminal_->is_lent(); }
   bool has_caught_up() const { return terminal_ && terminal_->has_caught_up(); }
   void draw(std::string_view bytes) const { terminal_->draw(bytes); }
@@ -54,7 +55,8 @@ class Console {
   Result<> finish(int status);
 
  private:
-  Result<> start_relays(const StreamPlan& plan, StreamEnds ends, TerminalAccess access);
+  Result<> start_relays(const backend::StreamPlan& plan, backend::StreamEnds ends,
+                        terminal::TerminalAccess access);
   void on_continued();
   void on_resized() const;
   // `target` is as for kill.
@@ -66,9 +68,9 @@ class Console {
 
   EventLoop& loop_;
   Controls command_;
-  UserTerminal user_ = UserTerminal::find();
-  std::unique_ptr<TerminalRelay> terminal_;
-  std::unique_ptr<PipeRelay> pipes_;
+  terminal::UserTerminal user_ = terminal::UserTerminal::find();
+  std::unique_ptr<terminal::TerminalRelay> terminal_;
+  std::unique_ptr<terminal::PipeRelay> pipes_;
   bool wants_keyboard_ = false;
   bool reads_terminal_ = false;
   bool saw_unread_line_ = false;
@@ -80,4 +82,4 @@ class Console {
   std::optional<pid_t> interrupted_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

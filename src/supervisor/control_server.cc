@@ -2,7 +2,7 @@
 
 #include <sys/socket.h>
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 using namespace control_protocol;
@@ -10,12 +10,12 @@ using namespace control_protocol;
 constexpr int64_t kAcceptPauseMs = 100;
 
 template <typename Message>
-Result<Message> decode_opening(const Frame& frame) {
+Result<Message> decode_opening(const ipc::Frame& frame) {
   // The version comes first, and another release's message may differ in all the rest.
   int version = 0;
-  FieldReader(frame.payload)(version);
+  ipc::FieldReader(frame.payload)(version);
   if (version == kControlVersion) {
-    if (Result<Message> message = decode<Message>(frame)) return message;
+    if (Result<Message> message = ipc::decode<Message>(frame)) return message;
   }
   return fail("the sandbox is run by another release of redoubt",
               "use that one, or let the run end");
@@ -49,23 +49,23 @@ void ControlServer::accept_client() {
     return;
   }
   const int fd = socket.get();
-  clients_[fd].channel = Channel(std::move(socket));
+  clients_[fd].channel = ipc::Channel(std::move(socket));
   parts_.loop.watch(fd, [this, fd] {
     Client& client = clients_.at(fd);
     if (const auto served = serve(client); !served) {
-      ignore_failure(client.channel.send(Failed::from(served.error())));
+      ignore_failure(client.channel.send(ipc::Failed::from(served.error())));
       drop(fd);
     }
   });
 }
 
 Result<> ControlServer::serve(Client& client) {
-  for (const Frame& frame : TRY(client.channel.receive_ready()))
+  for (const ipc::Frame& frame : TRY(client.channel.receive_ready()))
     TRY(client.opening == 0 ? open(client, frame) : go_on(client, frame));
   return {};
 }
 
-Result<> ControlServer::open(Client& client, const Frame& frame) {
+Result<> ControlServer::open(Client& client, const ipc::Frame& frame) {
   if (frame.type == Hold::kType) {
     TRY(decode_opening<Hold>(frame));
     client.opening = frame.type;
@@ -80,7 +80,7 @@ Result<> ControlServer::open(Client& client, const Frame& frame) {
     parts_.stop({.message = "the sandbox was stopped"});
   } else if (frame.type == Update::kType) {
     if (parts_.jobs.is_closed())
-      return Failure({.message = "the sandbox is ending", .code = ESRCH});
+      return Failure({.message = "the sandbox is ending", .kind = ErrorKind::kNotRunning});
     parts_.jobs.note_use();
     TRY(client.channel.send(TRY(parts_.updater.update(TRY(decode_opening<Update>(frame))))));
   } else if (frame.type == Attend::kType) {
@@ -99,10 +99,10 @@ Result<> ControlServer::open(Client& client, const Frame& frame) {
   return {};
 }
 
-Result<> ControlServer::go_on(Client& client, const Frame& frame) const {
+Result<> ControlServer::go_on(Client& client, const ipc::Frame& frame) const {
   if (client.opening == Execute::kType) return parts_.jobs.obey(client.job, frame);
   if (client.opening != Hold::kType) return fail("received an unexpected message");
-  const Refresh request = TRY(decode<Refresh>(frame));
+  const Refresh request = TRY(ipc::decode<Refresh>(frame));
   parts_.backend.await_fresh_view();
   return client.channel.send(request);
 }
@@ -111,7 +111,7 @@ Result<> ControlServer::go_on(Client& client, const Frame& frame) const {
 Result<> ControlServer::start_fork(Client& client, const std::string& name) const {
   if (parts_.detached == nullptr) return client.channel.send(Started{});
   parts_.jobs.note_use();
-  const Channel forked = TRY(parts_.detached->start_fork(name, parts_.updater.edits()));
+  const ipc::Channel forked = TRY(parts_.detached->start_fork(name, parts_.updater.edits()));
   return client.channel.send(Started{}, {forked.fd()});
 }
 
@@ -142,4 +142,4 @@ void ControlServer::drop(int fd) {
   clients_.erase(fd);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

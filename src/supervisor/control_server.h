@@ -9,20 +9,20 @@
 #include "supervisor/tool_gate.h"
 #include "supervisor/updater.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 // Serves the other redoubt commands that need something of a running sandbox.
 class ControlServer {
  public:
   struct Parts {
     EventLoop& loop;
-    Backend& backend;
+    backend::Backend& backend;
     Freezer& freezer;
     ToolGate& tools;
     TerminalGate& terminals;
     JobManager& jobs;
     Updater& updater;
-    Approvals* approvals;             // null unless questions go to terminals
+    approvals::Approvals* approvals;  // null unless questions go to terminals
     const DetachedOptions* detached;  // null unless the sandbox is long-lived
     std::function<void(const Error& cause)> stop;
   };
@@ -33,7 +33,7 @@ class ControlServer {
 
  private:
   struct Client {
-    Channel channel;
+    ipc::Channel channel;
     uint8_t opening = 0;  // the type of the message that began the conversation
     uint64_t job = 0;
   };
@@ -41,8 +41,8 @@ class ControlServer {
   void watch_listener();
   void accept_client();
   Result<> serve(Client& client);
-  Result<> open(Client& client, const Frame& frame);
-  Result<> go_on(Client& client, const Frame& frame) const;
+  Result<> open(Client& client, const ipc::Frame& frame);
+  Result<> go_on(Client& client, const ipc::Frame& frame) const;
   Result<> start_fork(Client& client, const std::string& name) const;
   Result<> attend(Client& client) const;
   void tell_attendants();
@@ -53,4 +53,4 @@ class ControlServer {
   std::map<int, Client> clients_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -2,12 +2,12 @@
 
 #include "backend/backend.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 // Keeps a sandbox frozen for as long as anything wants it so.
 class Freezer {
  public:
-  explicit Freezer(Backend& backend) : backend_(backend) {}
+  explicit Freezer(backend::Backend& backend) : backend_(backend) {}
 
   // False where some process could not be held. It has to be released either way.
   bool hold() {
@@ -22,9 +22,9 @@ class Freezer {
   bool is_retired() const { return is_retired_; }
 
  private:
-  Backend& backend_;
+  backend::Backend& backend_;
   int holders_ = 0;
   bool is_retired_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

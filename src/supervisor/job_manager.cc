@@ -13,7 +13,7 @@
 #include "secrets/plain_variables.h"
 #include "supervisor/supervisor.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 using namespace control_protocol;
@@ -22,7 +22,7 @@ using init_protocol::JobKind;
 using init_protocol::JobStopped;
 using init_protocol::StartJob;
 using init_protocol::SteerJob;
-using End = ExecOutcome::End;
+using End = control::ExecOutcome::End;
 
 // Each costs the supervisor up to three descriptors, and each drained stream one.
 constexpr size_t kMaxJobs = 128;
@@ -36,7 +36,7 @@ constexpr std::array kJobKindNames = {"", "read", "write", "list", "copy_out", "
 
 Error explain_exec_error(const std::string& program, int code) {
   if (code != ENOENT) {
-    return or_fix(Result<>(fail_with_code(code, "cannot run " + program)),
+    return or_fix(Result<>(fail_with_errno(code, "cannot run " + program)),
                   "check that it is a program, and executable")
         .error();
   }
@@ -67,7 +67,7 @@ void JobManager::open() {
 }
 
 Result<StartJob> JobManager::plan(const Execute& request) const {
-  const ExecRequest& asked = request.request;
+  const control::ExecRequest& asked = request.request;
   StartJob job{.job = last_id_ + 1,
                .kind = request.kind,
                .start = parts_.defaults,
@@ -79,7 +79,7 @@ Result<StartJob> JobManager::plan(const Execute& request) const {
     if (contains(word, '\0')) return fail_input("an argument cannot have a NUL in it");
     start.command.push_back(parts_.vault.with_placeholders(word));
   }
-  Policy added;
+  policy::Policy added;
   added.plain_variables = parts_.policy.plain_variables;
   if (!asked.directory.empty()) {
     start.directory = absolute_path(start.directory, asked.directory);
@@ -91,7 +91,7 @@ Result<StartJob> JobManager::plan(const Execute& request) const {
       return fail_input("a variable must be given as NAME=VALUE");
     added.set_variables[std::string(halves.before)] = halves.after;
   }
-  if (auto checked = check_plain_variables(added, {}, parts_.vault); !checked)
+  if (auto checked = secrets::check_plain_variables(added, {}, parts_.vault); !checked)
     return fail_input(checked.error().message,
                       "when the sandbox is created, " + checked.error().fix);
   for (const auto& [name, value] : added.set_variables) {
@@ -102,14 +102,14 @@ Result<StartJob> JobManager::plan(const Execute& request) const {
   return job;
 }
 
-Result<uint64_t> JobManager::start(const Execute& request, Channel& client) {
-  if (closed_by_) return Failure({.message = closed_by_->message, .code = ESRCH});
+Result<uint64_t> JobManager::start(const Execute& request, ipc::Channel& client) {
+  if (closed_by_) return Failure({.message = closed_by_->message, .kind = ErrorKind::kNotRunning});
   if (jobs_.size() >= kMaxJobs) {
     return Failure({.message = concat("a sandbox runs at most ", kMaxJobs, " commands at once"),
                     .fix = "wait for one to end",
-                    .code = EAGAIN});
+                    .kind = ErrorKind::kTooMany});
   }
-  StreamPlan streams;
+  backend::StreamPlan streams;
   if (request.streams.size() != sizeof streams || request.kind > JobKind::kUnpack)
     return fail("received a malformed request for a command");
   std::memcpy(&streams, request.streams.data(), sizeof streams);
@@ -142,14 +142,14 @@ Result<uint64_t> JobManager::start(const Execute& request, Channel& client) {
   return id;
 }
 
-Result<> JobManager::obey(uint64_t id, const Frame& frame) {
+Result<> JobManager::obey(uint64_t id, const ipc::Frame& frame) {
   Job& job = jobs_.at(id);
   if (frame.type == CloseOutput::kType) {
-    const bool is_errors = TRY(decode<CloseOutput>(frame)).descriptor == STDERR_FILENO;
+    const bool is_errors = TRY(ipc::decode<CloseOutput>(frame)).descriptor == STDERR_FILENO;
     (is_errors ? job.outputs.errors : job.outputs.output).close();
     return {};
   }
-  SteerJob order = TRY(decode<SteerJob>(frame));
+  SteerJob order = TRY(ipc::decode<SteerJob>(frame));
   order.job = id;
   if (order.signal < 0 || order.signal >= NSIG) return fail_input("there is no such signal");
   parts_.host.steer_job(order);
@@ -178,7 +178,7 @@ void JobManager::stop_waiting_for(uint64_t id) {
           "if it stays silent, end it with redoubt stop"});
 }
 
-ExecOutcome JobManager::judge(const Job& job, const JobEnded& ending) const {
+control::ExecOutcome JobManager::judge(const Job& job, const JobEnded& ending) const {
   const int status = ending.exited.status;
   if (job.has_timed_out) {
     return {End::kTimedOut, kTimedOutStatus,
@@ -201,7 +201,7 @@ ExecOutcome JobManager::judge(const Job& job, const JobEnded& ending) const {
   return {.status = status};
 }
 
-void JobManager::report(Job& job, const ExecOutcome& outcome) {
+void JobManager::report(Job& job, const control::ExecOutcome& outcome) {
   if (!std::exchange(job.has_ended, true)) ignore_failure(job.client->send(Ended{outcome}));
   note_use();
 }
@@ -254,8 +254,8 @@ void JobManager::close(const Error& cause) {
 
 void JobManager::finish(const Error& cause) {
   close(cause);
-  const ExecOutcome outcome{End::kSandboxEnded, 128 + SIGKILL, cause.message, cause.fix};
+  const control::ExecOutcome outcome{End::kSandboxEnded, 128 + SIGKILL, cause.message, cause.fix};
   for (auto& [id, job] : jobs_) report(job, outcome);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -7,18 +7,18 @@
 #include "supervisor/detached_options.h"
 #include "supervisor/recorder.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 // Starts the jobs that clients ask for, times them, and tells the clients how they ended.
 class JobManager {
  public:
   struct Parts {
     EventLoop& loop;
-    JobHost& host;
+    backend::JobHost& host;
     const init_protocol::Start& defaults;
     const std::string& shell;
-    const Policy& policy;
-    const Vault& vault;
+    const policy::Policy& policy;
+    const secrets::Vault& vault;
     Recorder& recorder;
     uint64_t idle_timeout_ms;
     std::function<void()> on_idle;
@@ -28,8 +28,8 @@ class JobManager {
   void open();
 
   // Gives the job's number. The client must last until `release`.
-  Result<uint64_t> start(const control_protocol::Execute& request, Channel& client);
-  Result<> obey(uint64_t id, const Frame& frame);
+  Result<uint64_t> start(const control_protocol::Execute& request, ipc::Channel& client);
+  Result<> obey(uint64_t id, const ipc::Frame& frame);
   // The client has gone.
   void release(uint64_t id);
   // Puts off the idle timeout.
@@ -42,7 +42,7 @@ class JobManager {
 
  private:
   struct Job {
-    Channel* client = nullptr;
+    ipc::Channel* client = nullptr;
     std::string program;
     bool is_command = false;
     uint64_t timeout_ms = 0;
@@ -50,14 +50,14 @@ class JobManager {
     bool has_timed_out = false;
     bool has_ended = false;
     // Our copies, so that what it leaves in the background can go on writing.
-    StreamEnds outputs;
+    backend::StreamEnds outputs;
   };
 
   Result<init_protocol::StartJob> plan(const control_protocol::Execute& request) const;
   void time_out(uint64_t id);
   void stop_waiting_for(uint64_t id);
-  ExecOutcome judge(const Job& job, const init_protocol::JobEnded& ending) const;
-  void report(Job& job, const ExecOutcome& outcome);
+  control::ExecOutcome judge(const Job& job, const init_protocol::JobEnded& ending) const;
+  void report(Job& job, const control::ExecOutcome& outcome);
   void drain(int fd);
   void watch_idleness();
 
@@ -72,4 +72,4 @@ class JobManager {
 // Why a program could not be started, from the errno of its exec.
 Error explain_exec_error(const std::string& program, int code);
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -5,7 +5,7 @@
 #include "base/crypto.h"
 #include "base/units.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 constexpr uint64_t kUsualLimit = 2048 * kMiB;
@@ -14,7 +14,7 @@ constexpr uint64_t kLeastLimitFromDisk = 64 * kMiB;
 constexpr uint64_t kRoomForWhatHasHappened = 512 * kMiB;
 constexpr size_t kAbridgedArgumentBytes = 512;
 
-uint64_t choose_limit(const Limits& limits, uint64_t free_space) {
+uint64_t choose_limit(const policy::Limits& limits, uint64_t free_space) {
   if (limits.journal_bytes) return std::min(*limits.journal_bytes, free_space / 2);
   const uint64_t like_disk = std::max(limits.disk_bytes.value_or(kUsualLimit), kLeastLimitFromDisk);
   return std::min({kUsualLimit, like_disk, free_space / 2});
@@ -25,16 +25,16 @@ bool is_needed_when_full(std::string_view type) {
   return type == "sandbox.start" || type == "sandbox.end";
 }
 
-std::string redact_value(const JsonValue& value, const Vault& vault);
+std::string redact_value(const JsonValue& value, const secrets::Vault& vault);
 
-JsonObject redact_members(const JsonValue& object, const Vault& vault) {
+JsonObject redact_members(const JsonValue& object, const secrets::Vault& vault) {
   JsonObject redacted;
   for (const JsonValue& member : object.items())
     redacted.raw(vault.redact(member.key()), redact_value(member, vault));
   return redacted;
 }
 
-std::string redact_value(const JsonValue& value, const Vault& vault) {
+std::string redact_value(const JsonValue& value, const secrets::Vault& vault) {
   if (value.type() == JsonValue::Type::kText) return json_string(vault.redact(value.text()));
   if (value.type() == JsonValue::Type::kObject) return redact_members(value, vault).str();
   if (value.type() != JsonValue::Type::kArray) return value.str();
@@ -44,8 +44,8 @@ std::string redact_value(const JsonValue& value, const Vault& vault) {
 }
 
 // A sandbox has no real value, but it may guess one, or find one in a file that it was shown.
-bool shows_secret(std::string_view json, const Vault& vault) {
-  return std::ranges::any_of(vault.secrets(), [&](const Secret& secret) {
+bool shows_secret(std::string_view json, const secrets::Vault& vault) {
+  return std::ranges::any_of(vault.secrets(), [&](const secrets::Secret& secret) {
     return std::ranges::any_of(secret.values, [&](const std::string& value) {
       const std::string quoted = json_string(value);
       return has_text(json, std::string_view(quoted).substr(1, quoted.size() - 2));
@@ -55,7 +55,8 @@ bool shows_secret(std::string_view json, const Vault& vault) {
 
 }  // namespace
 
-Recorder::Recorder(JournalWriter journal, const Vault& vault, const Limits& limits)
+Recorder::Recorder(journal::JournalWriter journal, const secrets::Vault& vault,
+                   const policy::Limits& limits)
     : journal_(std::move(journal)),
       vault_(vault),
       limit_(choose_limit(limits, journal_.free_space())) {}
@@ -123,7 +124,7 @@ JsonObject Recorder::abridged(const Strings& argv) const {
   return fields.flag("argv_truncated", true).text("argv_sha256", hash.finish_hex());
 }
 
-bool Recorder::record_exec(const ExecRecord& exec) {
+bool Recorder::record_exec(const backend::ExecRecord& exec) {
   const bool is_short_of_room = journal_.bytes_written() >= limit_ / 2;
   JsonObject fields =
       is_short_of_room ? abridged(exec.argv) : JsonObject().texts("argv", exec.argv);
@@ -146,4 +147,4 @@ void Recorder::checkpoint() {
   if (!is_broken_ && std::exchange(has_unsigned_, false)) note(journal_.checkpoint());
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -8,12 +8,13 @@
 #include "policy/policy.h"
 #include "secrets/vault.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 // A run's journal, with no secret in it. Once that has failed or is full, it allows nothing more.
 class Recorder {
  public:
-  Recorder(JournalWriter journal, const Vault& vault, const Limits& limits);
+  Recorder(journal::JournalWriter journal, const secrets::Vault& vault,
+           const policy::Limits& limits);
 
   void on_failure(std::function<void()> handler) { on_failure_ = std::move(handler); }
   const std::optional<Error>& failure() const { return failure_; }
@@ -22,7 +23,7 @@ class Recorder {
 
   // False where the action must not happen.
   [[nodiscard]] bool record(std::string_view type, const JsonObject& fields);
-  [[nodiscard]] bool record_exec(const ExecRecord& exec);
+  [[nodiscard]] bool record_exec(const backend::ExecRecord& exec);
   // Is called before `record` writes, to add what has happened earlier.
   void before_each_record(std::function<void()> hook) { before_record_ = std::move(hook); }
   // For records that are written together, by `flush`. False where it is left out, which one that
@@ -37,9 +38,9 @@ class Recorder {
   bool note(Result<> written);
   void give_up(Error error);
 
-  JournalWriter journal_;
-  const Vault& vault_;
-  std::vector<JournalWriter::Entry> queued_;
+  journal::JournalWriter journal_;
+  const secrets::Vault& vault_;
+  std::vector<journal::JournalWriter::Entry> queued_;
   uint64_t queued_bytes_ = 0;
   uint64_t limit_;  // the most that this run may add
   std::function<void()> on_failure_;
@@ -49,4 +50,4 @@ class Recorder {
   bool has_unsigned_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

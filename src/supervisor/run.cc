@@ -25,31 +25,32 @@
 #include "supervisor/console.h"
 #include "supervisor/egress/settings.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 // All that is read and checked before anything is stored or started.
 struct Grants {
   std::string project;
-  LoadedPolicy loaded;
-  Vault vault;
+  policy::LoadedPolicy loaded;
+  secrets::Vault vault;
   EgressSettings egress;
-  ApprovalSettings approvals;
-  std::optional<Image> image;
-  std::optional<MachineChoice> machine;  // none: the container back end
+  approvals::ApprovalSettings approvals;
+  std::optional<image::Image> image;
+  std::optional<backend::MachineChoice> machine;  // none: the container back end
   bool trace_missing = false;
 };
 
 // The kept sandbox that the request names, locked.
-Result<std::optional<StoredSandbox>> find_kept(const Host& host, const State& state,
-                                               const RunRequest& request) {
+Result<std::optional<store::StoredSandbox>> find_kept(const store::Host& host,
+                                                      const store::State& state,
+                                                      const RunRequest& request) {
   if (request.name.empty()) return std::nullopt;
-  TRY(check_sandbox_name(request.name));
+  TRY(store::check_sandbox_name(request.name));
   auto kept = TRY(state.find(request.name));
   if (!kept) return std::nullopt;
-  TRY(follow_moved_project(host, state, *kept));
+  TRY(lifecycle::follow_moved_project(host, state, *kept));
   TRY(kept->lock());
-  if (TRY(is_running(*kept))) {
+  if (TRY(lifecycle::is_running(*kept))) {
     return fail(concat("the sandbox ", request.name, " is running already"),
                 "wait for it, choose another name, or: redoubt stop " + request.name);
   }
@@ -58,21 +59,22 @@ Result<std::optional<StoredSandbox>> find_kept(const Host& host, const State& st
         concat("--rm would also discard what the sandbox ", request.name, " has from earlier runs"),
         "leave --rm out, or first: redoubt discard " + request.name);
   }
-  if ((request.is_fresh || !request.owner.empty()) && kept->directory().has(kKeptHomeName)) {
+  if ((request.is_fresh || !request.owner.empty()) && kept->directory().has(store::kKeptHomeName)) {
     return fail(concat("the sandbox ", request.name, " has the project's kept home already"),
                 "leave --fresh out, or choose another name");
   }
   return kept;
 }
 
-Result<std::string> project_of(const Host& host, const RunRequest& request,
-                               const std::optional<StoredSandbox>& kept) {
+Result<std::string> project_of(const store::Host& host, const RunRequest& request,
+                               const std::optional<store::StoredSandbox>& kept) {
   if (kept && request.workspace.empty() && !request.no_workspace) {
-    const SandboxRecord& record = kept->record();
+    const store::SandboxRecord& record = kept->record();
     if (record.project.empty()) return record.project;
-    if (record.belongs_to(host.directory)) return choose_project(host, record.project);
+    if (record.belongs_to(host.directory)) return store::choose_project(host, record.project);
   }
-  std::string project = request.no_workspace ? "" : TRY(choose_project(host, request.workspace));
+  std::string project =
+      request.no_workspace ? "" : TRY(store::choose_project(host, request.workspace));
   if (!kept || kept->record().project == project) return project;
   const std::string& own = kept->record().project;
   return fail(
@@ -80,24 +82,27 @@ Result<std::string> project_of(const Host& host, const RunRequest& request,
       "run it as it was first run, or choose another name");
 }
 
-Result<Grants> read_grants(const Host& host, const RunRequest& request, std::string project) {
-  LoadedPolicy loaded = TRY(as_bad_input(load_users_policy(host, project, request.policy)));
+Result<Grants> read_grants(const store::Host& host, const RunRequest& request,
+                           std::string project) {
+  policy::LoadedPolicy loaded =
+      TRY(as_bad_input(profiles::load_users_policy(host, project, request.policy)));
   for (const std::string& notice : loaded.notices) say(notice);
   EgressSettings egress = TRY(read_egress_settings(loaded.policy, host.environment));
-  Vault vault = TRY(Vault::open(loaded.policy.secrets, host.environment, project));
-  TRY(require_endpoint_consent(host, loaded.policy, vault));
+  secrets::Vault vault =
+      TRY(secrets::Vault::open(loaded.policy.secrets, host.environment, project));
+  TRY(profiles::require_endpoint_consent(host, loaded.policy, vault));
   for (const std::string& notice :
-       TRY(check_plain_variables(loaded.policy, host.environment, vault)))
+       TRY(secrets::check_plain_variables(loaded.policy, host.environment, vault)))
     say(notice);
-  ApprovalSettings approvals{request.approvals, loaded.saved_grants, project};
+  approvals::ApprovalSettings approvals{request.approvals, loaded.saved_grants, project};
   return Grants{std::move(project), std::move(loaded), std::move(vault), std::move(egress),
                 std::move(approvals)};
 }
 
-void describe_run(SandboxRecord& record, const Host& host, const RunRequest& request,
+void describe_run(store::SandboxRecord& record, const store::Host& host, const RunRequest& request,
                   const Grants& grants) {
-  const Policy& policy = grants.loaded.policy;
-  record.project_identity = record.project.empty() ? "" : identity_of(record.project);
+  const policy::Policy& policy = grants.loaded.policy;
+  record.project_identity = record.project.empty() ? "" : workspace::identity_of(record.project);
   record.started_in = host.directory;
   record.started_ns = wall_clock_ns();
   record.discard_at_exit = request.discard_at_exit;
@@ -105,7 +110,7 @@ void describe_run(SandboxRecord& record, const Host& host, const RunRequest& req
   for (const std::string& word : request.command)
     record.command.push_back(grants.vault.redact(word));
   record.hide = policy.hide;
-  for (std::string& pattern : secret_files_in(policy, grants.project))
+  for (std::string& pattern : rootfs::secret_files_in(policy, grants.project))
     record.hide.push_back(std::move(pattern));
   record.show = policy.show;
   for (const std::string& path : grants.loaded.files) {
@@ -118,26 +123,27 @@ void describe_run(SandboxRecord& record, const Host& host, const RunRequest& req
   record.owner = request.owner;
 }
 
-Result<StoredSandbox> store_sandbox(const Host& host, const State& state, const RunRequest& request,
-                                    const Grants& grants, std::optional<StoredSandbox> kept) {
+Result<store::StoredSandbox> store_sandbox(const store::Host& host, const store::State& state,
+                                           const RunRequest& request, const Grants& grants,
+                                           std::optional<store::StoredSandbox> kept) {
   if (kept) {
     describe_run(kept->record(), host, request, grants);
     TRY(kept->save_durably());
     return std::move(*kept);
   }
-  SandboxRecord record{.name = request.name, .project = grants.project};
+  store::SandboxRecord record{.name = request.name, .project = grants.project};
   if (grants.image) {
     record.image = request.image;
     record.image_digest = grants.image->record.digest;
   }
   const std::string common =
-      grants.project.empty() ? "" : find_git_directories(grants.project).common;
+      grants.project.empty() ? "" : workspace::find_git_directories(grants.project).common;
   if (!is_within(common, grants.project)) record.git_directory = common;
   describe_run(record, host, request, grants);
   return state.create(std::move(record));
 }
 
-std::vector<uint16_t> routed_ports(const Policy& policy) {
+std::vector<uint16_t> routed_ports(const policy::Policy& policy) {
   std::vector<uint16_t> ports;
   for (const auto& [from, to] : policy.routes) {
     if (from.host == "localhost") ports.push_back(from.port);
@@ -145,9 +151,9 @@ std::vector<uint16_t> routed_ports(const Policy& policy) {
   return ports;
 }
 
-Result<std::optional<MachineChoice>> choose_backend(const RunRequest& request) {
+Result<std::optional<backend::MachineChoice>> choose_backend(const RunRequest& request) {
   if (request.backend != "microvm") return std::nullopt;
-  MachineChoice choice = TRY(choose_machine(request.accel, request.kernel));
+  backend::MachineChoice choice = TRY(backend::choose_machine(request.accel, request.kernel));
   if (choice.is_emulated) {
     say("the microVM is emulated in software: that is slow and, by QEMU's own policy, is not a "
         "security boundary");
@@ -156,7 +162,7 @@ Result<std::optional<MachineChoice>> choose_backend(const RunRequest& request) {
 }
 
 // What git and redoubt need to find their settings and state, and no secret.
-Environment sync_environment(const Host& host, const State& state) {
+Environment sync_environment(const store::Host& host, const store::State& state) {
   Environment environment = {{"REDOUBT_HOME", state.directory().path()}};
   for (const auto& [name, value] : host.environment) {
     if (contains(
@@ -171,8 +177,8 @@ Environment sync_environment(const Host& host, const State& state) {
 
 class Launcher {
  public:
-  Launcher(const Host& host, const State& state, const StoredSandbox& sandbox, Grants& grants,
-           RunningPolicy& running)
+  Launcher(const store::Host& host, const store::State& state, const store::StoredSandbox& sandbox,
+           Grants& grants, RunningPolicy& running)
       : host_(host),
         state_(state),
         sandbox_(sandbox),
@@ -182,36 +188,36 @@ class Launcher {
 
   Result<RunOutcome> run(const Strings& command, bool is_last_run,
                          const DetachedOptions* detached) {
-    const SandboxRecord& record = sandbox_.record();
-    TRY(keep_placeholders(sandbox_, grants_.vault));
-    plan_ = {
-        .id = record.id,
-        .host_mounts = TRY(read_mount_table()),
-        .inside = identity_inside(),
-        .on_host =
-            TRY(identity_on_host(static_cast<uint32_t>(parse_unsigned(record.id, 16).value_or(0)))),
-        .streams = detached != nullptr ? StreamPlan() : Console::plan(),
-        .limits = policy_.limits,
-        .routed_ports = routed_ports(policy_),
-        .address_pool = policy_.address_pool.value_or(AddressPool())};
-    for (const PublishedPort& port : policy_.published) {
+    const store::SandboxRecord& record = sandbox_.record();
+    TRY(store::keep_placeholders(sandbox_, grants_.vault));
+    plan_ = {.id = record.id,
+             .host_mounts = TRY(read_mount_table()),
+             .inside = backend::identity_inside(),
+             .on_host = TRY(backend::identity_on_host(
+                 static_cast<uint32_t>(parse_unsigned(record.id, 16).value_or(0)))),
+             .streams = detached != nullptr ? backend::StreamPlan() : Console::plan(),
+             .limits = policy_.limits,
+             .routed_ports = routed_ports(policy_),
+             .address_pool = policy_.address_pool.value_or(net::AddressPool())};
+    for (const policy::PublishedPort& port : policy_.published) {
       if (!contains(plan_.published_ports, port.inside))
         plan_.published_ports.push_back(port.inside);
     }
     if (grants_.image) plan_.image = {grants_.image->root.path(), record.image_digest};
     plan_.traces_lookups = grants_.trace_missing;
     plan_.runs_as_another_user = plan_.on_host.uid != geteuid();
-    std::unique_ptr<Backend> backend = TRY(launch());
-    Layers layers(host_, state_.directory(), sandbox_, plan_.on_host);
+    std::unique_ptr<backend::Backend> backend = TRY(launch());
+    rootfs::Layers layers(host_, state_.directory(), sandbox_, plan_.on_host);
     TRY(or_fix(layers.prepare(policy_),
                "check that the project can be read, and that the disk has room"));
     if (!policy_.copy_to_home.empty()) {
-      TRY(copy_home_settings(host_, policy_.copy_to_home, record.project,
-                             TRY(sandbox_.directory().subdirectory(StoredSandbox::kHomeName))));
+      TRY(rootfs::copy_home_settings(
+          host_, policy_.copy_to_home, record.project,
+          TRY(sandbox_.directory().subdirectory(store::StoredSandbox::kHomeName))));
     }
 
     auto confined = confine(*backend, layers, command);
-    if (!confined && confined.error().code == kLayerUnsupported && !layers.is_copy()) {
+    if (!confined && confined.error().kind == ErrorKind::kUnsupported && !layers.is_copy()) {
       backend.reset();
       TRY(layers.fall_back_to_copy(confined.error().message));
       backend = TRY(launch());
@@ -223,7 +229,7 @@ class Launcher {
       say("this kernel has no Landlock, so the sandbox has one layer of protection fewer");
     }
 
-    Workspace::Prepared prepared = layers.take_prepared();
+    workspace::Workspace::Prepared prepared = layers.take_prepared();
     prepared.snapshots.clear();
     const bool has_project = !record.project.empty();
     RunOutcome outcome{.record = record,
@@ -260,18 +266,20 @@ class Launcher {
   }
 
  private:
-  Result<std::unique_ptr<Backend>> launch() const {
-    if (grants_.machine) return MicroVm::launch(plan_, *grants_.machine, state_.directory());
-    return Container::launch(plan_);
+  Result<std::unique_ptr<backend::Backend>> launch() const {
+    if (grants_.machine)
+      return backend::MicroVm::launch(plan_, *grants_.machine, state_.directory());
+    return backend::Container::launch(plan_);
   }
 
-  Result<> confine(Backend& backend, const Layers& layers, const Strings& command) {
-    std::vector<Mount> own = layers.mounts();
+  Result<> confine(backend::Backend& backend, const rootfs::Layers& layers,
+                   const Strings& command) {
+    std::vector<backend::Mount> own = layers.mounts();
     if (plan_.image) own.push_back(TRY(layers.prepare_root(*plan_.image)));
-    RootfsPlan rootfs =
-        TRY(plan_rootfs({host_, state_, sandbox_, policy_, grants_.vault, plan_.host_mounts,
-                         plan_.inside, std::move(own), command, grants_.image}));
-    kept_home_ = TRY(attach_kept_home(
+    rootfs::RootfsPlan rootfs =
+        TRY(rootfs::plan_rootfs({host_, state_, sandbox_, policy_, grants_.vault, plan_.host_mounts,
+                                 plan_.inside, std::move(own), command, grants_.image}));
+    kept_home_ = TRY(store::attach_kept_home(
         {state_.directory(), sandbox_, policy_, rootfs.start.environment, !layers.is_copy()},
         rootfs.mounts));
     start_ = std::move(rootfs.start);
@@ -280,33 +288,34 @@ class Launcher {
     return backend.confine(std::move(rootfs.mounts));
   }
 
-  const Host& host_;
-  const State& state_;
-  const StoredSandbox& sandbox_;
+  const store::Host& host_;
+  const store::State& state_;
+  const store::StoredSandbox& sandbox_;
   Grants& grants_;
   RunningPolicy& running_;
-  const Policy& policy_;
-  LaunchPlan plan_;
+  const policy::Policy& policy_;
+  backend::LaunchPlan plan_;
   init_protocol::Start start_;
   std::string shell_;
   Fd etc_lock_;
-  KeptHomeRun kept_home_;
-  std::unique_ptr<Backend> abandoned_;  // its files are quicker to remove while it lives
+  store::KeptHomeRun kept_home_;
+  std::unique_ptr<backend::Backend> abandoned_;  // its files are quicker to remove while it lives
 };
 
-Result<> settle(const Host& host, const State& state, bool discard, RunOutcome& outcome) {
-  const auto sandbox = TRY(LockedSandbox::hold(host, state, outcome.record.id));
+Result<> settle(const store::Host& host, const store::State& state, bool discard,
+                RunOutcome& outcome) {
+  const auto sandbox = TRY(lifecycle::LockedSandbox::hold(host, state, outcome.record.id));
   // Another run of the same name may have taken over already.
   if (sandbox->is_running()) return {};
   if (outcome.is_live) outcome.live_apply = TRY(sandbox->apply_live()).id;
   if (discard) return sandbox->discard();
-  const auto reviewed = sandbox->review(ReviewDepth::kSummary);
+  const auto reviewed = sandbox->review(workspace::ReviewDepth::kSummary);
   // A sandbox that stays can still be discarded, so its memory and caches wait for an apply.
   const bool stays =
       !reviewed || !reviewed->is_empty() || (outcome.record.is_named() && !outcome.is_live);
   const auto saved = sandbox->save_home(!stays);
   if (!reviewed) return Failure(reviewed.error());
-  const Review& review = *reviewed;
+  const workspace::Review& review = *reviewed;
   outcome.files_changed = review.file_count();
   outcome.commits = review.commit_count();
   outcome.has_changes = !review.is_empty();
@@ -317,25 +326,25 @@ Result<> settle(const Host& host, const State& state, bool discard, RunOutcome& 
 
 }  // namespace
 
-Result<RunOutcome> run_sandbox(const Host& host, const State& state, const RunRequest& request,
-                               const DetachedOptions* detached) {
+Result<RunOutcome> run_sandbox(const store::Host& host, const store::State& state,
+                               const RunRequest& request, const DetachedOptions* detached) {
   auto kept = TRY(find_kept(host, state, request));
   const bool is_new = !kept;
   Grants grants = TRY(read_grants(host, request, TRY(project_of(host, request, kept))));
   RunningPolicy policy(host, grants.project, request.policy, grants.loaded.policy);
   TRY(policy.inherit(request.rule_edits));
-  grants.image = TRY(choose_image(state, request.image, kept));
+  grants.image = TRY(store::choose_image(state, request.image, kept));
   grants.trace_missing = request.trace_missing;
   if (grants.trace_missing && grants.image) {
     return fail("--trace-missing compares with the host's system, which an image replaces",
                 "leave it out, and add what is missing to the image");
   }
-  TRY(check_backend_allowed(grants.loaded.policy,
-                            request.backend.empty() ? "container" : request.backend));
+  TRY(policy::check_backend_allowed(grants.loaded.policy,
+                                    request.backend.empty() ? "container" : request.backend));
   grants.machine = TRY(choose_backend(request));
   const std::string fix = concat("check that ", state.directory().path(),
                                  " can be written, or set REDOUBT_HOME to another directory");
-  const StoredSandbox sandbox =
+  const store::StoredSandbox sandbox =
       TRY(or_fix(store_sandbox(host, state, request, grants, std::move(kept)), fix));
 
   Launcher launcher(host, state, sandbox, grants, policy);
@@ -343,11 +352,11 @@ Result<RunOutcome> run_sandbox(const Host& host, const State& state, const RunRe
   if (!outcome && is_new) ignore_failure(sandbox.remove());
   if (!outcome) return or_fix(std::move(outcome), fix);
   if (auto settled = settle(host, state, request.discard_at_exit, *outcome);
-      !settled && settled.error().code != ENOENT) {
+      !settled && !settled.error().is_not_found()) {
     outcome->review_failure = settled.error();
   }
-  collect_garbage(state);
+  lifecycle::collect_garbage(state);
   return outcome;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

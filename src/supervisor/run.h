@@ -7,10 +7,10 @@
 #include "store/state.h"
 #include "supervisor/supervisor.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 struct RunRequest {
-  PolicyFlags policy;
+  policy::PolicyFlags policy;
   Strings command;        // none: a shell
   std::string workspace;  // empty: the project around the working directory
   bool no_workspace = false;
@@ -20,18 +20,19 @@ struct RunRequest {
   std::string backend;
   std::string accel;
   std::string kernel;
-  ApprovalMode approvals = ApprovalMode::kAuto;  // which queues, for a long-lived sandbox
+  approvals::ApprovalMode approvals =
+      approvals::ApprovalMode::kAuto;  // which queues, for a long-lived sandbox
   std::string name;
   bool discard_at_exit = false;
-  bool is_fresh = false;             // without the project's kept home
-  bool is_fork = false;              // `name` is that of a copy which has just been made
-  std::string owner;                 // see SandboxRecord
-  std::vector<RuleEdit> rule_edits;  // of a fork: those of its original
+  bool is_fresh = false;                     // without the project's kept home
+  bool is_fork = false;                      // `name` is that of a copy which has just been made
+  std::string owner;                         // see SandboxRecord
+  std::vector<policy::RuleEdit> rule_edits;  // of a fork: those of its original
 };
 
 struct RunOutcome {
   Ending ending;
-  SandboxRecord record;
+  store::SandboxRecord record;
   Strings hidden;   // credential files that the sandbox did not see,
   Strings tracked;  // and those that git has anyway
   bool is_live = false;
@@ -40,14 +41,15 @@ struct RunOutcome {
   size_t files_changed = 0;
   size_t commits = 0;
   bool has_changes = false;
-  KeptReport kept_home;
+  store::KeptReport kept_home;
   std::optional<Error> review_failure;
-  MissingPaths missing;  // with trace_missing
+  backend::MissingPaths missing;  // with trace_missing
 };
 
 // One run of a sandbox, from the policy to the clean-up. An error means the command never ran.
 // With `detached` the sandbox is long-lived; see client/live_sandbox.h.
-Result<RunOutcome> run_sandbox(const Host& host, const State& state, const RunRequest& request,
+Result<RunOutcome> run_sandbox(const store::Host& host, const store::State& state,
+                               const RunRequest& request,
                                const DetachedOptions* detached = nullptr);
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -8,15 +8,15 @@
 #include "policy/policy_file.h"
 #include "profiles/users_policy.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 // A route from localhost has a listener inside, which only a start makes.
-bool is_fixed_route(const std::pair<const Endpoint, Endpoint>& route) {
+bool is_fixed_route(const std::pair<const policy::Endpoint, policy::Endpoint>& route) {
   return route.first.host == "localhost";
 }
 
-void take_decisions(Policy& policy, const Policy& from) {
+void take_decisions(policy::Policy& policy, const policy::Policy& from) {
   policy.rules = from.rules;
   policy.tools = from.tools;
   policy.unlisted = from.unlisted;
@@ -35,7 +35,7 @@ void take_decisions(Policy& policy, const Policy& from) {
   }
 }
 
-std::string limits_text(const Limits& limits) {
+std::string limits_text(const policy::Limits& limits) {
   std::string text;
   for (const auto& limit : {limits.memory_bytes, limits.pids, limits.millicpus, limits.disk_bytes,
                             limits.journal_bytes, limits.timeout_ms})
@@ -45,9 +45,9 @@ std::string limits_text(const Limits& limits) {
 
 // Where `running` has taken all that it can of `wanted`. A variable's value is left out, since it
 // may be a password.
-Strings settings_left_behind(const Policy& running, const Policy& wanted) {
-  const Strings has = describe_grants(running);
-  const Strings wants = describe_grants(wanted);
+Strings settings_left_behind(const policy::Policy& running, const policy::Policy& wanted) {
+  const Strings has = policy::describe_grants(running);
+  const Strings wants = policy::describe_grants(wanted);
   Strings left;
   const auto add_missing = [&](std::string_view prefix, const Strings& lines, const Strings& from) {
     for (const std::string& line : lines) {
@@ -67,8 +67,8 @@ Strings settings_left_behind(const Policy& running, const Policy& wanted) {
 }
 
 // Its rules would let requests go where the user has not consented that they do.
-Result<> check_same_endpoints(const Policy& running, const Policy& wanted) {
-  for (const ServiceEndpoint& endpoint : wanted.endpoints) {
+Result<> check_same_endpoints(const policy::Policy& running, const policy::Policy& wanted) {
+  for (const policy::ServiceEndpoint& endpoint : wanted.endpoints) {
     const auto has_profile = [&](const auto& old) { return old.profile == endpoint.profile; };
     const auto is_same = [&](const auto& old) {
       return has_profile(old) && old.url == endpoint.url;
@@ -84,7 +84,7 @@ Result<> check_same_endpoints(const Policy& running, const Policy& wanted) {
 }
 
 // A pipe, as from `--policy <(...)`, would now read as empty, and its deny rules would be lost.
-Result<> check_can_be_reread(const Host& host, const std::string& name) {
+Result<> check_can_be_reread(const store::Host& host, const std::string& name) {
   const std::string path = expand_path(host.directory, host.home, name);
   const bool is_descriptor =
       is_within(path, "/proc") || is_within(path, "/dev/fd") || path == "/dev/stdin";
@@ -98,7 +98,7 @@ Result<> check_can_be_reread(const Host& host, const std::string& name) {
 
 Result<> RunningPolicy::reread(Proposal& proposal) const {
   for (const std::string& name : flags_.files) TRY(check_can_be_reread(host_, name));
-  LoadedPolicy loaded = TRY(load_users_policy(host_, project_, flags_));
+  policy::LoadedPolicy loaded = TRY(profiles::load_users_policy(host_, project_, flags_));
   TRY(check_same_endpoints(current_, loaded.policy));
   take_decisions(proposal.base, loaded.policy);
   proposal.needs_restart = settings_left_behind(proposal.base, loaded.policy);
@@ -106,22 +106,23 @@ Result<> RunningPolicy::reread(Proposal& proposal) const {
   return {};
 }
 
-Result<RunningPolicy::Proposal> RunningPolicy::propose(const std::vector<RuleEdit>& edits,
+Result<RunningPolicy::Proposal> RunningPolicy::propose(const std::vector<policy::RuleEdit>& edits,
                                                        bool reload) const {
   Proposal proposal{.base = base_.value_or(current_), .edits = edits_};
   if (reload) {
     TRY(reread(proposal));
-  } else if (auto ceiling = TRY(read_ceiling(
-                 kCeilingPath, {host_.directory, host_.home, host_.environment, project_}))) {
-    merge(proposal.base,
-          {.max_scope = ceiling->max_scope, .max_scope_origin = ceiling->max_scope_origin});
-    proposal.base.ceiling = std::make_shared<const Policy>(std::move(*ceiling));
+  } else if (auto ceiling =
+                 TRY(policy::read_ceiling(policy::kCeilingPath, {host_.directory, host_.home,
+                                                                 host_.environment, project_}))) {
+    policy::merge(proposal.base,
+                  {.max_scope = ceiling->max_scope, .max_scope_origin = ceiling->max_scope_origin});
+    proposal.base.ceiling = std::make_shared<const policy::Policy>(std::move(*ceiling));
   }
-  for (const RuleEdit& edit : edits) TRY(add_edit(proposal.edits, edit));
+  for (const policy::RuleEdit& edit : edits) TRY(policy::add_edit(proposal.edits, edit));
   proposal.policy = proposal.base;
   proposal.policy.published = current_.published;
-  TRY(apply_edits(proposal.policy, proposal.edits));
-  for (const RuleEdit& edit : edits) TRY(check_takes_effect(proposal.policy, edit));
+  TRY(policy::apply_edits(proposal.policy, proposal.edits));
+  for (const policy::RuleEdit& edit : edits) TRY(policy::check_takes_effect(proposal.policy, edit));
   return proposal;
 }
 
@@ -132,11 +133,11 @@ void RunningPolicy::adopt(Proposal proposal) {
   edits_ = std::move(proposal.edits);
 }
 
-Result<> RunningPolicy::inherit(const std::vector<RuleEdit>& edits) {
+Result<> RunningPolicy::inherit(const std::vector<policy::RuleEdit>& edits) {
   if (edits.empty()) return {};
   base_ = current_;
   edits_ = edits;
-  return apply_edits(current_, edits_);
+  return policy::apply_edits(current_, edits_);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

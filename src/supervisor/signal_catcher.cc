@@ -3,7 +3,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 SignalCatcher::SignalCatcher() {
   sigemptyset(&caught_);
@@ -34,4 +34,4 @@ void SignalCatcher::take(const Fd& signals, const std::function<void(int, bool)>
     handler(static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -5,7 +5,7 @@
 
 #include "base/fd.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 // Turns signals into events for as long as it lives. Threads inherit the mask.
 class SignalCatcher {
@@ -25,4 +25,4 @@ class SignalCatcher {
   sigset_t before_{};
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

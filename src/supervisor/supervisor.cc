@@ -24,7 +24,7 @@
 #include "supervisor/signal_catcher.h"
 #include "supervisor/watchdog.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 constexpr int kKilledStatus = 128 + SIGKILL;
@@ -32,7 +32,7 @@ constexpr int64_t kCheckpointMs = 5000;
 constexpr std::string_view kResourceFix =
     "end some processes, or raise the limits on processes, memory and open files";
 
-std::string limits_json(const Limits& limits, const LimitMechanisms& mechanisms) {
+std::string limits_json(const policy::Limits& limits, const backend::LimitMechanisms& mechanisms) {
   JsonObject json;
   const auto add = [&](const char* name, std::optional<uint64_t> value, const std::string& by) {
     if (value)
@@ -40,7 +40,7 @@ std::string limits_json(const Limits& limits, const LimitMechanisms& mechanisms)
                JsonObject().number("value", static_cast<int64_t>(*value)).text("by", by).str());
   };
   add("memory", limits.memory_bytes, mechanisms.memory);
-  add("pids", limits.pids.value_or(kDefaultMaxProcesses), mechanisms.pids);
+  add("pids", limits.pids.value_or(backend::kDefaultMaxProcesses), mechanisms.pids);
   add("millicpus", limits.millicpus, mechanisms.cpus);
   add("disk", limits.disk_bytes, "watchdog (best effort)");
   add("journal", limits.journal_bytes, "supervisor");
@@ -49,21 +49,24 @@ std::string limits_json(const Limits& limits, const LimitMechanisms& mechanisms)
 }
 
 JsonObject start_record(const Supervised& run) {
-  const SandboxRecord& record = run.sandbox.record();
+  const store::SandboxRecord& record = run.sandbox.record();
   JsonObject fields;
-  fields.number("version", kJournalVersion).text("name", record.name).text("id", record.id);
+  fields.number("version", journal::kJournalVersion)
+      .text("name", record.name)
+      .text("id", record.id);
   fields.text("redoubt", kVersion)
       .text("backend", run.backend.name())
       .text("workspace", record.project);
   fields.extend(run.workspace_facts)
       .texts("command", run.detached != nullptr ? Strings() : run.start.command);
-  fields.raw("policy", policy_json(run.policy)).raw("protections", run.backend.protections().str());
+  fields.raw("policy", policy::policy_json(run.policy))
+      .raw("protections", run.backend.protections().str());
   return fields.raw("limits", limits_json(run.policy.limits, run.backend.limit_mechanisms()));
 }
 
 class Supervisor {
  public:
-  Supervisor(Supervised run, JournalWriter journal)
+  Supervisor(Supervised run, journal::JournalWriter journal)
       : run_(std::move(run)),
         recorder_(std::move(journal), run_.vault, run_.policy.limits),
         approvals_({loop_, run_.policy, run_.approvals.saved_grants, run_.sandbox.record().name,
@@ -84,7 +87,7 @@ class Supervisor {
     const Fd signals = TRY(or_fix(catcher_.open(), kResourceFix));
     loop_.watch(signals.get(), [&] { take_signals(signals); });
     ToolGate tools(run_.policy, run_.vault, recorder_, approvals_);
-    Fd listener = TRY(listen_for_control(run_.sandbox.directory()));
+    Fd listener = TRY(control::listen_for_control(run_.sandbox.directory()));
     auto publications = TRY(publish_ports(run_.policy.published, run_.backend.init_handle()));
     const auto askers =
         TRY(Askers::start({loop_, approvals_, run_.policy, run_.approvals, run_.sandbox.directory(),
@@ -159,7 +162,7 @@ class Supervisor {
     TRY(run_.backend.start(
         is_long_lived() ? init_protocol::Start() : run_.start, loop_,
         {.on_exec =
-             [this](const ExecRecord& exec) {
+             [this](const backend::ExecRecord& exec) {
                if (exec.is_32_bit) ending_.notices.note_32_bit_program(exec.exe);
                return recorder_.record_exec(exec);
              },
@@ -253,7 +256,7 @@ class Supervisor {
              .fix = "raise --memory"});
     }
     if (!outcome) {
-      const bool vanished = outcome.error().code == EPIPE || outcome.error().code == ECONNRESET;
+      const bool vanished = outcome.error().is_hang_up();
       blame(kOwnFailureStatus, vanished
                                    ? Error{.message = "the sandbox's init was killed from outside"}
                                    : outcome.error());
@@ -276,7 +279,7 @@ class Supervisor {
   SignalCatcher catcher_;
   EventLoop loop_;
   Recorder recorder_;
-  Approvals approvals_;
+  approvals::Approvals approvals_;
   Freezer freezer_;
   TerminalGate terminals_;
   Console console_;
@@ -288,17 +291,18 @@ class Supervisor {
 }  // namespace
 
 Result<Ending> supervise(Supervised run) {
-  TRY(hide_memory());
-  collect_spool(run.state.directory(), run.sandbox.record().id);
-  JournalWriter journal =
-      TRY(or_fix(JournalWriter::open(run.state.directory(), run.sandbox.record().id),
+  TRY(confine::hide_memory());
+  journal::collect_spool(run.state.directory(), run.sandbox.record().id);
+  journal::JournalWriter journal =
+      TRY(or_fix(journal::JournalWriter::open(run.state.directory(), run.sandbox.record().id),
                  "set REDOUBT_HOME to a writable directory of your own"));
-  const Policy* ceiling = run.policy.ceiling.get();
-  const Delivery delivery = ceiling != nullptr && ceiling->collector
-                                ? TRY(Delivery::begin(run.state.directory(),
-                                                      run.sandbox.record().id, *ceiling->collector))
-                                : Delivery();
+  const policy::Policy* ceiling = run.policy.ceiling.get();
+  const exporter::Delivery delivery =
+      ceiling != nullptr && ceiling->collector
+          ? TRY(exporter::Delivery::begin(run.state.directory(), run.sandbox.record().id,
+                                          *ceiling->collector))
+          : exporter::Delivery();
   return Supervisor(std::move(run), std::move(journal)).run();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/report.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 constexpr int64_t kTickMs = 50;
@@ -17,7 +17,8 @@ constexpr int64_t kLingerMs = 1000;
 
 }  // namespace
 
-TerminalAsker::TerminalAsker(EventLoop& loop, QuestionSource& approvals, Console& console)
+TerminalAsker::TerminalAsker(EventLoop& loop, approvals::QuestionSource& approvals,
+                             Console& console)
     : loop_(loop), approvals_(approvals), console_(console) {
   approvals.add_asker([this] {
     if (!std::exchange(is_ticking_, true)) tick();
@@ -51,9 +52,10 @@ void TerminalAsker::keep_up() {
   const int64_t now = steady_clock_ms();
   if (!console_.is_lent()) screen_.reset();
   if (now < linger_until_ms_) return;
-  const std::vector<OpenQuestion> open = approvals_.open_questions();
+  const std::vector<approvals::OpenQuestion> open = approvals_.open_questions();
   const auto shown =
-      screen_ ? std::ranges::find(open, screen_->question.id, &OpenQuestion::id) : open.end();
+      screen_ ? std::ranges::find(open, screen_->question.id, &approvals::OpenQuestion::id)
+              : open.end();
   if (screen_ && shown != open.end()) {
     const bool is_ready = console_.has_caught_up() && now - quiet_since_ms_ >= kQuietMs;
     screen_->takes_keys = screen_->takes_keys || is_ready;
@@ -82,8 +84,8 @@ bool TerminalAsker::borrow() {
       [this](std::string_view input) { take_keys(input, console_.has_caught_up()); });
 }
 
-void TerminalAsker::show(const OpenQuestion& question) {
-  screen_ = QuestionScreen{.question = question};
+void TerminalAsker::show(const approvals::OpenQuestion& question) {
+  screen_ = approvals::QuestionScreen{.question = question};
   line_.clear();
   quiet_since_ms_ = steady_clock_ms();
   draw();
@@ -91,20 +93,22 @@ void TerminalAsker::show(const OpenQuestion& question) {
 
 void TerminalAsker::take_keys(std::string_view input, bool is_after_question) {
   const bool counts = screen_ && screen_->takes_keys && is_after_question;
-  const TypedLine::Event event = line_.take(input, counts);
+  const terminal::TypedLine::Event event = line_.take(input, counts);
   quiet_since_ms_ = steady_clock_ms();
   if (!screen_ || !counts) return;
   screen_->note.clear();
-  if (event == TypedLine::Event::kTab) ++screen_->page;
-  if (event == TypedLine::Event::kInterrupted) line_.take("n", true);
-  if (event == TypedLine::Event::kEntered || event == TypedLine::Event::kInterrupted) take_line();
+  if (event == terminal::TypedLine::Event::kTab) ++screen_->page;
+  if (event == terminal::TypedLine::Event::kInterrupted) line_.take("n", true);
+  if (event == terminal::TypedLine::Event::kEntered ||
+      event == terminal::TypedLine::Event::kInterrupted)
+    take_line();
   screen_->typed = line_.text();
   keep_up();
 }
 
 void TerminalAsker::take_line() {
   if (!screen_) return;
-  const std::optional<TypedAnswer> typed = parse_typed_answer(line_.text());
+  const std::optional<approvals::TypedAnswer> typed = approvals::parse_typed_answer(line_.text());
   Result<> answered = fail("type one of the letters above");
   if (typed && typed->answer.approves() && line_.came_in_a_burst()) {
     answered = fail("that looks like a paste; type it");
@@ -124,4 +128,4 @@ void TerminalAsker::draw() {
   if (screen_) console_.draw(screen_->draw(size.ws_col, size.ws_row));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -5,12 +5,12 @@
 #include "supervisor/console.h"
 #include "terminal/typed_line.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 // Puts the open questions to the person at a terminal of `run` or `exec`, one after another.
 class TerminalAsker {
  public:
-  TerminalAsker(EventLoop& loop, QuestionSource& approvals, Console& console);
+  TerminalAsker(EventLoop& loop, approvals::QuestionSource& approvals, Console& console);
 
   // The terminal's command has ended, though questions of the sandbox may stay open.
   void leave();
@@ -19,16 +19,16 @@ class TerminalAsker {
   void keep_up();
   void tick();
   bool borrow();
-  void show(const OpenQuestion& question);
+  void show(const approvals::OpenQuestion& question);
   void take_keys(std::string_view input, bool is_after_question);
   void take_line();
   void draw();
 
   EventLoop& loop_;
-  QuestionSource& approvals_;
+  approvals::QuestionSource& approvals_;
   Console& console_;
-  std::optional<QuestionScreen> screen_;  // while the terminal is ours
-  TypedLine line_;
+  std::optional<approvals::QuestionScreen> screen_;  // while the terminal is ours
+  terminal::TypedLine line_;
   int64_t quiet_since_ms_ = 0;
   int64_t linger_until_ms_ = 0;
   bool is_ticking_ = false;
@@ -36,4 +36,4 @@ class TerminalAsker {
   std::string announced_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

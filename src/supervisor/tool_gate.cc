@@ -5,7 +5,7 @@
 #include "policy/ceiling.h"
 #include "policy/tools.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 using control_protocol::Judge;
@@ -28,18 +28,18 @@ std::string summary_of(const Judge& request) {
 
 }  // namespace
 
-Decision ToolGate::decide(const Judge& request) const {
+policy::Decision ToolGate::decide(const Judge& request) const {
   if (!request.refusal.empty() || request.matter == Matter::kMessage)
     return {.reason = request.refusal};
   if (request.matter == Matter::kChange) {
     const std::string reason = "it differs from what was pinned, and may steer the model";
-    return unless_unapprovable(
-        policy_,
-        {.action = Action::kAsk, .reason = reason, .approval_reasons = {{"tool_change", reason}}});
+    return policy::unless_unapprovable(policy_, {.action = policy::Action::kAsk,
+                                                 .reason = reason,
+                                                 .approval_reasons = {{"tool_change", reason}}});
   }
   const bool asks = request.matter == Matter::kCall;
-  return decide_tool(policy_, request.server, request.names[0],
-                     asks ? Action::kAsk : Action::kAllow);
+  return policy::decide_tool(policy_, request.server, request.names[0],
+                             asks ? policy::Action::kAsk : policy::Action::kAllow);
 }
 
 ToolGate::Case ToolGate::open_case(const Judge& request) const {
@@ -63,11 +63,12 @@ ToolGate::Case ToolGate::open_case(const Judge& request) const {
   return {is_call ? "mcp.call" : "mcp.request", fields};
 }
 
-Question ToolGate::question_for(const Judge& request, const Case& open) const {
-  Question question{.summary = summary_of(request),
-                    .preview = vault_.redact(request.details),
-                    .preview_title = request.matter == Matter::kChange ? "changes" : "arguments",
-                    .request = open.fields};
+approvals::Question ToolGate::question_for(const Judge& request, const Case& open) const {
+  approvals::Question question{
+      .summary = summary_of(request),
+      .preview = vault_.redact(request.details),
+      .preview_title = request.matter == Matter::kChange ? "changes" : "arguments",
+      .request = open.fields};
   if (request.matter != Matter::kChange && question.preview.size() > kMostShown) {
     question.preview_title += concat(", the first ", format_bytes(kMostShown), " of ",
                                      format_bytes(question.preview.size()));
@@ -84,29 +85,31 @@ Judged ToolGate::close_case(Case closed, bool allows, const std::string& approva
   return {allows ? Judged::Verdict::kAllow : Judged::Verdict::kDeny, closed.reason};
 }
 
-bool ToolGate::settle_or_ask(const Judge& request, Channel& client) {
-  Decision decision = decide(request);
+bool ToolGate::settle_or_ask(const Judge& request, ipc::Channel& client) {
+  policy::Decision decision = decide(request);
   Case open = open_case(request);
   open.reason = decision.reason;
-  if (decision.action != Action::kAsk) {
-    ignore_failure(client.send(close_case(std::move(open), decision.action == Action::kAllow, "")));
+  if (decision.action != policy::Action::kAsk) {
+    ignore_failure(
+        client.send(close_case(std::move(open), decision.action == policy::Action::kAllow, "")));
     return false;
   }
 
-  Question question = question_for(request, open);
+  approvals::Question question = question_for(request, open);
   question.approval_reasons = decision.approval_reasons;
   waiting_[&client] = {std::move(open), request, std::move(decision.approval_reasons)};
-  const auto ticket = approvals_.ask(std::move(question), [this,
-                                                           &client](const ApprovalResult& result) {
-    Case closed = std::move(waiting_.extract(&client).mapped().open);
-    closed.reason += "; " + (result.reason.empty() ? "there is nobody to ask" : result.reason);
-    ignore_failure(client.send(close_case(std::move(closed), result.is_approved, result.approval)));
-  });
+  const auto ticket =
+      approvals_.ask(std::move(question), [this, &client](const approvals::ApprovalResult& result) {
+        Case closed = std::move(waiting_.extract(&client).mapped().open);
+        closed.reason += "; " + (result.reason.empty() ? "there is nobody to ask" : result.reason);
+        ignore_failure(
+            client.send(close_case(std::move(closed), result.is_approved, result.approval)));
+      });
   if (ticket != 0) waiting_.at(&client).ticket = ticket;
   return ticket != 0;
 }
 
-Result<> ToolGate::judge(const Judge& request, Channel& client) {
+Result<> ToolGate::judge(const Judge& request, ipc::Channel& client) {
   if (request.names.empty() || request.matter > Matter::kMessage)
     return fail("received a malformed question about a tool");
   if (!settle_or_ask(request, client)) return {};
@@ -116,13 +119,13 @@ Result<> ToolGate::judge(const Judge& request, Channel& client) {
 
 void ToolGate::follow_policy() {
   // The latest first, so that none is asked again in place of one that has gone.
-  std::map<Approvals::Ticket, Channel*, std::greater<>> outdated;
+  std::map<approvals::Approvals::Ticket, ipc::Channel*, std::greater<>> outdated;
   for (const auto& [client, waiting] : waiting_) {
-    const Decision now = decide(waiting.request);
-    if (now.action != Action::kAsk || now.approval_reasons != waiting.approval_reasons)
+    const policy::Decision now = decide(waiting.request);
+    if (now.action != policy::Action::kAsk || now.approval_reasons != waiting.approval_reasons)
       outdated[waiting.ticket] = client;
   }
-  std::vector<std::pair<Judge, Channel*>> withdrawn;
+  std::vector<std::pair<Judge, ipc::Channel*>> withdrawn;
   for (const auto& [ticket, client] : outdated) {
     auto found = waiting_.extract(client);
     if (!found) continue;
@@ -132,7 +135,7 @@ void ToolGate::follow_policy() {
   for (const auto& [request, client] : withdrawn) settle_or_ask(request, *client);
 }
 
-void ToolGate::release(Channel& client) {
+void ToolGate::release(ipc::Channel& client) {
   auto found = waiting_.extract(&client);
   if (!found) return;
   approvals_.withdraw(found.mapped().ticket);
@@ -141,4 +144,4 @@ void ToolGate::release(Channel& client) {
   close_case(std::move(open), false, "");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -5,40 +5,41 @@
 #include "net/sandbox_network.h"
 #include "policy/describe.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 using control_protocol::Update;
 using control_protocol::Updated;
 
-bool is_revocation(const RuleEdit& edit) {
-  return edit.kind == RuleEdit::Kind::kRevoke;
+bool is_revocation(const policy::RuleEdit& edit) {
+  return edit.kind == policy::RuleEdit::Kind::kRevoke;
 }
 
-Strings ports_text(const std::vector<PublishedPort>& ports) {
+Strings ports_text(const std::vector<policy::PublishedPort>& ports) {
   Strings texts;
-  for (const PublishedPort& port : ports) texts.push_back(concat(port.on_host, ":", port.inside));
+  for (const policy::PublishedPort& port : ports)
+    texts.push_back(concat(port.on_host, ":", port.inside));
   return texts;
 }
 
 // A revocation that misses, as by its port, must not pass for one that has worked.
-void note_what_remains(const Policy& policy, const Update& request, Strings& notices) {
-  for (const RuleEdit& edit : request.edits) {
+void note_what_remains(const policy::Policy& policy, const Update& request, Strings& notices) {
+  for (const policy::RuleEdit& edit : request.edits) {
     if (!is_revocation(edit)) continue;
-    const NetworkRule revoked = rules_of(edit).value().at(0);
-    for (const NetworkRule& rule : policy.rules) {
-      const std::string notice = "this stays: " + describe_grants({.rules = {rule}}).at(0);
-      if (rule.action == Action::kAllow && rule.host.overlaps(revoked.host) &&
+    const policy::NetworkRule revoked = policy::rules_of(edit).value().at(0);
+    for (const policy::NetworkRule& rule : policy.rules) {
+      const std::string notice = "this stays: " + policy::describe_grants({.rules = {rule}}).at(0);
+      if (rule.action == policy::Action::kAllow && rule.host.overlaps(revoked.host) &&
           !contains(notices, notice))
         notices.push_back(notice);
     }
   }
 }
 
-JsonObject update_record(const Update& request, const Updated& done, const Policy& policy) {
+JsonObject update_record(const Update& request, const Updated& done, const policy::Policy& policy) {
   Strings flags;
   if (request.reload) flags.emplace_back("--reload");
-  for (const RuleEdit& edit : request.edits)
+  for (const policy::RuleEdit& edit : request.edits)
     flags.insert(flags.end(), {concat("--", edit.flag()), edit.text});
   for (const std::string& port : request.publish) flags.insert(flags.end(), {"--publish", port});
   for (const std::string& port : request.unpublish)
@@ -48,31 +49,33 @@ JsonObject update_record(const Update& request, const Updated& done, const Polic
   fields.texts("published", done.published)
       .texts("unpublished", done.unpublished)
       .number("approvals_cleared", static_cast<int64_t>(done.approvals_cleared));
-  return fields.raw("policy", policy_json(policy));
+  return fields.raw("policy", policy::policy_json(policy));
 }
 
 }  // namespace
 
 Updater::Updater(const Parts& parts, std::vector<Publication> publications)
-    : parts_(parts), publications_(std::move(publications)), gateway_ports_{kGatewayPort} {
-  const Policy& policy = parts_.policy.current();
+    : parts_(parts), publications_(std::move(publications)), gateway_ports_{net::kGatewayPort} {
+  const policy::Policy& policy = parts_.policy.current();
   for (const auto& [from, to] : policy.routes) {
     if (from.host == "localhost") gateway_ports_.push_back(from.port);
   }
-  if (std::ranges::count(policy.published, kDnsPort, &PublishedPort::inside) == 0)
-    gateway_ports_.push_back(kDnsPort);
+  if (std::ranges::count(policy.published, net::kDnsPort, &policy::PublishedPort::inside) == 0)
+    gateway_ports_.push_back(net::kDnsPort);
 }
 
-Result<std::vector<PublishedPort>> Updater::new_ports(const Strings& texts) const {
-  const Policy& policy = parts_.policy.current();
-  std::vector<PublishedPort> ports = TRY(parse_policy_flags({.publish = texts}, {})).published;
-  std::erase_if(ports, [&](const PublishedPort& port) { return contains(policy.published, port); });
-  for (const PublishedPort& port : ports) {
+Result<std::vector<policy::PublishedPort>> Updater::new_ports(const Strings& texts) const {
+  const policy::Policy& policy = parts_.policy.current();
+  std::vector<policy::PublishedPort> ports =
+      TRY(policy::parse_policy_flags({.publish = texts}, {})).published;
+  std::erase_if(
+      ports, [&](const policy::PublishedPort& port) { return contains(policy.published, port); });
+  for (const policy::PublishedPort& port : ports) {
     if (contains(gateway_ports_, port.inside)) {
       return fail(concat("--publish: the gateway has port ", port.inside, " of the sandbox"),
                   "have the server listen on another");
     }
-    if (std::ranges::count(policy.published, port.on_host, &PublishedPort::on_host) > 0) {
+    if (std::ranges::count(policy.published, port.on_host, &policy::PublishedPort::on_host) > 0) {
       return fail(concat("--publish: port ", port.on_host, " of the host is published already"),
                   concat("first: redoubt update --unpublish ", port.on_host));
     }
@@ -81,11 +84,11 @@ Result<std::vector<PublishedPort>> Updater::new_ports(const Strings& texts) cons
 }
 
 // Each is named by its port on the host, or as it was published.
-Result<std::vector<PublishedPort>> Updater::ports_to_withdraw(const Strings& texts) const {
-  const std::vector<PublishedPort>& published = parts_.policy.current().published;
-  std::vector<PublishedPort> ports;
+Result<std::vector<policy::PublishedPort>> Updater::ports_to_withdraw(const Strings& texts) const {
+  const std::vector<policy::PublishedPort>& published = parts_.policy.current().published;
+  std::vector<policy::PublishedPort> ports;
   for (const std::string& text : texts) {
-    const auto found = std::ranges::find_if(published, [&](const PublishedPort& port) {
+    const auto found = std::ranges::find_if(published, [&](const policy::PublishedPort& port) {
       return text == concat(port.on_host) || text == concat(port.on_host, ":", port.inside);
     });
     if (found == published.end()) {
@@ -105,11 +108,12 @@ Result<Updated> Updater::update(const Update& request) {
   const auto withdrawn = TRY(as_bad_input(ports_to_withdraw(request.unpublish)));
   const auto ports = TRY(as_bad_input(new_ports(request.publish)));
   std::vector<Publication> started = TRY(publish_ports(ports, parts_.backend.init_handle()));
-  std::vector<PublishedPort>& published = proposal.policy.published;
-  std::erase_if(published, [&](const PublishedPort& port) { return contains(withdrawn, port); });
+  std::vector<policy::PublishedPort>& published = proposal.policy.published;
+  std::erase_if(published,
+                [&](const policy::PublishedPort& port) { return contains(withdrawn, port); });
   published.insert(published.end(), ports.begin(), ports.end());
 
-  RuleChanges changes = compare_rules(policy.current(), proposal.policy);
+  policy::RuleChanges changes = policy::compare_rules(policy.current(), proposal.policy);
   const bool narrows = changes.narrows || std::ranges::any_of(request.edits, is_revocation);
   Updated done{.added = std::move(changes.added),
                .removed = std::move(changes.removed),
@@ -137,4 +141,4 @@ Result<Updated> Updater::update(const Update& request) {
   return done;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

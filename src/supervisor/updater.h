@@ -6,16 +6,16 @@
 #include "supervisor/running_policy.h"
 #include "supervisor/tool_gate.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 // Carries out `redoubt update`, and owns the sandbox's published ports.
 class Updater {
  public:
   struct Parts {
     RunningPolicy& policy;
-    Backend& backend;
+    backend::Backend& backend;
     Recorder& recorder;
-    Approvals& approvals;
+    approvals::Approvals& approvals;
     GatewayProcess& gateway;
     ToolGate& tools;
   };
@@ -24,15 +24,15 @@ class Updater {
 
   // On a failure nothing has changed.
   Result<control_protocol::Updated> update(const control_protocol::Update& request);
-  const std::vector<RuleEdit>& edits() const { return parts_.policy.edits(); }
+  const std::vector<policy::RuleEdit>& edits() const { return parts_.policy.edits(); }
 
  private:
-  Result<std::vector<PublishedPort>> new_ports(const Strings& texts) const;
-  Result<std::vector<PublishedPort>> ports_to_withdraw(const Strings& texts) const;
+  Result<std::vector<policy::PublishedPort>> new_ports(const Strings& texts) const;
+  Result<std::vector<policy::PublishedPort>> ports_to_withdraw(const Strings& texts) const;
 
   Parts parts_;
   std::vector<Publication> publications_;
   std::vector<uint16_t> gateway_ports_;  // on which it has listened inside since the start
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

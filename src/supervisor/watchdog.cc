@@ -11,7 +11,7 @@
 #include "workspace/layer.h"
 #include "workspace/survey.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 constexpr int64_t kPeriodMs = 100;
@@ -19,7 +19,7 @@ constexpr int64_t kRecountMs = 2000;
 constexpr int kMostLooksOver = 5;
 constexpr uint64_t kFreeSpaceFloor = 256 * kMiB;
 // Those of the layers over a separate git directory and over an image.
-constexpr std::string_view kInnerStores[] = {"git", StoredSandbox::kSystemName};
+constexpr std::string_view kInnerStores[] = {"git", store::StoredSandbox::kSystemName};
 
 uint64_t free_space(const Directory& directory) {
   struct statvfs usage{};
@@ -40,7 +40,7 @@ struct Usage {
     for (const DirectoryEntry& entry :
          directory.entries().value_or(std::vector<DirectoryEntry>())) {
       // The overlay's workdir, which the kernel makes unreadable.
-      if (is_store && entry.name == kWorkName) continue;
+      if (is_store && entry.name == workspace::kWorkName) continue;
       const auto status = directory.status(entry.name);
       is_complete = is_complete && status.has_value();
       if (!status || !*status) continue;
@@ -48,9 +48,9 @@ struct Usage {
       if (found.st_nlink == 1 || linked.insert(found.st_ino).second) bytes += found.st_blocks * 512;
       if (!S_ISDIR(found.st_mode)) continue;
       const auto inner = directory.subdirectory(entry.name);
-      if (inner && depth < kMaxTreeDepth) {
+      if (inner && depth < workspace::kMaxTreeDepth) {
         add_tree(*inner, depth + 1, depth == 0 && contains(kInnerStores, entry.name));
-      } else if (inner || inner.error().code != ENOENT) {
+      } else if (inner || !inner.error().is_not_found()) {
         is_complete = false;
       }
     }
@@ -59,8 +59,8 @@ struct Usage {
 
 }  // namespace
 
-Watchdog::Watchdog(EventLoop& loop, const Backend& backend, const Limits& limits,
-                   const Directory& store, JobHost* jobs, Alarm alarm)
+Watchdog::Watchdog(EventLoop& loop, const backend::Backend& backend, const policy::Limits& limits,
+                   const Directory& store, backend::JobHost* jobs, Alarm alarm)
     : loop_(loop),
       backend_(backend),
       limits_(limits),
@@ -121,4 +121,4 @@ Result<> Watchdog::check_disk() {
   return fail("it wrote more than its " + format_bytes(limit) + " of disk", "raise --disk");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

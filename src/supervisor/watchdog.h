@@ -4,7 +4,7 @@
 
 #include "backend/job_host.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 // Holds the limits that the kernel does not: disk, and memory where there is no cgroup. It looks
 // several times a second, so a sandbox can overshoot by what it takes in between.
@@ -14,8 +14,8 @@ class Watchdog {
 
   // `store` has all that the sandbox writes to disk. Where there are `jobs`, the loss of one
   // process may be enough to free memory.
-  Watchdog(EventLoop& loop, const Backend& backend, const Limits& limits, const Directory& store,
-           JobHost* jobs, Alarm alarm);
+  Watchdog(EventLoop& loop, const backend::Backend& backend, const policy::Limits& limits,
+           const Directory& store, backend::JobHost* jobs, Alarm alarm);
 
  private:
   void look();
@@ -23,10 +23,10 @@ class Watchdog {
   Result<> check_disk();
 
   EventLoop& loop_;
-  const Backend& backend_;
-  const Limits& limits_;
+  const backend::Backend& backend_;
+  const policy::Limits& limits_;
   const Directory& store_;
-  JobHost* jobs_;
+  backend::JobHost* jobs_;
   Alarm alarm_;
   int looks_over_memory_ = 0;  // in a row
   uint64_t free_at_start_ = 0;
@@ -37,4 +37,4 @@ class Watchdog {
   int64_t next_count_ms_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -10,7 +10,7 @@
 #include "base/json.h"
 #include "lifecycle/sync_worker.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 // A short command has ended by then, and pays nothing.
@@ -63,7 +63,7 @@ Result<> WorkspaceWatcher::start_worker() {
   }
   FdPair output = TRY(make_pipe());
   TRY(spawn({.path = "/proc/self/exe",
-             .arguments = {"redoubt", kSyncWorkerRole, settings_.sandbox_id,
+             .arguments = {"redoubt", lifecycle::kSyncWorkerRole, settings_.sandbox_id,
                            settings_.syncs ? "sync" : "", settings_.is_live ? "live" : ""},
              .environment = settings_.environment,
              .descriptors = {-1, output.second.get(), -1, inotify_.get()},
@@ -111,4 +111,4 @@ void WorkspaceWatcher::take_outcome() {
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -3,7 +3,7 @@
 #include "base/event_loop.h"
 #include "base/process.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 // Starts a sync worker for each settled batch of file events in the project or, where the sandbox
 // is live, in its view. Without inotify it does so every few seconds.
@@ -46,4 +46,4 @@ class WorkspaceWatcher {
   std::string last_notice_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

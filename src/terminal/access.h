@@ -5,7 +5,7 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 
 // The policy's [terminal] table.
 struct TerminalGrants {
@@ -37,4 +37,4 @@ struct TerminalAccess {
   std::function<void(const TerminalEvent&)> record;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

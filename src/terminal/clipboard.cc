@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "terminal/access.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 namespace {
 
 constexpr unsigned kClipboardTimeoutSeconds = 3;
@@ -76,4 +76,4 @@ Result<std::string> read_clipboard_image(const Environment& host, const std::str
   return fail("there is no program to read the clipboard with", "install " + join(missing, " or "));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 namespace {
 
 constexpr std::string_view kImageEndings[] = {".png", ".jpg", ".jpeg", ".gif", ".webp"};
@@ -98,4 +98,4 @@ bool may_paste_as_dropped_image(std::string_view text) {
          std::ranges::any_of(kImageEndings, is_there);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace redoubt {
+namespace redoubt::terminal {
 
 struct DroppedPath {
   size_t begin = 0;  // of its spelling in the text
@@ -21,4 +21,4 @@ std::vector<DroppedPath> dropped_images(std::string_view text);
 // joined its lines or left out its blanks, its quotes or what is not ASCII.
 bool may_paste_as_dropped_image(std::string_view text);
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

@@ -4,7 +4,7 @@
 #include "terminal/clipboard.h"
 #include "terminal/dropped_paths.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 namespace {
 
 std::string as_paste(std::string_view text) {
@@ -86,4 +86,4 @@ void ImagePaster::complain(const Error& error) {
   if (std::exchange(last_complaint_, error.message) != error.message) say(error);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

@@ -6,7 +6,7 @@
 #include "terminal/access.h"
 #include "terminal/input_scanner.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 
 // Stands in the path of the user's keys. A dragged image is copied into the sandbox, and its path
 // there is pasted in place of the host's. Ctrl+V does the same with the clipboard's image. Only
@@ -44,4 +44,4 @@ class ImagePaster {
   std::string last_complaint_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 namespace {
 
 using Piece = InputScanner::Piece;
@@ -102,4 +102,4 @@ void InputScanner::take_pasted(char byte, std::vector<Piece>& pieces) {
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace redoubt {
+namespace redoubt::terminal {
 
 // Finds the user's pastes and Ctrl+V in a terminal's input. The pieces' bytes add up to that input.
 class InputScanner {
@@ -42,4 +42,4 @@ class InputScanner {
   bool was_piece_ = false;  // whether the next read may continue the last
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

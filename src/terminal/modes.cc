@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 namespace {
 
 constexpr size_t kMaxKeyEncodings = 16;
@@ -100,4 +100,4 @@ std::string TerminalModes::clear() {
   return out;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-namespace redoubt {
+namespace redoubt::terminal {
 
 // What a sandbox has switched on in the user's terminal, so that it can be switched off and on
 // again. Each call gives the bytes to send to the terminal now.
@@ -65,4 +65,4 @@ class TerminalModes {
   bool reported_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/unicode.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 namespace {
 
 using Effect = TerminalModes::Effect;
@@ -218,4 +218,4 @@ bool OutputFilter::take_provoked() {
   return std::exchange(queried_, false) || reported;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

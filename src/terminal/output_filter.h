@@ -7,7 +7,7 @@
 #include "terminal/modes.h"
 #include "terminal/requests.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 
 // Stands between a sandbox and the user's terminal. It lets through text and the sequences that
 // draw on the screen, each parsed whole, and drops all else: file transfer, window control, and
@@ -47,4 +47,4 @@ class OutputFilter {
   uint64_t status_queries_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "terminal/stalled_output.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 namespace {
 
 using Buffer = std::array<char, 65536>;
@@ -76,7 +76,8 @@ void PipeRelay::interrupt_writes() {
 Result<> PipeRelay::finish() {
   begin_finishing();
   for (std::thread& thread : std::exchange(threads_, {})) thread.join();
-  if (output_error_ != 0) return fail_with_code(output_error_, "cannot write the command's output");
+  if (output_error_ != 0)
+    return fail_with_errno(output_error_, "cannot write the command's output");
   return {};
 }
 
@@ -157,11 +158,11 @@ void PipeRelay::relay_output(Fd pipe, int destination) {
       stopping = !wait_unless_stopped(pipe.get(), POLLIN);
     } else if (auto written = write_all(destination, {buffer.data(), static_cast<size_t>(count)});
                !written) {
-      if (written.error().code != EPIPE) output_error_ = written.error().code;
+      if (written.error().errno_value != EPIPE) output_error_ = written.error().errno_value;
       closed_ |= destination;
       return;
     }
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

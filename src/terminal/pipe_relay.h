@@ -9,7 +9,7 @@
 
 #include "base/fd.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 
 // Copies bytes, unchanged, between the sandbox's pipes and whatever redoubt's standard streams
 // are. Each has a thread, since those may block and are not ours to make non-blocking.
@@ -53,4 +53,4 @@ class PipeRelay {
   std::atomic<bool> is_held_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

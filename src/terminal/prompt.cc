@@ -8,7 +8,7 @@
 #include "base/unicode.h"
 #include "terminal/terminal_relay.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 
 bool can_prompt() {
   return isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0 &&
@@ -60,8 +60,8 @@ Pager::~Pager() {
 Result<bool> Pager::write(std::string_view text) const {
   const auto written =
       located(write_all(pipe_ ? pipe_.get() : STDOUT_FILENO, text), "standard output");
-  if (!written && written.error().code != EPIPE) return Failure(written.error());
+  if (!written && written.error().errno_value != EPIPE) return Failure(written.error());
   return written.has_value();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

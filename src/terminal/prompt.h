@@ -5,7 +5,7 @@
 
 #include "base/process.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 
 // Whether there is a person to ask: input and errors are a terminal, and we are in its foreground.
 bool can_prompt();
@@ -30,4 +30,4 @@ class Pager {
   pid_t pid_ = -1;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

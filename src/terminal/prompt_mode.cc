@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "terminal/terminal_relay.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 namespace {
 
 // The alternate screen, with pastes marked.
@@ -90,4 +90,4 @@ void TerminalRelay::take_back() {
   if (has_keyboard_) send_keys();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

@@ -6,7 +6,7 @@
 #include "base/unicode.h"
 #include "terminal/dropped_paths.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 namespace {
 
 // So that none can pass for another program's.
@@ -127,4 +127,4 @@ void TerminalRequests::refuse(bool is_clipboard, std::string reason) {
     refusals_.push_back({.is_clipboard = is_clipboard, .refusal = std::move(reason)});
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

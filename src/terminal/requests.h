@@ -4,7 +4,7 @@
 
 #include "terminal/access.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 
 // A sandbox's notifications and writes to the clipboard. What is granted is written anew
 // from its text alone, so no option passes that would have the terminal reply or run something.
@@ -55,4 +55,4 @@ class TerminalRequests {
   std::vector<TerminalEvent> refusals_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

@@ -9,7 +9,7 @@
 
 #include "base/process.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 
 struct TerminalRestorer::Notes {
   bool is_raw = false;
@@ -77,4 +77,4 @@ void TerminalRestorer::note_modes(std::string_view undo) {
   notes_->undo_size = undo.copy(notes_->undo.data(), notes_->undo.size());
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

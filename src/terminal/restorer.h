@@ -8,7 +8,7 @@
 
 #include "base/fd.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 
 // A process that sleeps until redoubt has gone, and then, if redoubt was killed before it could,
 // puts the terminal back as it was.
@@ -33,4 +33,4 @@ class TerminalRestorer {
   pid_t pid_ = -1;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "terminal/output_filter.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 namespace {
 
 constexpr size_t kMostKept = 512 * kKiB;
@@ -33,4 +33,4 @@ std::string ScreenMemory::drawing() const {
   return drawn;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

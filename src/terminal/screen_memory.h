@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace redoubt {
+namespace redoubt::terminal {
 
 // What a full-screen program has drawn since it last cleared the screen. A terminal has only one
 // alternate screen, so this is what brings that back after redoubt has used it.
@@ -19,4 +19,4 @@ class ScreenMemory {
   bool is_whole_ = true;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

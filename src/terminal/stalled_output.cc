@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 
 bool discard_if_stalled(int stream) {
   if (stream < 0 || wait_for(stream, POLLOUT, 0)) return false;
@@ -24,4 +24,4 @@ void interrupt_write(std::thread& thread) {
   if (thread.joinable()) pthread_kill(thread.native_handle(), SIGURG);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

@@ -7,7 +7,7 @@
 #include "base/report.h"
 #include "terminal/terminal_relay.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 
 Result<> TerminalRelay::use_grants() {
   const TerminalGrants& grants = access_.grants;
@@ -63,4 +63,4 @@ void TerminalRelay::report_grants_used() {
     say("an image was brought in from " + source);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

@@ -7,7 +7,7 @@
 
 #include "terminal/stalled_output.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 namespace {
 
 constexpr int kMostLinesAhead = 256;
@@ -225,4 +225,4 @@ void TerminalRelay::copy_size(int rows_fewer) const {
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

@@ -17,7 +17,7 @@
 #include "terminal/restorer.h"
 #include "terminal/screen_memory.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 
 // The descriptors by which the user's terminal is read and written; -1 where there is none.
 struct UserTerminal {
@@ -135,4 +135,4 @@ class TerminalRelay {
   uint64_t own_status_queries_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 namespace {
 
 constexpr char kEscapeKey = '\x1b';
@@ -79,4 +79,4 @@ TypedLine::Event TypedLine::take_key(char byte) {
   return Event::kNone;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace redoubt {
+namespace redoubt::terminal {
 
 // Reads a line from a raw terminal, and only from a person's keys: escape sequences, which is what
 // a terminal's replies are, and pastes add nothing to it.
@@ -33,4 +33,4 @@ class TypedLine {
   bool came_in_a_burst_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::terminal

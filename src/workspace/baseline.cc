@@ -4,7 +4,7 @@
 
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr int kBaselineVersion = 1;
@@ -183,4 +183,4 @@ Result<> Baseline::advance(Snapshot::Ref later, int64_t checked_ns,
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -5,7 +5,7 @@
 
 #include "workspace/mirror/snapshot.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // In a layer's store: an overlay's upper directory, or a whole copy.
 constexpr const char* kUpperName = "upper";
@@ -70,4 +70,4 @@ class Baseline final : public Tree {
   std::map<std::string, std::string> files_;  // fingerprints
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

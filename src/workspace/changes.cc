@@ -11,7 +11,7 @@
 #include "workspace/review/host_run_files.h"
 #include "workspace/survey.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 class Comparer {
@@ -251,4 +251,4 @@ void compare_with_host(LayerChanges& changes, const Tree& host) {
   changes.pending = std::move(pending);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

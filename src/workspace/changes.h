@@ -6,7 +6,7 @@
 
 #include "workspace/layer.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // One path at which the sandbox's view differs from the baseline.
 struct Change {
@@ -76,4 +76,4 @@ Result<LayerChanges> find_changes(Layer& layer, const ChangeFilter& filter);
 // path that both sides have changed is a conflict, until merge_changes finds that it is none.
 void compare_with_host(LayerChanges& changes, const Tree& host);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -9,7 +9,7 @@
 #include "workspace/layer.h"
 #include "workspace/survey.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 void wait_for_file_clock(int64_t after_ns) {
   for (timespec now{}; clock_gettime(CLOCK_REALTIME_COARSE, &now), nanoseconds(now) <= after_ns;) {
@@ -37,4 +37,4 @@ Result<> fill_copy(const Snapshot& snapshot, const Directory& store) {
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -10,7 +10,7 @@
 #include "base/crypto.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 Entry Entry::from(const FileStatus& status) {
   Entry entry{.type = Type::kSpecial,
@@ -43,7 +43,7 @@ Result<Entry> examine(const Directory& tree, const std::string& path) {
 
 Result<Fd> open_content(const Directory& tree, const std::string& path) {
   auto file = tree.open_regular(path);
-  if (file || file.error().code != EACCES) return file;
+  if (file || file.error().errno_value != EACCES) return file;
   const auto status = TRY(tree.status(path));
   if (!status || !change_mode(tree.fd(), path, (status->st_mode & 07777) | S_IRUSR)) return file;
   file = tree.open_regular(path);
@@ -122,7 +122,7 @@ Result<> copy_entry(const Directory& from, const std::string& path, const Entry&
 Result<> in_writable_parent(const Directory& tree, const std::string& path,
                             const std::function<Result<>()>& action) {
   auto done = action();
-  if (done || done.error().code != EACCES) return done;
+  if (done || done.error().errno_value != EACCES) return done;
   const mode_t mode = TRY(examine(tree, parent_path(path))).mode;
   TRY(change_mode(tree.fd(), parent_path(path), mode | S_IRWXU));
   done = action();
@@ -139,4 +139,4 @@ void adopt(const Directory& tree, const std::string& path) {
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -8,7 +8,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // A larger file is not reviewed or applied: a sandbox can make a sparse one of any size for free.
 constexpr uint64_t kMaxFileSize = uint64_t{16} << 30;
@@ -68,4 +68,4 @@ Result<> in_writable_parent(const Directory& tree, const std::string& path,
 // Where root makes something in another user's directory, gives it to that user.
 void adopt(const Directory& tree, const std::string& path);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -5,7 +5,7 @@
 #include "base/glob.h"
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr std::string_view kStateFiles =
@@ -48,4 +48,4 @@ bool is_git_bookkeeping(std::string_view path) {
   return false;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -4,7 +4,7 @@
 #include "workspace/mirror/mirror.h"
 #include "workspace/overlay_marks.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 Result<std::unique_ptr<Layer>> Layer::open(const WorkspaceRoot& root, const Directory& state,
                                            bool is_git_directory) {
@@ -98,4 +98,4 @@ Result<Version> Layer::keep_in_scratch(std::string_view bytes, mode_t mode) cons
   return TRY(Version::in(place, name)).with_mode(mode);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -6,7 +6,7 @@
 #include "workspace/baseline.h"
 #include "workspace/listing.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // The names of a layer's parts, within its store.
 constexpr const char* kWorkName = "work";
@@ -81,4 +81,4 @@ class Layer final : public Tree {
 // The project's first, and then that of its git directory, where that lies outside.
 using LayerList = std::vector<std::unique_ptr<Layer>>;
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

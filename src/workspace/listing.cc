@@ -10,7 +10,7 @@
 
 // The file is rows of two 64-bit numbers: the version and the time, and then, in order, the hash of
 // each path with its item. Two paths with one hash can only cause a needless conflict.
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr uint64_t kListingVersion = 1;
@@ -107,4 +107,4 @@ bool Listing::is_intact(const Directory& tree, const std::string& path, const En
          (item->number == now.inode || item->number == listed_inode(tree, path));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

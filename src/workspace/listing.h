@@ -9,7 +9,7 @@
 
 #include "workspace/entry.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // Which paths a tree had at one moment. It is made without examining any file, and is searched on
 // disk, so that neither starting nor reviewing costs much in a large project.
@@ -46,4 +46,4 @@ class Listing {
   int64_t time_ns_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -8,7 +8,7 @@
 
 #include "workspace/version.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 bool is_open_elsewhere(const Directory& tree, const std::string& path, bool or_reading) {
   const auto file = tree.open_regular(path);
@@ -40,4 +40,4 @@ std::string describe_user_of(const Directory& tree, const std::string& path) {
   return "another program";
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

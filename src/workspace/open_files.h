@@ -2,7 +2,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // Whether any process has the file open for writing or, with `or_reading`, at all. It asks the
 // kernel for a lease, so it sees into every namespace, but only for a file of the caller's own.
@@ -11,4 +11,4 @@ bool is_open_elsewhere(const Directory& tree, const std::string& path, bool or_r
 // "sqlite3 (process 123)", or "another program" where /proc does not show which.
 std::string describe_user_of(const Directory& tree, const std::string& path);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

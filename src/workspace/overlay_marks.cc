@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "base/units.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr const char* kOpaqueAttribute = "user.overlay.opaque";
@@ -50,4 +50,4 @@ Result<> copy_attributes(int from, int to, OverlayMarks marks) {
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

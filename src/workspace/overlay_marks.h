@@ -3,7 +3,7 @@
 #include "base/directory.h"
 
 // How overlayfs marks deletions in a layer.
-namespace redoubt {
+namespace redoubt::workspace {
 
 // An opaque directory hides what lower layers have at its path.
 bool is_opaque(const Directory& directory);
@@ -15,4 +15,4 @@ Result<> make_whiteout(const Directory& tree, const std::string& path);
 enum class OverlayMarks : uint8_t { kKeep, kDrop };
 Result<> copy_attributes(int from, int to, OverlayMarks marks);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr size_t kMaxLinks = 40;  // as in the kernel
@@ -31,4 +31,4 @@ Route trace_route(const std::string& absolute) {
   return route;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // The way that the kernel takes along a path on the host. All paths here are absolute.
 struct Route {
@@ -16,4 +16,4 @@ struct Route {
 // As realpath, for a path whose end may not exist yet.
 Route trace_route(const std::string& absolute);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -12,7 +12,7 @@
 #include "workspace/overlay_marks.h"
 #include "workspace/survey.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 // Has a name for each copied file that has several, since its first may be out of reach by the time
@@ -77,7 +77,7 @@ class StoreCopier {
       const auto linked =
           check(linkat(top_.fd(), spare.c_str(), to.fd(), name.c_str(), 0), "cannot make ", path);
       // The spare name has taken the last link that a file can have.
-      return linked || linked.error().code != EMLINK ? linked : top_.move(spare, to, name);
+      return linked || linked.error().errno_value != EMLINK ? linked : top_.move(spare, to, name);
     }
     const Fd source = TRY(open_content(from, name));
     const Fd copy = TRY(to.open_file(name, O_WRONLY | O_CREAT | O_EXCL, 0600));
@@ -115,4 +115,4 @@ Result<> copy_store(const Directory& from, const Directory& to, const StoreCopy&
   return StoreCopier(to, how).copy_entries(from, to, 0, true);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

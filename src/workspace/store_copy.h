@@ -2,7 +2,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 struct StoreCopy {
   // Names at the top: what is not copied, and the directories that keep layers of their own.
@@ -18,4 +18,4 @@ struct StoreCopy {
 // the copy has the same changes. Its sandbox must be stopped or frozen.
 Result<> copy_store(const Directory& from, const Directory& to, const StoreCopy& how);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 Result<> add_to_listing(const Directory& directory, const std::string& path, int depth,
@@ -32,4 +32,4 @@ Result<std::string> list_tree(const Directory& tree) {
   return listing.finish(started);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -4,7 +4,7 @@
 
 #include "workspace/listing.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // Deeper than this, or than a path can name, nothing is looked at, shown or applied.
 constexpr int kMaxTreeDepth = 200;
@@ -13,4 +13,4 @@ constexpr size_t kMaxPathLength = 3800;
 // The bytes of a Listing of the whole tree.
 Result<std::string> list_tree(const Directory& tree);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

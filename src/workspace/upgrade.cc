@@ -10,7 +10,7 @@
 #include "workspace/overlay_marks.h"
 #include "workspace/survey.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr int kOldRecordsVersion = 1;
@@ -187,4 +187,4 @@ Result<> upgrade_layer(LayerList& layers, Layer& layer, const HostGit& git) {
   return Upgrader(layer).run(layers, git);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

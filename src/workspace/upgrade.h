@@ -6,7 +6,7 @@
 // A layer that release 0.1 made lay over the project itself. It has a listing of the project's
 // inodes and a record for some paths, which tell whether the host has changed a file since, but not
 // how.
-namespace redoubt {
+namespace redoubt::workspace {
 
 bool is_old_layer(const Directory& store);
 
@@ -15,4 +15,4 @@ bool is_old_layer(const Directory& store);
 // again after an interruption.
 Result<> upgrade_layer(LayerList& layers, Layer& layer, const HostGit& git);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "workspace/survey.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 bool has_within(const PathSet& paths, const std::string& directory) {
   if (directory.empty()) return !paths.empty();
@@ -31,7 +31,7 @@ Result<std::string> Version::fingerprint() const {
   if (tree == nullptr) return entry.stamp();
   if (entry.hole_bytes > kMaxUnstoredBytes)
     return fail(location() + " has too many holes to be read");
-  cached_fingerprint = TRY(redoubt::fingerprint(*tree, path, entry));
+  cached_fingerprint = TRY(workspace::fingerprint(*tree, path, entry));
   return cached_fingerprint;
 }
 
@@ -88,4 +88,4 @@ Strings DiskTree::names_in(const std::string& directory) const {
   return names;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

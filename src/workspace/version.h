@@ -5,7 +5,7 @@
 
 #include "workspace/entry.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 using PathSet = std::set<std::string>;
 
@@ -73,4 +73,4 @@ class DiskTree final : public Tree {
   const Directory& top_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

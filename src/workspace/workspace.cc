@@ -13,7 +13,7 @@
 #include "workspace/sync/view_writer.h"
 #include "workspace/upgrade.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 // In the project's store, while its layers are emptied or filled: what they hold is nobody's work.
@@ -330,4 +330,4 @@ Result<ApplyReport> Workspace::undo(const ApplyRecord& record, const Announce& a
   return undo_apply({history, record, project, layers_, git_, announce});
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

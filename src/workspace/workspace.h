@@ -8,7 +8,7 @@
 #include "workspace/sync/sync.h"
 #include "workspace/sync/watches.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // What is fixed about a sandbox's workspace.
 struct WorkspaceSpec {
@@ -100,4 +100,4 @@ class Workspace {
 // The ids of a mirror's snapshots that the layers in these stores use.
 PathSet snapshots_in_use(const Strings& stores, const std::string& mirror);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -12,9 +12,9 @@ namespace redoubt {
 namespace {
 
 // Values that the fuzzer can spell, for replies.
-Scrubber short_scrubber() {
+gateway::Scrubber short_scrubber() {
   const gateway_protocol::Credential credential{{"KEY", "fake"}, {"REAL"}};
-  return Scrubber(std::vector{credential});
+  return gateway::Scrubber(std::vector{credential});
 }
 
 // A target, and then lines of "name value". A real value goes only where a credential belongs.
@@ -24,32 +24,33 @@ void fuzz_credentials(std::string_view input) {
       .credentials = {{{"KEY", "fake", "x-own", "code"}, {"REAL-token"}},
                       {{"AWS_ACCESS_KEY_ID", "id"}, {"the-id"}},
                       {{"AWS_SECRET_ACCESS_KEY", "key"}, {"REAL-signing-key"}}}};
-  const Verdict verdict{.access = std::make_shared<gateway_protocol::Access>(access)};
+  const gateway::Verdict verdict{.access = std::make_shared<gateway_protocol::Access>(access)};
   const Halves lines = cut(input, '\n');
-  MessageHead request{.method = "POST", .target = std::string(lines.before)};
+  net::MessageHead request{.method = "POST", .target = std::string(lines.before)};
   for (const std::string& line : split(lines.after, '\n'))
     request.headers.add(cut(line, ' ').before, cut(line, ' ').after);
 
-  const Broker broker(request, input, access.credentials, {"fake", "id", "key"});
-  aws_actions(request, input);
-  ScrubberCache scrubbers;
-  const ReplyRules rules = broker.prepare(request, verdict, true, input, scrubbers);
-  const Scrubber& scrubber = rules.scrubber;
-  MessageHead reply{.status = 206, .framing = Framing::kLength, .headers = request.headers};
-  ReplyFilter filter(rules);
+  const gateway::Broker broker(request, input, access.credentials, {"fake", "id", "key"});
+  gateway::aws_actions(request, input);
+  gateway::ScrubberCache scrubbers;
+  const gateway::ReplyRules rules = broker.prepare(request, verdict, true, input, scrubbers);
+  const gateway::Scrubber& scrubber = rules.scrubber;
+  net::MessageHead reply{
+      .status = 206, .framing = net::Framing::kLength, .headers = request.headers};
+  gateway::ReplyFilter filter(rules);
   if (std::string_view body = input; filter.take_head(reply)) ignore_failure(filter.pass(body));
-  const std::string sent = serialize_head(request);
+  const std::string sent = net::serialize_head(request);
   require(!has_text(sent, "REAL-signing-key") && !has_text(scrubber.scrub(sent), "REAL"));
   require(!has_text(sent, "REAL") || contains(broker.carried(), "KEY"));
   require(!has_text(cut(request.target, '?').before, "REAL"));
-  for (const Header& header : request.headers)
+  for (const net::Header& header : request.headers)
     require(header.is_secret || !has_text(header.value, "REAL"));
 }
 
 void fuzz_body_scrubber(std::string_view input) {
-  using enum BodyScrubber::Format;
+  using enum gateway::BodyScrubber::Format;
   for (const auto format : {kLines, kEnvelopes, kAwsEvents}) {
-    BodyScrubber scrubber(short_scrubber(), format);
+    gateway::BodyScrubber scrubber(short_scrubber(), format);
     Result<std::string> passed;
     std::string out;
     in_pieces(input, [&](std::string_view piece) {
@@ -65,22 +66,22 @@ void fuzz_body_scrubber(std::string_view input) {
 
 // What comes out is frames again, and has nothing left to scrub.
 void fuzz_websocket_scrubber(std::string_view input) {
-  WebSocketScrubber scrubber(short_scrubber());
+  gateway::WebSocketScrubber scrubber(short_scrubber());
   std::string out;
   in_pieces(input, [&](std::string_view piece) {
     const Result<std::string> passed = scrubber.pass(piece);
     out += passed.value_or("");
     return passed.has_value();
   });
-  require(WebSocketScrubber(Scrubber()).pass(out) == out);
+  require(gateway::WebSocketScrubber(gateway::Scrubber()).pass(out) == out);
 }
 
 void fuzz_bodies(std::string_view input) {
-  ignore_failure(find_provider_fetch(input));
-  ignore_failure(find_graphql_mutation(input));
-  ignore_failure(find_tool_calls(input));
-  ignore_failure(read_push(input, input.size() % 2 == 0));
-  ignore_failure(is_fetch_request(input));
+  ignore_failure(gateway::find_provider_fetch(input));
+  ignore_failure(gateway::find_graphql_mutation(input));
+  ignore_failure(gateway::find_tool_calls(input));
+  ignore_failure(gateway::read_push(input, input.size() % 2 == 0));
+  ignore_failure(gateway::is_fetch_request(input));
 }
 
 }  // namespace

@@ -11,35 +11,37 @@ namespace redoubt {
 namespace {
 
 void fuzz_image_documents(std::string_view input) {
-  if (const auto reference = ImageReference::parse(input)) {
-    require(ImageReference::parse(reference->str()) == reference.value_or(ImageReference()));
+  if (const auto reference = image::ImageReference::parse(input)) {
+    require(image::ImageReference::parse(reference->str()) ==
+            reference.value_or(image::ImageReference()));
     require(reference->str().find_first_of("?#% \n") == std::string::npos);
   }
-  Challenge::parse(input);
-  ignore_failure(ImageConfig::parse(input));
-  const auto manifest =
-      find_manifest(std::string(input), Platform::native(), [&](const Descriptor& next) {
-        require(is_digest(next.digest));
-        return std::string(input);
-      });
-  for (const Descriptor& layer : manifest.value_or(Manifest()).layers)
-    require(is_digest(layer.digest));
+  image::Challenge::parse(input);
+  ignore_failure(image::ImageConfig::parse(input));
+  const auto manifest = image::find_manifest(std::string(input), image::Platform::native(),
+                                             [&](const image::Descriptor& next) {
+                                               require(image::is_digest(next.digest));
+                                               return std::string(input);
+                                             });
+  for (const image::Descriptor& layer : manifest.value_or(image::Manifest()).layers)
+    require(image::is_digest(layer.digest));
 }
 
 // A line is a letter for the kind, a path, a space and a target. An empty path begins a new layer.
 void write_layers(const Directory& root, std::string_view script, const std::string& outside) {
-  UnpackBudget budget(kMiB, root);
-  auto writer = std::make_unique<LayerWriter>(root, budget);
+  image::UnpackBudget budget(kMiB, root);
+  auto writer = std::make_unique<image::LayerWriter>(root, budget);
   for (const std::string& line : split(replace_all(std::string(script), "@", outside), '\n')) {
     const Halves paths = cut(std::string_view(line).substr(1), ' ');
-    if (paths.before.empty()) writer = std::make_unique<LayerWriter>(root, budget);
-    const LayerEntry entry{.kind = static_cast<LayerEntry::Kind>(static_cast<uint8_t>(line[0]) % 5),
-                           .path = std::string(paths.before),
-                           .target = std::string(paths.after),
-                           .mode = 06777,
-                           .size = 1};
+    if (paths.before.empty()) writer = std::make_unique<image::LayerWriter>(root, budget);
+    const image::LayerEntry entry{
+        .kind = static_cast<image::LayerEntry::Kind>(static_cast<uint8_t>(line[0]) % 5),
+        .path = std::string(paths.before),
+        .target = std::string(paths.after),
+        .mode = 06777,
+        .size = 1};
     std::string_view left = "x";
-    ignore_failure(writer->add(entry, [&] { return FilePiece{std::exchange(left, "")}; }));
+    ignore_failure(writer->add(entry, [&] { return image::FilePiece{std::exchange(left, "")}; }));
   }
 }
 
@@ -60,7 +62,7 @@ void fuzz_image_layers(std::string_view input) {
 }  // namespace
 
 std::vector<FuzzTarget> image_targets() {
-  const std::string digest = digest_of("");
+  const std::string digest = image::digest_of("");
   const std::string part = concat(R"({"size":1,"digest":")", digest, R"("})");
   return {{"image_documents",
            fuzz_image_documents,

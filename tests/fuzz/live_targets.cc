@@ -23,17 +23,17 @@ void fuzz_message(std::string_view input) {
 // Whatever a sandbox sends for `cp`, nothing is made beside the copy.
 void fuzz_file_stream(std::string_view input) {
   const TemporaryDirectory host;
-  ignore_failure(
-      unpack_tree(memory_file(input).value().get(), host.path(), "copy", LinkRule::kWithinTree));
+  ignore_failure(ipc::unpack_tree(memory_file(input).value().get(), host.path(), "copy",
+                                  ipc::LinkRule::kWithinTree));
   require(host.entries().value().size() == (host.has("copy") ? 1 : 0));
 }
 
 std::string some_files() {
-  using enum FileHead::Type;
-  return concat(encode(FileHead{.type = kDirectory}),
-                encode(FileHead{.path = "a", .type = kLink, .target = "./."}),
-                encode(FileHead{.path = "bb"}), encode(FileData{"b"}),
-                encode(FileHead{.path = "a/c"}), encode(FilesDone{}));
+  using enum ipc::FileHead::Type;
+  return concat(ipc::encode(ipc::FileHead{.type = kDirectory}),
+                ipc::encode(ipc::FileHead{.path = "a", .type = kLink, .target = "./."}),
+                ipc::encode(ipc::FileHead{.path = "bb"}), ipc::encode(ipc::FileData{"b"}),
+                ipc::encode(ipc::FileHead{.path = "a/c"}), ipc::encode(ipc::FilesDone{}));
 }
 
 }  // namespace

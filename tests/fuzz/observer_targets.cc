@@ -6,9 +6,9 @@
 namespace redoubt {
 namespace {
 
-std::string records_of(const MessageHead& head, std::string_view input) {
-  Budget memory(64 * kMiB);
-  ReplyReader reader(head, memory);
+std::string records_of(const net::MessageHead& head, std::string_view input) {
+  gateway::Budget memory(64 * kMiB);
+  gateway::ReplyReader reader(head, memory);
   in_pieces(input, [&](std::string_view piece) {
     while (reader.read(piece)) {
     }
@@ -17,7 +17,7 @@ std::string records_of(const MessageHead& head, std::string_view input) {
   reader.finish();
   std::string records;
   for (const auto& event : reader.take_events()) {
-    const auto record = model_record(event);
+    const auto record = journal::model_record(event);
     require(record && JsonValue::parse(record->fields.str()));
     records += record->fields.str();
   }
@@ -29,19 +29,19 @@ std::string records_of(const MessageHead& head, std::string_view input) {
 void fuzz_model_reply(std::string_view input) {
   if (input.empty()) return;
   for (const int status : {200, 101}) {
-    const MessageHead head{.status = status};
+    const net::MessageHead head{.status = status};
     require(records_of(head, input) == records_of(head, concat("\xff", input.substr(1))));
   }
-  MessageHead compressed{.status = 200};
+  net::MessageHead compressed{.status = 200};
   compressed.headers.add("content-encoding", "deflate");
   records_of(compressed, input);
 }
 
 // A journal that has been tampered with is still shown, as text.
 void fuzz_journal_listing(std::string_view input) {
-  using enum JournalListing::Format;
+  using enum journal::JournalListing::Format;
   for (const auto format : {kTimeline, kJson, kOtlp}) {
-    JournalListing listing("id", format, {});
+    journal::JournalListing listing("id", format, {});
     std::string shown;
     for (const std::string& line : split(input, '\n')) shown += listing.add(line);
     require(!has_text(shown + listing.flush(false), "\x1b"));

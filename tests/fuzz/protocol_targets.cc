@@ -15,68 +15,69 @@ namespace {
 
 using namespace std::string_literals;
 
-void require_sound_reply(NameServer& names, std::string_view query) {
-  const NameServer::Reply reply = names.answer(query);
+void require_sound_reply(gateway::NameServer& names, std::string_view query) {
+  const gateway::NameServer::Reply reply = names.answer(query);
   if (reply.packet.empty()) return;
   require(reply.packet.size() <= 512 && reply.packet.starts_with(query.substr(0, 2)));
   require(names.answer(reply.packet).packet.empty());
-  if (reply.new_name) require(HostName::parse(reply.new_name->str()) == *reply.new_name);
+  if (reply.new_name) require(net::HostName::parse(reply.new_name->str()) == *reply.new_name);
 }
 
 // As one datagram, and as a TCP stream, whose later queries can ask about the earlier ones.
 void fuzz_dns(std::string_view input) {
-  NameServer names({.routed_names = {"db.localhost"}});
+  gateway::NameServer names({.routed_names = {"db.localhost"}});
   require_sound_reply(names, input);
-  while (const auto query = take_dns_message(input)) require_sound_reply(names, *query);
+  while (const auto query = gateway::take_dns_message(input)) require_sound_reply(names, *query);
 }
 
 Strings dns_seeds() {
   const auto query = [](std::string_view name, char type) {
-    return concat("id\1\0\0\1\0\0\0\0\0\1"s, encode_dns_name(name), '\0', type,
+    return concat("id\1\0\0\1\0\0\0\0\0\1"s, gateway::encode_dns_name(name), '\0', type,
                   "\0\1\0\0\x29\x10\0\0\0\0\0\0\0"s);
   };
-  return {query("api.test", 1), frame_dns_message(query("db.localhost", 16)) +
-                                    frame_dns_message(query("2.0.64.127.in-addr.arpa", 12))};
+  return {query("api.test", 1),
+          gateway::frame_dns_message(query("db.localhost", 16)) +
+              gateway::frame_dns_message(query("2.0.64.127.in-addr.arpa", 12))};
 }
 
 void fuzz_host_name(std::string_view input) {
-  ignore_failure(parse_url(input));
-  const auto name = HostName::parse(input);
+  ignore_failure(net::parse_url(input));
+  const auto name = net::HostName::parse(input);
   if (!name) return;
-  require(HostName::parse(name->str()) == *name);
+  require(net::HostName::parse(name->str()) == *name);
   require(name->str().find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") ==
           std::string::npos);
 }
 
 // The supervisor parses again what the gateway has parsed, and must come to the same.
 void fuzz_request_target(std::string_view input) {
-  const auto target = RequestTarget::parse(input);
+  const auto target = net::RequestTarget::parse(input);
   if (!target) return;
-  const auto again = RequestTarget::parse(target->str());
+  const auto again = net::RequestTarget::parse(target->str());
   require(again && again->str() == target->str());
   for (const std::string& reading : target->readings())
     require(reading.starts_with('/') && !contains(split(reading, '/'), ".."));
 }
 
 // What a server reads is the one request that was judged.
-void require_sent_as_judged(MessageHead head) {
-  if (!make_canonical(head, {HostName::parse("api.test").value(), 443, true})) return;
-  method_overrides(head);
-  const std::string sent = serialize_head(head);
-  Http1Parser server(Http1Parser::Expecting::kRequest);
+void require_sent_as_judged(net::MessageHead head) {
+  if (!gateway::make_canonical(head, {net::HostName::parse("api.test").value(), 443, true})) return;
+  gateway::method_overrides(head);
+  const std::string sent = net::serialize_head(head);
+  net::Http1Parser server(net::Http1Parser::Expecting::kRequest);
   const Result<size_t> used = server.feed(sent);
-  if (!used && used.error().code == E2BIG) return;
+  if (!used && used.error().kind == ErrorKind::kHeadTooLarge) return;
   require(used == sent.size() && server.has_head());
-  const MessageHead& read = server.head();
+  const net::MessageHead& read = server.head();
   require(read.method == head.method && read.target == head.target &&
           read.framing == head.framing && read.length == head.length);
   require(read.headers.values("host") == Strings{"api.test"});
 }
 
 void fuzz_http1(std::string_view input) {
-  using enum Http1Parser::Expecting;
+  using enum net::Http1Parser::Expecting;
   for (const auto expecting : {kRequest, kResponse}) {
-    Http1Parser parser(expecting);
+    net::Http1Parser parser(expecting);
     std::string unread;
     in_pieces(input, [&](std::string_view piece) {
       unread += piece;
@@ -93,24 +94,24 @@ void fuzz_http1(std::string_view input) {
 
 // Lines of "name value", less the bytes that nghttp2 lets into neither.
 void fuzz_http2_fields(std::string_view input) {
-  Headers fields;
+  net::Headers fields;
   for (const std::string& line : split(input, '\n')) {
     const Halves field = cut(line, ' ');
     const auto is_control = [](unsigned char byte) { return byte < ' ' || byte == 0x7f; };
-    if (!is_http_token(field.before.substr(field.before.starts_with(':') ? 1 : 0)) ||
+    if (!net::is_http_token(field.before.substr(field.before.starts_with(':') ? 1 : 0)) ||
         std::ranges::any_of(line, is_control))
       return;
     fields.add(lower_case(field.before), field.after);
   }
-  const auto head = head_from_fields(fields, input.size() % 2 == 0);
+  const auto head = net::head_from_fields(fields, input.size() % 2 == 0);
   if (!head) return;
-  fields_from_head(*head, true);
+  net::fields_from_head(*head, true);
   if (head->status == 0) require_sent_as_judged(*head);
 }
 
 void fuzz_content_decoders(std::string_view input) {
   for (const char* coding : {"gzip", "deflate", "br", "zstd"}) {
-    const auto decoder = ContentDecoder::create({coding}).value();
+    const auto decoder = net::ContentDecoder::create({coding}).value();
     int pieces = 0;
     in_pieces(input, [&](std::string_view piece) {
       Result<std::string_view> decoded;
@@ -123,24 +124,24 @@ void fuzz_content_decoders(std::string_view input) {
 }
 
 template <typename... Messages>
-void require_round_trips(const Frame& frame) {
+void require_round_trips(const ipc::Frame& frame) {
   const auto round_trips = [&](const auto& message) {
-    return !message || encode(*message) == make_frame(frame.type, frame.payload);
+    return !message || ipc::encode(*message) == ipc::make_frame(frame.type, frame.payload);
   };
-  require((round_trips(decode<Messages>(frame)) && ...));
+  require((round_trips(ipc::decode<Messages>(frame)) && ...));
 }
 
 void fuzz_messages(std::string_view input) {
   namespace gateway = gateway_protocol;
-  FrameBuffer frames;
+  ipc::FrameBuffer frames;
   in_pieces(input, [&](std::string_view piece) {
     frames.add(piece);
-    Result<std::optional<Frame>> frame;
+    Result<std::optional<ipc::Frame>> frame;
     while ((frame = frames.next()) && *frame) {
       require_round_trips<gateway::NameQueried, gateway::QueryUnserved, gateway::FlowJudged,
                           gateway::FlowEnded, gateway::ModelEvent, gateway::AskApproval,
                           gateway::AskAccess, gateway::AskSocket, init_protocol::CopyUp,
-                          init_protocol::Stopped, init_protocol::Exited, Failed>(**frame);
+                          init_protocol::Stopped, init_protocol::Exited, ipc::Failed>(**frame);
     }
     return frame.has_value();
   });
@@ -169,8 +170,8 @@ std::vector<FuzzTarget> protocol_targets() {
         "\3\x28\xb5\x2f\xfd\x20\1\x09\0\0\x61"s}},
       {"messages",
        fuzz_messages,
-       {"\7" + encode(gateway_protocol::AskAccess{.host = "api.test", .secrets = {"KEY"}}),
-        "\7" + encode(gateway_protocol::FlowJudged{.host = "api.test", .secrets = {"KEY"}})}},
+       {"\7" + ipc::encode(gateway_protocol::AskAccess{.host = "api.test", .secrets = {"KEY"}}),
+        "\7" + ipc::encode(gateway_protocol::FlowJudged{.host = "api.test", .secrets = {"KEY"}})}},
   };
 }
 

@@ -16,7 +16,7 @@ namespace redoubt {
 namespace {
 
 void fuzz_terminal_output(std::string_view input) {
-  OutputFilter filter;
+  terminal::OutputFilter filter;
   filter.modes().resume(input.size() % 2 == 0);
   std::string shown;
   in_pieces(input, [&](std::string_view piece) {
@@ -39,19 +39,21 @@ void fuzz_escaping(std::string_view input) {
 
 void fuzz_line_diff(std::string_view input) {
   const Halves sides = cut(input, '|');
-  require(diff_lines(sides.before, sides.after).hunks.empty() == (sides.before == sides.after));
+  require(workspace::diff_lines(sides.before, sides.after).hunks.empty() ==
+          (sides.before == sides.after));
 }
 
 // A project's policy is parsed before it is trusted.
 void fuzz_policy(std::string_view input) {
-  const auto policy = parse_policy(input, "redoubt.toml", {"/project", "/home/me"});
-  if (policy) ignore_failure(check_consistency(*policy));
+  const auto policy = policy::parse_policy(input, "redoubt.toml", {"/project", "/home/me"});
+  if (policy) ignore_failure(policy::check_consistency(*policy));
 }
 
 // A kept sandbox's own settings are merged with a profile's.
 void fuzz_settings(std::string_view input) {
   for (const char* path : {"a.json", "a.toml"}) {
-    if (const auto settings = parse_settings(path, input)) format_settings(path, *settings);
+    if (const auto settings = rootfs::parse_settings(path, input))
+      rootfs::format_settings(path, *settings);
   }
 }
 
@@ -59,7 +61,7 @@ void fuzz_settings(std::string_view input) {
 void fuzz_credential_content(std::string_view input) {
   for (const char* path :
        {"secrets.yaml", "config.json", "a.xml", "a.conf", "config.php", "a.c", "token"}) {
-    const ContentVerdict verdict = judge_content(path, input);
+    const workspace::ContentVerdict verdict = workspace::judge_content(path, input);
     if (!verdict.redacted) continue;
     require(verdict.is_credential);
     require(contains(input, '\0') || !JsonValue::parse(input) ||
@@ -69,9 +71,9 @@ void fuzz_credential_content(std::string_view input) {
 }
 
 void fuzz_references(std::string_view input) {
-  using enum FileSyntax;
-  for (const FileSyntax syntax : {kShell, kProgram, kSettings, kInstructions, kNix}) {
-    for (const FileReference& reference : references_in("a", syntax, input))
+  using enum workspace::FileSyntax;
+  for (const workspace::FileSyntax syntax : {kShell, kProgram, kSettings, kInstructions, kNix}) {
+    for (const workspace::FileReference& reference : workspace::references_in("a", syntax, input))
       require(!reference.path.empty());
   }
 }

@@ -12,7 +12,7 @@
 #include "base/path.h"
 #include "base/process.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 constexpr uint64_t kPeriodMicroseconds = 100'000;
@@ -31,7 +31,7 @@ Result<> write_settings(const std::string& directory, const ControlSettings& set
     auto written = write_file(join_path(directory, file), value);
     // A kernel without swap accounting has no such file.
     const bool about_swap = has_text(file, "memsw") || has_text(file, "swap");
-    if (!written && (!about_swap || written.error().code != ENOENT)) return written;
+    if (!written && (!about_swap || !written.error().is_not_found())) return written;
   }
   return {};
 }
@@ -50,7 +50,7 @@ void remove_abandoned(const std::string& parent) {
   }
 }
 
-Strings scope_request(const std::string& unit, const Limits& limits, pid_t init,
+Strings scope_request(const std::string& unit, const policy::Limits& limits, pid_t init,
                       bool with_oom_policy) {
   std::vector<Strings> properties = {{"PIDs", "au", "1", concat(init)},
                                      {"CollectMode", "s", "inactive-or-failed"}};
@@ -85,7 +85,8 @@ Strings scope_request(const std::string& unit, const Limits& limits, pid_t init,
 
 }  // namespace
 
-ControlSettings control_settings(const std::string& controller, const Limits& limits, int version) {
+ControlSettings control_settings(const std::string& controller, const policy::Limits& limits,
+                                 int version) {
   if (controller == "memory" && limits.memory_bytes) {
     const std::string bytes = concat(*limits.memory_bytes);
     if (version == 2) return {{"memory.max", bytes}, {"memory.swap.max", "0"}};
@@ -134,7 +135,7 @@ Cgroups::~Cgroups() {
 }
 
 Result<> Cgroups::hold_beneath(const std::string& parent, const Strings& controllers, int version,
-                               const Limits& limits, pid_t init) {
+                               const policy::Limits& limits, pid_t init) {
   remove_abandoned(parent);
   const std::string directory = join_path(parent, new_name());
   TRY(check(mkdir(directory.c_str(), 0755), "cannot create ", directory));
@@ -152,7 +153,7 @@ Result<> Cgroups::hold_beneath(const std::string& parent, const Strings& control
 // A cgroup with processes in it cannot pass controllers on. So this works in the root cgroup, and
 // in one delegated to redoubt alone, where our two processes can first move down into a leaf.
 Result<> Cgroups::hold_in_version_2(const std::string& own, const Strings& controllers,
-                                    const Limits& limits, pid_t init) {
+                                    const policy::Limits& limits, pid_t init) {
   const Strings available = split(read_control(own, "cgroup.controllers"), ' ');
   const Strings enabled = split(read_control(own, "cgroup.subtree_control"), ' ');
   Strings enabling;
@@ -173,7 +174,7 @@ Result<> Cgroups::hold_in_version_2(const std::string& own, const Strings& contr
   return hold_beneath(own, controllers, 2, limits, init);
 }
 
-Result<> Cgroups::hold_in_scope(const Strings& controllers, const Limits& limits,
+Result<> Cgroups::hold_in_scope(const Strings& controllers, const policy::Limits& limits,
                                 const MountTable& mounts, pid_t init) {
   const std::string program = find_program("busctl", "/usr/bin:/bin:/run/current-system/sw/bin");
   if (program.empty() || !is_directory("/run/systemd/system")) return fail("there is no systemd");
@@ -203,7 +204,7 @@ Result<> Cgroups::hold_in_scope(const Strings& controllers, const Limits& limits
   return {};
 }
 
-void Cgroups::hold(const Limits& limits, const MountTable& mounts, pid_t init) {
+void Cgroups::hold(const policy::Limits& limits, const MountTable& mounts, pid_t init) {
   Strings wanted = {"memory", "pids", "cpu"};
   std::erase_if(wanted,
                 [&](const auto& name) { return control_settings(name, limits, 2).empty(); });
@@ -252,4 +253,4 @@ uint64_t Cgroups::memory_kills() const {
   return 0;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -8,12 +8,13 @@
 #include "base/mount_table.h"
 #include "policy/policy.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // Control files and their values, in the order to write them.
 using ControlSettings = std::vector<std::pair<std::string, std::string>>;
 // `controller` is "memory", "pids" or "cpu". Empty where the limits ask nothing of it.
-ControlSettings control_settings(const std::string& controller, const Limits& limits, int version);
+ControlSettings control_settings(const std::string& controller, const policy::Limits& limits,
+                                 int version);
 
 // The directory of the cgroup that a /proc/PID/cgroup text names for a version 1 controller, or,
 // where `controller` is empty, in the version 2 hierarchy. Empty where that is not mounted.
@@ -33,7 +34,7 @@ class Cgroups {
   ~Cgroups();
 
   // Holds as many of the limits as this system lets us.
-  void hold(const Limits& limits, const MountTable& mounts, pid_t init);
+  void hold(const policy::Limits& limits, const MountTable& mounts, pid_t init);
   // "cgroup2", "systemd" or "cgroup1"; empty where that controller's limit is not held.
   std::string mechanism(const std::string& controller) const;
   // Without the page cache, which the kernel can take back. 0 where memory is not held.
@@ -50,14 +51,14 @@ class Cgroups {
   };
 
   Result<> hold_beneath(const std::string& parent, const Strings& controllers, int version,
-                        const Limits& limits, pid_t init);
+                        const policy::Limits& limits, pid_t init);
   Result<> hold_in_version_2(const std::string& own, const Strings& controllers,
-                             const Limits& limits, pid_t init);
-  Result<> hold_in_scope(const Strings& controllers, const Limits& limits, const MountTable& mounts,
-                         pid_t init);
+                             const policy::Limits& limits, pid_t init);
+  Result<> hold_in_scope(const Strings& controllers, const policy::Limits& limits,
+                         const MountTable& mounts, pid_t init);
 
   std::vector<Held> held_;
   Strings created_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -22,7 +22,7 @@
 
 EMBEDDED_FILE(init_program)
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 template <typename T>
@@ -69,10 +69,10 @@ Result<std::unique_ptr<Container>> Container::launch(LaunchPlan plan) {
       TRY(fork_into_namespaces(CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS));
   if (container->init_.pid == 0) {
     ends.first.close();
-    set_up_and_run_init(std::move(container->plan_), Channel(std::move(ends.second)));
+    set_up_and_run_init(std::move(container->plan_), ipc::Channel(std::move(ends.second)));
   }
   ends.second.close();
-  container->channel_ = Channel(std::move(ends.first));
+  container->channel_ = ipc::Channel(std::move(ends.first));
   TRY(container->with_childs_cause(container->proceed()));
   return container;
 }
@@ -84,8 +84,8 @@ Result<> Container::with_childs_cause(Result<> step) {
     return fail("the memory limit is too low for a sandbox to start", "raise --memory");
   }
   if (wait_for(channel_.fd(), POLLIN, 0)) {
-    for (const Frame& frame : channel_.receive_ready().value_or(std::vector<Frame>())) {
-      if (const auto failed = decode<Failed>(frame)) step = Failure(failed->error());
+    for (const ipc::Frame& frame : channel_.receive_ready().value_or(std::vector<ipc::Frame>())) {
+      if (const auto failed = ipc::decode<ipc::Failed>(frame)) step = Failure(failed->error());
     }
   }
   return explained(std::move(step));
@@ -96,7 +96,7 @@ Result<> Container::proceed() {
   TRY(map_identity(init_.pid, plan_.inside, plan_.on_host));
   mechanisms_ = TRY(hold_limits(plan_, init_.pid, cgroups_, cpus_));
   if (plan_.shows_limits) limit_view_ = LimitView(plan_.limits, cpus_.cpus());
-  landlock_version_ = TRY(redoubt::landlock_version());
+  landlock_version_ = TRY(confine::landlock_version());
   return channel_.send(
       Proceed{.max_processes = plan_.limits.pids.value_or(kDefaultMaxProcesses) + 1,
               .landlock_version = landlock_version_,
@@ -248,17 +248,18 @@ void Container::ask_for_copy_up() {
 
 Result<> Container::handle_messages() {
   using namespace init_protocol;
-  for (const Frame& frame : TRY(channel_.receive_ready())) {
-    if (frame.type == Failed::kType) return Failure(TRY(decode<Failed>(frame)).error());
+  for (const ipc::Frame& frame : TRY(channel_.receive_ready())) {
+    if (frame.type == ipc::Failed::kType)
+      return Failure(TRY(ipc::decode<ipc::Failed>(frame)).error());
     if (jobs_ && TRY(jobs_->take(frame))) continue;
     if (frame.type == Stopped::kType) {
-      events_.on_stopped(TRY(decode<Stopped>(frame)).signal);
+      events_.on_stopped(TRY(ipc::decode<Stopped>(frame)).signal);
     } else if (frame.type == CopyUp::kType) {
-      calls_->let_continue(TRY(decode<CopyUp>(frame)).call);
+      calls_->let_continue(TRY(ipc::decode<CopyUp>(frame)).call);
       if (!renames_waiting_.empty()) renames_waiting_.pop_front();
       ask_for_copy_up();
     } else {
-      finish(TRY(decode<Exited>(frame)));
+      finish(TRY(ipc::decode<Exited>(frame)));
       break;
     }
   }
@@ -316,7 +317,7 @@ void Container::thaw() {
 }
 
 uint64_t Container::memory_in_use(uint64_t limit) const {
-  memory_last_counted_ = redoubt::memory_in_use(plan_, init_.pid, root_, segments_, limit);
+  memory_last_counted_ = backend::memory_in_use(plan_, init_.pid, root_, segments_, limit);
   return memory_last_counted_;
 }
 
@@ -328,4 +329,4 @@ JsonObject Container::protections() const {
   return json.number("landlock", landlock_version_);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -13,7 +13,7 @@
 #include "backend/container/tracer.h"
 #include "ipc/channel.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // The container back end: a sandbox made of namespaces, on the host's kernel.
 class Container final : public Backend {
@@ -54,7 +54,7 @@ class Container final : public Backend {
   const LimitMechanisms& limit_mechanisms() const override { return mechanisms_; }
   uint64_t memory_in_use(uint64_t limit) const override;
   uint64_t disk_in_deleted_files() const override {
-    return redoubt::disk_in_deleted_files(init_.pid);
+    return backend::disk_in_deleted_files(init_.pid);
   }
   bool has_killed_for_memory() const override { return cgroups_.has_killed_for_memory(); }
 
@@ -82,7 +82,7 @@ class Container final : public Backend {
   mutable uint64_t memory_last_counted_ = 0;  // for the watchdog
   int landlock_version_ = 0;
   Child init_;
-  Channel channel_;
+  ipc::Channel channel_;
   Directory root_;
   Fd segments_;
   StreamEnds streams_;
@@ -98,4 +98,4 @@ class Container final : public Backend {
   std::deque<WatchedCall> renames_waiting_;  // the init is at work on the first
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

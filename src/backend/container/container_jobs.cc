@@ -6,7 +6,7 @@
 
 #include "backend/container/process_table.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 using namespace init_protocol;
 
@@ -40,9 +40,9 @@ void ContainerJobs::send_waiting() {
   }
 }
 
-Result<bool> ContainerJobs::take(const Frame& frame) const {
-  if (frame.type == JobStopped::kType) events_.on_stopped(TRY(decode<JobStopped>(frame)));
-  if (frame.type == JobEnded::kType) events_.on_ended(TRY(decode<JobEnded>(frame)));
+Result<bool> ContainerJobs::take(const ipc::Frame& frame) const {
+  if (frame.type == JobStopped::kType) events_.on_stopped(TRY(ipc::decode<JobStopped>(frame)));
+  if (frame.type == JobEnded::kType) events_.on_ended(TRY(ipc::decode<JobEnded>(frame)));
   return frame.type == JobStopped::kType || frame.type == JobEnded::kType;
 }
 
@@ -62,4 +62,4 @@ bool ContainerJobs::kill_largest_process() {
   return true;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -7,12 +7,12 @@
 #include "backend/job_host.h"
 #include "ipc/channel.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 class ContainerJobs final : public JobHost {
  public:
   struct Parts {
-    Channel& channel;
+    ipc::Channel& channel;
     const Directory& root;
     const LaunchPlan& plan;
     const Cgroups& cgroups;
@@ -30,7 +30,7 @@ class ContainerJobs final : public JobHost {
   bool kill_largest_process() override;
 
   // False where the init's message is not about a job.
-  Result<bool> take(const Frame& frame) const;
+  Result<bool> take(const ipc::Frame& frame) const;
   void send_waiting();
 
  private:
@@ -46,4 +46,4 @@ class ContainerJobs final : public JobHost {
   uint64_t own_kills_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

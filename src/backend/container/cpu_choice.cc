@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // A claim is an abstract socket's name, which the kernel frees however its owner ends. It is only a
 // hint: nothing listens there, and the last round takes any CPU.
@@ -45,4 +45,4 @@ Result<> CpuChoice::pin(pid_t process, size_t count) {
   return check(sched_setaffinity(process, sizeof chosen, &chosen), "cannot limit the CPUs");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -6,7 +6,7 @@
 
 #include "base/fd.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // The CPUs that one sandbox runs on. While this lives, other sandboxes prefer other CPUs.
 class CpuChoice {
@@ -23,4 +23,4 @@ class CpuChoice {
   std::vector<Fd> claims_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

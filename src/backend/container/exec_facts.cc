@@ -15,7 +15,7 @@
 #include "base/file.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 // Above the most that the kernel takes, which is 6 MiB with the environment.
@@ -125,4 +125,4 @@ ExecRecord describe_request(const WatchedCall& call) {
   return record;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

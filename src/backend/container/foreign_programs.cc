@@ -11,7 +11,7 @@
 
 #include "base/fd.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // The kernel gives a 32-bit process's registers in their own, smaller form.
 bool runs_32_bit_code(pid_t process) {
@@ -45,4 +45,4 @@ pid_t start_explaining_32_bit_kill(pid_t process) {
   _exit(0);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

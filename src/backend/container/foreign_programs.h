@@ -3,7 +3,7 @@
 #include <sys/types.h>
 
 // The seccomp filter kills a 32-bit program at its first system call, with no word of why.
-namespace redoubt {
+namespace redoubt::backend {
 
 // Of a process that we trace, and that is stopped at the end of its exec.
 bool runs_32_bit_code(pid_t process);
@@ -12,4 +12,4 @@ bool runs_32_bit_code(pid_t process);
 // its id, or -1.
 pid_t start_explaining_32_bit_kill(pid_t process);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

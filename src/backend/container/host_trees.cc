@@ -13,7 +13,7 @@
 #include "base/path.h"
 #include "base/process.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 using Kind = Mount::Kind;
@@ -95,7 +95,7 @@ Result<HostTrees> clone_host_trees(const LaunchPlan& plan) {
     if (mount.kind != Kind::kLayered) continue;
     for (const std::string& path : lower_trees(mount)) {
       if (auto mapped = located(maps.hand_over(trees[path]), path); !mapped) {
-        mapped.error().code = kLayerUnsupported;
+        mapped.error().kind = ErrorKind::kUnsupported;
         return Failure(mapped.error());
       }
     }
@@ -103,4 +103,4 @@ Result<HostTrees> clone_host_trees(const LaunchPlan& plan) {
   return trees;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

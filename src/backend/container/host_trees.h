@@ -6,7 +6,7 @@
 #include "backend/launch_plan.h"
 #include "base/fd.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // The user's own files and trees that a plan names, by path.
 using HostTrees = std::map<std::string, Fd>;
@@ -18,7 +18,4 @@ Result<HostTrees> open_host_trees(const LaunchPlan& plan);
 // on which what belongs to the tree's owner belongs to the sandbox.
 Result<HostTrees> clone_host_trees(const LaunchPlan& plan);
 
-// The `code` of an error that a plain copy of the project, in place of a layer, would not have.
-constexpr int kLayerUnsupported = -1;
-
-}  // namespace redoubt
+}  // namespace redoubt::backend

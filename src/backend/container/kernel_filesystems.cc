@@ -6,7 +6,7 @@
 #include "backend/container/mount_api.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 constexpr uint64_t kNoPrograms = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC;
@@ -89,4 +89,4 @@ Result<> add_kernel_filesystems(const Directory& root) {
   return add_dev(root);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

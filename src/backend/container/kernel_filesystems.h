@@ -3,7 +3,7 @@
 #include "backend/container/limit_files.h"
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // Gives a new root its /proc, /sys and /dev. The host's must still be visible.
 Result<> add_kernel_filesystems(const Directory& root);
@@ -13,4 +13,4 @@ Result<Fd> add_limit_files(const Directory& root, const LimitFiles& files);
 // Shows one of the host's devices in the /dev of that root.
 Result<> add_device(const Directory& dev, const std::string& name);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

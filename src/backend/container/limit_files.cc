@@ -5,7 +5,7 @@
 #include "backend/container/cgroup.h"
 #include "base/file.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 // Files are rewritten in place, so a number keeps its width and no reader sees a line shift.
@@ -42,7 +42,7 @@ bool is_among(std::string_view number, const std::vector<int>& cpus) {
 
 }  // namespace
 
-LimitFiles cgroup_limit_files(const Limits& limits) {
+LimitFiles cgroup_limit_files(const policy::Limits& limits) {
   std::map<std::string, std::string> values = {{"cgroup.controllers", "cpu memory pids"},
                                                {"memory.max", "max"},
                                                {"memory.high", "max"},
@@ -110,4 +110,4 @@ LimitFile online_cpus_file(const std::vector<int>& cpus) {
   return {"limits/online", join(numbers, ",") + "\n", "sys/devices/system/cpu/online"};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

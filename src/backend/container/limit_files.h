@@ -8,7 +8,7 @@
 
 // The text of the kernel's files from which programs learn how much they may use, as it would be on
 // a machine of the sandbox's size. Nothing here enforces a limit.
-namespace redoubt {
+namespace redoubt::backend {
 
 struct LimitFile {
   std::string name;  // beneath /sys/fs
@@ -19,7 +19,7 @@ struct LimitFile {
 using LimitFiles = std::vector<LimitFile>;
 
 // /sys/fs/cgroup, by the names of both versions: programs choose by /proc/self/cgroup.
-LimitFiles cgroup_limit_files(const Limits& limits);
+LimitFiles cgroup_limit_files(const policy::Limits& limits);
 
 // Those that change with the memory in use. `meminfo` is the host's /proc/meminfo.
 LimitFiles memory_usage_files(std::string_view meminfo, uint64_t total, uint64_t used);
@@ -29,4 +29,4 @@ LimitFile cpuinfo_file(std::string_view cpuinfo, const std::vector<int>& cpus);
 LimitFile stat_file(std::string_view stat, const std::vector<int>& cpus);
 LimitFile online_cpus_file(const std::vector<int>& cpus);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -8,9 +8,9 @@
 
 #include <cstring>
 
-namespace redoubt {
+namespace redoubt::backend {
 
-LimitView::LimitView(const Limits& limits, std::vector<int> cpus)
+LimitView::LimitView(const policy::Limits& limits, std::vector<int> cpus)
     : limits_(limits), cpus_(std::move(cpus)) {
   if (!limits.memory_bytes) return;
   host_meminfo_ = read_file("/proc/meminfo").value_or("");
@@ -75,4 +75,4 @@ bool LimitView::answer_sysinfo(const WatchedCall& call, int listener) const {
   return ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response) == 0;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -4,7 +4,7 @@
 #include "backend/container/watched_calls.h"
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // Shows a sandbox its limits as the size of its machine, so that runtimes size their heaps and
 // thread pools to fit. It is the same whatever enforces them, and shows none of the host's cgroups.
@@ -12,7 +12,7 @@ class LimitView {
  public:
   LimitView() = default;
   // `cpus` are those that the sandbox runs on, in order, or none if it has them all.
-  LimitView(const Limits& limits, std::vector<int> cpus);
+  LimitView(const policy::Limits& limits, std::vector<int> cpus);
 
   bool has_files() const { return limits_.memory_bytes || limits_.millicpus || limits_.pids; }
   // For the child to create.
@@ -32,7 +32,7 @@ class LimitView {
  private:
   void rewrite(const LimitFile& file) const;
 
-  Limits limits_;
+  policy::Limits limits_;
   std::vector<int> cpus_;
   std::string host_meminfo_;
   uint64_t total_memory_ = 0;
@@ -41,4 +41,4 @@ class LimitView {
   Directory directory_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -10,7 +10,7 @@
 
 #include "backend/container/process_table.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 constexpr std::string_view kCgroupFix =
@@ -146,4 +146,4 @@ uint64_t memory_in_use(const LaunchPlan& plan, pid_t init, const Directory& root
   return unshared + std::max(shared, in_files);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -10,7 +10,7 @@
 #include "backend/container/cpu_choice.h"
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // Puts the init under the limits, and refuses one that nothing here can hold.
 Result<LimitMechanisms> hold_limits(const LaunchPlan& plan, pid_t init, Cgroups& cgroups,
@@ -25,4 +25,4 @@ uint64_t disk_in_deleted_files(pid_t init);
 uint64_t memory_in_use(const LaunchPlan& plan, pid_t init, const Directory& root,
                        const Fd& segments, uint64_t limit);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -8,7 +8,7 @@
 #include "backend/launch_plan.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 // Empty where the call names no path, or creates it.
@@ -84,7 +84,7 @@ std::string path_missed_by(const WatchedCall& call, const Directory& root) {
     if (!is_ordinary()) return {};
     found = find_inside(root, path);
   }
-  return !found && found.error().code == ENOENT ? path : "";
+  return !found && found.error().is_not_found() ? path : "";
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

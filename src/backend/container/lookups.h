@@ -6,7 +6,7 @@
 #include "backend/container/watched_calls.h"
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // The system calls that look a path up, besides exec, which is always watched.
 std::vector<uint32_t> lookup_calls();
@@ -15,4 +15,4 @@ std::vector<uint32_t> lookup_calls();
 // consulted, so neither the call's result nor its duration depends on what the host has.
 std::string path_missed_by(const WatchedCall& call, const Directory& root);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/mount.h>
 
-namespace redoubt {
+namespace redoubt::backend {
 
 Result<Fd> new_filesystem(const std::string& type, const Strings& options, uint64_t attributes) {
   const std::string failure = "cannot mount " + type;
@@ -49,4 +49,4 @@ Result<> map_owners(const Fd& mount, const Fd& user_namespace) {
                "cannot map the owners of files");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -8,7 +8,7 @@
 
 // The kernel's descriptor-based mount calls. A mount is made detached, and then attached to a
 // place that is already open, so no path is ever resolved twice.
-namespace redoubt {
+namespace redoubt::backend {
 
 // Each option is "flag" or "key=value". `attributes` are MOUNT_ATTR_* bits.
 Result<Fd> new_filesystem(const std::string& type, const Strings& options, uint64_t attributes);
@@ -21,4 +21,4 @@ Result<> make_read_only(int mount);
 // Shows a detached mount's files as owned according to a user namespace's map.
 Result<> map_owners(const Fd& mount, const Fd& user_namespace);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

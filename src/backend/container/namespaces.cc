@@ -9,7 +9,7 @@
 #include "backend/diagnosis.h"
 #include "base/file.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 // What an id of ours is in the user namespace above, where we have it at all.
@@ -79,4 +79,4 @@ Error explain_namespace_failure(Error error) {
   return diagnose(MachineFacts::observe(), std::move(error));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -5,7 +5,7 @@
 #include "backend/launch_plan.h"
 #include "base/fd.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 struct Child {
   pid_t pid = -1;  // 0 in the child itself
@@ -28,4 +28,4 @@ Result<Identity> identity_on_host(uint32_t seed);
 // Why the kernel would refuse a user namespace, or the capabilities in one, and what to do.
 Error explain_namespace_failure(Error error);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

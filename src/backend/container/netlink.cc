@@ -6,7 +6,7 @@
 #include <array>
 #include <cstring>
 
-namespace redoubt {
+namespace redoubt::backend {
 
 std::string netlink_attribute(int type, const std::string& payload) {
   std::string bytes =
@@ -31,8 +31,8 @@ Result<> netlink_request(const Fd& socket, const std::string& messages, std::str
   TRY(check(recv(socket.get(), reply.data(), reply.size(), MSG_DONTWAIT), failure));
   nlmsgerr outcome{};
   std::memcpy(&outcome, &reply[sizeof(nlmsghdr)], sizeof outcome);
-  if (outcome.error != 0) return fail_with_code(-outcome.error, failure);
+  if (outcome.error != 0) return fail_with_errno(-outcome.error, failure);
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -4,7 +4,7 @@
 
 #include "base/fd.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 template <typename T>
 std::string bytes_of(const T& value) {
@@ -17,4 +17,4 @@ std::string netlink_message(int type, int flags, const std::string& body);
 // Sends messages of which one has NLM_F_ACK, and gives the first error.
 Result<> netlink_request(const Fd& socket, const std::string& messages, std::string_view failure);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -17,7 +17,7 @@
 #include "net/sandbox_network.h"
 #include "net/wildcard_socket.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 Result<> bring_up_loopback() {
@@ -29,7 +29,7 @@ Result<> bring_up_loopback() {
 
   // With 127.0.0.1 alone, getaddrinfo takes the machine for one without IPv4.
   ifreq alias{.ifr_ifrn = {"lo:0"}};
-  const sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(kGatewayAddress)}};
+  const sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(net::kGatewayAddress)}};
   std::memcpy(&alias.ifr_addr, &address, sizeof address);
   return check(ioctl(control.get(), SIOCSIFADDR, &alias), "cannot give loopback an address");
 }
@@ -73,22 +73,25 @@ Result<NetworkSockets> enter_new_network(const LaunchPlan& plan) {
   sockets.netfilter = TRY(or_fix(own(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_NETFILTER),
                                      "cannot open a netfilter socket"),
                                  kNetfilterFix));
-  sockets.listeners.push_back(TRY(bind_socket(SOCK_STREAM, kGatewayAddress, kGatewayPort)));
+  sockets.listeners.push_back(
+      TRY(net::bind_socket(SOCK_STREAM, net::kGatewayAddress, net::kGatewayPort)));
   for (const uint16_t port : plan.routed_ports) {
-    for (Fd& listener : TRY(listen_on_localhost(port)))
+    for (Fd& listener : TRY(net::listen_on_localhost(port)))
       sockets.listeners.push_back(std::move(listener));
   }
   // Some clients have their server built in, so DNS is on every address, unless the user has
   // another use for its port.
-  const bool has_ipv6 = has_ipv6_loopback();
+  const bool has_ipv6 = net::has_ipv6_loopback();
   const bool is_dns_everywhere =
-      !contains(plan.routed_ports, kDnsPort) && !contains(plan.published_ports, kDnsPort);
-  sockets.dns = TRY(is_dns_everywhere ? bind_to_all_addresses(SOCK_DGRAM, kDnsPort, has_ipv6)
-                                      : bind_socket(SOCK_DGRAM, kGatewayAddress, kDnsPort));
+      !contains(plan.routed_ports, net::kDnsPort) && !contains(plan.published_ports, net::kDnsPort);
+  sockets.dns =
+      TRY(is_dns_everywhere ? net::bind_to_all_addresses(SOCK_DGRAM, net::kDnsPort, has_ipv6)
+                            : net::bind_socket(SOCK_DGRAM, net::kGatewayAddress, net::kDnsPort));
   if (is_dns_everywhere)
-    sockets.listeners.push_back(TRY(bind_to_all_addresses(SOCK_STREAM, kDnsPort, has_ipv6)));
+    sockets.listeners.push_back(
+        TRY(net::bind_to_all_addresses(SOCK_STREAM, net::kDnsPort, has_ipv6)));
   sockets.watchers = TRY(watch_stray_packets({plan.address_pool, has_ipv6, is_dns_everywhere}));
   return sockets;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -3,7 +3,7 @@
 #include "backend/container/mount_api.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 Result<Directory> force_directory(const Directory& root, const std::string& path) {
@@ -70,4 +70,4 @@ Result<> Places::put_link(const std::string& path, const std::string& target) {
   return parent_.make_link(name, target);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

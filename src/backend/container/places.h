@@ -2,7 +2,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // Makes room for things in a root that is being built. A kept home is the sandbox's own work, so
 // anything may stand in the way; no link is followed. Paths are relative, and parents come first.
@@ -26,4 +26,4 @@ class Places {
   std::optional<std::string> parent_path_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -4,7 +4,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 std::string process_file(pid_t pid, std::string_view name) {
   return read_file(concat("/proc/", pid, "/", name)).value_or("");
@@ -45,4 +45,4 @@ std::vector<Task> tasks_beneath(pid_t init) {
   return tasks;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -8,7 +8,7 @@
 #include <vector>
 
 // A sandbox's processes, as the host's /proc shows them. Ids are the host's.
-namespace redoubt {
+namespace redoubt::backend {
 
 struct Task {
   pid_t process = 0;
@@ -24,4 +24,4 @@ std::string process_link(pid_t pid, std::string_view name);
 // The last number on the line "KEY: ..." of such a text, or 0.
 uint64_t process_field(std::string_view text, std::string_view key);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -15,7 +15,7 @@
 // In nft's own words, for the default pool:
 //   table ip redoubt { chain out { type nat hook output priority -100;
 //     ip daddr 127.64.0.0/10 meta l4proto tcp dnat to 127.64.0.1:61001 } }
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 std::string nested(int type, const std::string& payload) {
@@ -57,12 +57,12 @@ std::string load(uint32_t destination, const std::string& value) {
                     number(NFTA_IMMEDIATE_DREG, destination) + data(NFTA_IMMEDIATE_DATA, value));
 }
 
-std::string rule_expressions(const AddressPool& pool) {
+std::string rule_expressions(const net::AddressPool& pool) {
   return header_field_is(offsetof(iphdr, daddr), bytes_of(htonl(pool.mask())),
                          bytes_of(htonl(pool.network))) +
          header_field_is(offsetof(iphdr, protocol), "\xff", std::string(1, IPPROTO_TCP)) +
-         load(NFT_REG_1, bytes_of(htonl(kGatewayAddress))) +
-         load(NFT_REG_2, bytes_of(htons(kGatewayPort))) +
+         load(NFT_REG_1, bytes_of(htonl(net::kGatewayAddress))) +
+         load(NFT_REG_2, bytes_of(htons(net::kGatewayPort))) +
          expression("nat", number(NFTA_NAT_TYPE, NFT_NAT_DNAT) +
                                number(NFTA_NAT_FAMILY, NFPROTO_IPV4) +
                                number(NFTA_NAT_REG_ADDR_MIN, NFT_REG_1) +
@@ -80,7 +80,7 @@ std::string creation(int type, int flags, const std::string& attributes) {
   return message((NFNL_SUBSYS_NFTABLES << 8) | type, NLM_F_CREATE | flags, attributes);
 }
 
-std::string batch(const AddressPool& pool) {
+std::string batch(const net::AddressPool& pool) {
   constexpr auto kNatPriority = static_cast<uint32_t>(-100);
   return message(NFNL_MSG_BATCH_BEGIN, 0, "") +
          creation(NFT_MSG_NEWTABLE, 0, name(NFTA_TABLE_NAME, "redoubt")) +
@@ -97,10 +97,10 @@ std::string batch(const AddressPool& pool) {
 
 }  // namespace
 
-Result<> redirect_to_gateway(const Fd& netfilter, const AddressPool& pool) {
+Result<> redirect_to_gateway(const Fd& netfilter, const net::AddressPool& pool) {
   return or_fix(netlink_request(netfilter, batch(pool),
                                 "cannot redirect the sandbox's connections to the gateway"),
                 kNetfilterFix);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

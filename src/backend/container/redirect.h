@@ -5,13 +5,13 @@
 #include "base/fd.h"
 #include "net/address_pool.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 constexpr std::string_view kNetfilterFix =
     "load the kernel's NAT support: sudo modprobe -a nf_tables nft_chain_nat nft_nat";
 
 // Sends TCP for every address of the pool, on every port, to the gateway's one listener. It is a
 // convenience and no boundary: without the rule those connections just fail.
-Result<> redirect_to_gateway(const Fd& netfilter, const AddressPool& pool);
+Result<> redirect_to_gateway(const Fd& netfilter, const net::AddressPool& pool);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -12,7 +12,7 @@
 #include "backend/container/process_table.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 Fd open_inside(const Directory& root, const std::string& path, uint64_t flags) {
@@ -103,4 +103,4 @@ Strings directories_to_copy_up(const WatchedCall& call, const Directory& root,
   return directories;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -19,7 +19,7 @@
 #include "base/mount_table.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 using Kind = Mount::Kind;
@@ -121,7 +121,7 @@ class RootBuilder {
 
   Result<> cover(const std::string& path) const {
     const auto place = root().open_file(path, O_PATH);
-    if (!place && place.error().code == ENOENT) return {};
+    if (!place && place.error().is_not_found()) return {};
     if (!place) return Failure(place.error());
     const bool is_directory = S_ISDIR(TRY(file_status(place->get())).st_mode);
     return attach(
@@ -155,8 +155,9 @@ class RootBuilder {
                                   {"lowerdir=" + lower, "upperdir=" + proc_path(upper.get()),
                                    "workdir=" + proc_path(work.get()), "userxattr", "volatile"},
                                   kHarmless);
-    if (!overlay && contains(std::vector{EINVAL, ENODEV, EOPNOTSUPP}, overlay.error().code)) {
-      overlay.error().code = kLayerUnsupported;
+    if (!overlay &&
+        contains(std::vector{EINVAL, ENODEV, EOPNOTSUPP}, overlay.error().errno_value)) {
+      overlay.error().kind = ErrorKind::kUnsupported;
     }
     return overlay;
   }
@@ -221,7 +222,7 @@ class RootBuilder {
         TRY(root().make_link(inner, TRY(source.link_target(entry.name))));
       } else if (auto opened = source.open_file(entry.name, O_PATH); opened && is_data(*opened)) {
         auto added = add_granted(*opened, source.path_of(entry.name), inner);
-        if (!added && added.error().code != EACCES) return added;
+        if (!added && added.error().errno_value != EACCES) return added;
       }
     }
     sealed_later_.push_back(std::move(frame));
@@ -276,4 +277,4 @@ Result<> enter_new_root(const LaunchPlan& plan, BareRoot bare, HostTrees cloned,
   return pivot_into(builder.root());
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

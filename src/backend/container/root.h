@@ -6,7 +6,7 @@
 #include "backend/launch_plan.h"
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // What every sandbox's filesystem begins with, whatever its plan.
 struct BareRoot {
@@ -21,4 +21,4 @@ Result<BareRoot> make_bare_root();
 Result<> enter_new_root(const LaunchPlan& plan, BareRoot bare, HostTrees cloned,
                         const std::function<Result<>()>& on_layers_made);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

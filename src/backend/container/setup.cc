@@ -28,7 +28,7 @@
 #include "confine/seccomp.h"
 #include "ipc/init_messages.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 Result<> lower_limit(__rlimit_resource resource, rlim_t most) {
@@ -46,14 +46,15 @@ Result<> lower_limits(const LaunchPlan& plan, const Proceed& settings) {
   return lower_limit(RLIMIT_CORE, 0);
 }
 
-std::vector<PathGrant> path_grants(const LaunchPlan& plan) {
-  std::vector<PathGrant> grants = {{.path = "/"},
-                                   {.path = "/dev", .access = PathAccess::kWriteExisting},
-                                   {.path = "/proc", .access = PathAccess::kWriteExisting}};
+std::vector<confine::PathGrant> path_grants(const LaunchPlan& plan) {
+  std::vector<confine::PathGrant> grants = {
+      {.path = "/"},
+      {.path = "/dev", .access = confine::PathAccess::kWriteExisting},
+      {.path = "/proc", .access = confine::PathAccess::kWriteExisting}};
   for (const Mount& mount : plan.mounts) {
     using enum Mount::Kind;
     if (mount.kind == kWritable || mount.kind == kLayered || mount.kind == kMemory) {
-      grants.push_back({.path = mount.target, .access = PathAccess::kEverything});
+      grants.push_back({.path = mount.target, .access = confine::PathAccess::kEverything});
     }
   }
   return grants;
@@ -65,22 +66,22 @@ Result<> take_identity(const LaunchPlan& plan) {
   TRY(check(prctl(PR_SET_PDEATHSIG, SIGKILL), "cannot tie the sandbox's life to redoubt's"));
   TRY(check(setsid(), "cannot leave the user's terminal"));
   TRY(check(unshare(CLONE_NEWCGROUP), "cannot create a cgroup namespace"));
-  return check(sethostname(kSandboxHostName.data(), kSandboxHostName.size()),
+  return check(sethostname(net::kSandboxHostName.data(), net::kSandboxHostName.size()),
                "cannot set the host name");
 }
 
 // Order matters: each step needs something that a later one gives up.
 Result<Fd> confine(const LaunchPlan& plan, const Proceed& settings) {
   TRY(lower_limits(plan, settings));
-  TRY(drop_privileges());
-  TRY(restrict_paths(settings.landlock_version, path_grants(plan)));
+  TRY(confine::drop_privileges());
+  TRY(confine::restrict_paths(settings.landlock_version, path_grants(plan)));
   std::vector<uint32_t> also_watched;
   if (plan.traces_lookups) also_watched = lookup_calls();
   if (settings.watches_sysinfo) also_watched.push_back(SYS_sysinfo);
-  return install_sandbox_filter(settings.cpus_pinned, also_watched);
+  return confine::install_sandbox_filter(settings.cpus_pinned, also_watched);
 }
 
-Result<> hand_over(Channel& supervisor, const Fd& listener, const Directory& root,
+Result<> hand_over(ipc::Channel& supervisor, const Fd& listener, const Directory& root,
                    const StreamEnds& ends, const Fd& segments, const NetworkSockets& sockets) {
   std::vector<int> passed = {listener.get(), root.fd()};
   for (const Fd* end : {&ends.terminal, &ends.input, &ends.output, &ends.errors, &segments}) {
@@ -90,13 +91,13 @@ Result<> hand_over(Channel& supervisor, const Fd& listener, const Directory& roo
   return supervisor.send(Confined{.lists_segments = static_cast<bool>(segments)}, passed);
 }
 
-Result<> run_init(const Fd& program, Channel& supervisor, const std::vector<Fd>& streams) {
+Result<> run_init(const Fd& program, ipc::Channel& supervisor, const std::vector<Fd>& streams) {
   std::vector<int> descriptors;
   descriptors.reserve(streams.size() + 1);
   for (const Fd& stream : streams) descriptors.push_back(stream.get());
   descriptors.insert(descriptors.begin() + init_protocol::kChannelFd, supervisor.fd());
   const Fd moved_program = TRY(duplicate(program.get(), static_cast<int>(descriptors.size())));
-  supervisor = Channel(TRY(duplicate(supervisor.fd(), static_cast<int>(descriptors.size()))));
+  supervisor = ipc::Channel(TRY(duplicate(supervisor.fd(), static_cast<int>(descriptors.size()))));
   descriptors[init_protocol::kChannelFd] = supervisor.fd();
   TRY(place_descriptors(descriptors));
   const Strings arguments = {"redoubt-init"};
@@ -106,14 +107,14 @@ Result<> run_init(const Fd& program, Channel& supervisor, const std::vector<Fd>&
 }
 
 // One at a time, since a read stops at the first message that carries any.
-Result<Fd> receive_descriptor(Channel& supervisor) {
+Result<Fd> receive_descriptor(ipc::Channel& supervisor) {
   TRY(supervisor.receive<Handed>());
   std::vector<Fd> received = supervisor.take_descriptors();
   if (received.size() != 1) return fail("a descriptor for the sandbox was lost on its way");
   return std::move(received[0]);
 }
 
-Result<> build_root(LaunchPlan& plan, const Proceed& settings, Channel& supervisor) {
+Result<> build_root(LaunchPlan& plan, const Proceed& settings, ipc::Channel& supervisor) {
   BareRoot bare = TRY(make_bare_root());
   if (!settings.limit_files.empty()) {
     const Fd writable = TRY(add_limit_files(bare.root, settings.limit_files));
@@ -132,10 +133,10 @@ Result<> build_root(LaunchPlan& plan, const Proceed& settings, Channel& supervis
 }
 
 // All that does not depend on the mounts comes first, while the supervisor works those out.
-Result<> set_up(LaunchPlan& plan, Channel& supervisor) {
+Result<> set_up(LaunchPlan& plan, ipc::Channel& supervisor) {
   const Proceed settings = TRY(supervisor.receive<Proceed>());
   TRY(take_identity(plan));
-  TRY(drop_bounding_set());
+  TRY(confine::drop_bounding_set());
 
   const NetworkSockets sockets = TRY(enter_new_network(plan));
   const mode_t users_mask = umask(022);
@@ -154,10 +155,10 @@ Result<> set_up(LaunchPlan& plan, Channel& supervisor) {
 
 }  // namespace
 
-void set_up_and_run_init(LaunchPlan plan, Channel supervisor) {
+void set_up_and_run_init(LaunchPlan plan, ipc::Channel supervisor) {
   const Error error = set_up(plan, supervisor).error();
-  ignore_failure(supervisor.send(Failed::from(error)));
+  ignore_failure(supervisor.send(ipc::Failed::from(error)));
   _exit(125);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -4,7 +4,7 @@
 #include "backend/launch_plan.h"
 #include "ipc/channel.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // The supervisor tells the child that its ids are mapped and its cgroup joined.
 struct Proceed {
@@ -55,6 +55,6 @@ struct Confined {
 };
 
 // The life of the child from clone until it runs the init. The plan has no mounts yet.
-[[noreturn]] void set_up_and_run_init(LaunchPlan plan, Channel supervisor);
+[[noreturn]] void set_up_and_run_init(LaunchPlan plan, ipc::Channel supervisor);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

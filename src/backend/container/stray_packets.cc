@@ -15,7 +15,7 @@
 #include "backend/container/netlink.h"
 #include "net/sandbox_network.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 constexpr std::string_view kCannotWatch = "cannot watch for connections to bare addresses";
@@ -47,15 +47,15 @@ void drop_where(Filter& filter, bool is_equal, uint32_t value) {
 
 // Loopback is the sandbox's own, and the pool is the gateway's. TCP to the pool gets here only
 // while no name has an address, since it is redirected after that.
-void drop_own_addresses(Filter& filter, const AddressPool& pool, int protocol) {
+void drop_own_addresses(Filter& filter, const net::AddressPool& pool, int protocol) {
   load(filter, BPF_W | BPF_ABS, offsetof(iphdr, daddr));
-  drop_where(filter, true, kGatewayAddress);
+  drop_where(filter, true, net::kGatewayAddress);
   if (protocol != IPPROTO_TCP) {
     mask(filter, pool.mask());
     drop_where(filter, true, pool.network);
     load(filter, BPF_W | BPF_ABS, offsetof(iphdr, daddr));
   }
-  mask(filter, AddressPool().mask());
+  mask(filter, net::AddressPool().mask());
   for (const uint32_t quarter : {0x7f000000, 0x7f400000, 0x7f800000, 0x7fc00000}) {
     if (quarter != pool.network) drop_where(filter, true, quarter);
   }
@@ -78,7 +78,7 @@ Filter make_filter(const WatchedNetwork& network, int family, int protocol) {
     // The replies too, which go to the address that was asked.
     for (const uint32_t offset : {0U, kDestinationPortOffset}) {
       load(filter, BPF_H | BPF_IND, offset);
-      drop_where(filter, true, kDnsPort);
+      drop_where(filter, true, net::kDnsPort);
     }
   }
   if (protocol == IPPROTO_TCP) {
@@ -154,17 +154,17 @@ std::optional<StrayPacket> read_stray_packet(int watcher) {
   if (information != nullptr)
     std::memcpy(&v6.sin6_addr, CMSG_DATA(information), sizeof v6.sin6_addr);
   std::memcpy(&v4.sin_addr, &packet[offsetof(iphdr, daddr)], sizeof v4.sin_addr);
-  const auto address = IpAddress::from_socket(
+  const auto address = net::IpAddress::from_socket(
       information != nullptr ? reinterpret_cast<sockaddr*>(&v6) : reinterpret_cast<sockaddr*>(&v4));
   const size_t port_at =
       (information != nullptr ? 0 : size_t{4} * (packet[0] & 0xf)) + kDestinationPortOffset;
   int protocol = 0;
   socklen_t size = sizeof protocol;
   getsockopt(watcher, SOL_SOCKET, SO_PROTOCOL, &protocol, &size);
-  if (is_icmp(protocol)) return StrayPacket{address.value_or(IpAddress())};
-  return StrayPacket{address.value_or(IpAddress()),
+  if (is_icmp(protocol)) return StrayPacket{address.value_or(net::IpAddress())};
+  return StrayPacket{address.value_or(net::IpAddress()),
                      static_cast<uint16_t>((packet.at(port_at) << 8) | packet.at(port_at + 1)),
                      protocol == IPPROTO_UDP};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -9,10 +9,10 @@
 // A sandbox has no way to an address that it did not get from its DNS. So that its attempts can be
 // recorded, every address is made one of its own loopback's. There the kernel refuses them at once,
 // or answers a ping, and a raw socket gets a copy of the first packet.
-namespace redoubt {
+namespace redoubt::backend {
 
 struct WatchedNetwork {
-  AddressPool pool;
+  net::AddressPool pool;
   bool has_ipv6 = false;
   bool is_dns_everywhere = false;  // then no packet to its port is stray
 };
@@ -25,7 +25,7 @@ Result<> keep_only_stray_packets(const Fd& watcher, const WatchedNetwork& networ
                                  int protocol);
 
 struct StrayPacket {
-  IpAddress address;
+  net::IpAddress address;
   uint16_t port = 0;
   bool is_udp = false;
 
@@ -36,4 +36,4 @@ struct StrayPacket {
 // Nothing where none is waiting.
 std::optional<StrayPacket> read_stray_packet(int watcher);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 Result<Fd> open_terminal(const StreamPlan& plan, const Directory& root, Fd& master) {
@@ -42,4 +42,4 @@ Result<Streams> make_streams(const StreamPlan& plan, const Directory& root) {
   return streams;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

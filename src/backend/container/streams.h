@@ -4,7 +4,7 @@
 
 #include "backend/backend.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 struct Streams {
   StreamEnds outer;
@@ -15,4 +15,4 @@ struct Streams {
 // could be reopened through /proc with wider access, and one of a directory is a way out.
 Result<Streams> make_streams(const StreamPlan& plan, const Directory& root);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

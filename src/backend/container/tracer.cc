@@ -12,7 +12,7 @@
 #include "backend/container/process_table.h"
 #include "base/clock.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 constexpr int64_t kFreezeWaitMs = 2000;
@@ -118,4 +118,4 @@ void Tracer::thaw() {
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

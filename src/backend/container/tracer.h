@@ -9,7 +9,7 @@
 #include "backend/container/watched_calls.h"
 #include "backend/exec_record.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // Holds a sandbox's threads with ptrace for a moment: across an exec, to read what really started,
 // and all at once, to freeze it. Their parents notice neither, and debuggers work in between.
@@ -49,4 +49,4 @@ class Tracer {
   bool frozen_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

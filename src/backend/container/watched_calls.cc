@@ -13,7 +13,7 @@
 #include "backend/container/process_table.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 bool read_memory(pid_t thread, uint64_t address, void* into, size_t size) {
@@ -90,4 +90,4 @@ void CallListener::let_continue(uint64_t id) const {
   ioctl(fd(), SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -9,7 +9,7 @@
 
 #include "base/fd.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // A system call that waits for the supervisor. Whatever it points at may still be changed by
 // another thread, so nothing read from it can be the ground for allowing something.
@@ -42,4 +42,4 @@ class CallListener {
   Fd listener_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -9,7 +9,7 @@
 #include "base/path.h"
 #include "base/process.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 using init_protocol::kTerminalFd;
@@ -97,4 +97,4 @@ int Command::exec_error() const {
                                                                                             : 0;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

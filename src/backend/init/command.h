@@ -5,7 +5,7 @@
 #include "base/fd.h"
 #include "ipc/init_messages.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // The user's command: a job in the init's session, as it would be in a shell's.
 class Command {
@@ -25,4 +25,4 @@ class Command {
   Fd exec_report_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -11,7 +11,7 @@
 #include "base/directory.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 constexpr int kMaxDepth = 256;
@@ -28,7 +28,7 @@ Result<> move_entry(const Directory& from, const std::string& name, const Direct
   const bool is_closed = S_ISDIR(status->st_mode) && (status->st_mode & S_IRWXU) != S_IRWXU;
   if (is_closed) TRY(change_mode(from.fd(), name, status->st_mode | S_IRWXU));
   auto moved = from.move(name, to, name);
-  if (!moved && moved.error().code == EXDEV) {
+  if (!moved && moved.error().errno_value == EXDEV) {
     moved = rebuild(from, name, depth + 1).and_then([&] { return from.move(name, to, name); });
   }
   if (is_closed) TRY(change_mode((moved ? to : from).fd(), name, status->st_mode));
@@ -38,7 +38,7 @@ Result<> move_entry(const Directory& from, const std::string& name, const Direct
 Result<> move_entries(const Directory& from, const Directory& to, int depth) {
   for (const DirectoryEntry& entry : TRY(from.entries())) {
     auto moved = move_entry(from, entry.name, to, depth);
-    if (!moved && moved.error().code != ENOENT) return moved;
+    if (!moved && !moved.error().is_not_found()) return moved;
   }
   return {};
 }
@@ -77,7 +77,7 @@ Result<> rebuild(const Directory& parent, const std::string& name, int depth) {
     for (int round = 0; round < kMaxRounds; ++round) {
       TRY(move_entries(original, made, depth));
       step = parent.move(draft_name, parent, name);
-      if (step || step.error().code != ENOTEMPTY) break;
+      if (step || step.error().errno_value != ENOTEMPTY) break;
     }
     return step;
   });
@@ -95,4 +95,4 @@ Result<> make_renameable(const std::string& path) {
   return rebuild(TRY(Directory::open(parent_path(path))), base_name(path), 0);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -10,7 +10,7 @@
 #include "backend/init/runner.h"
 #include "base/file.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 using namespace init_protocol;
@@ -19,7 +19,7 @@ constexpr const char* kChildrenFile = "/proc/1/task/1/children";
 
 }  // namespace
 
-Result<JobTable> JobTable::create(Channel& supervisor, bool has_main_command) {
+Result<JobTable> JobTable::create(ipc::Channel& supervisor, bool has_main_command) {
   JobTable table(supervisor, TRY(make_socket_pair()));
   rlimit locks{};
   if (has_main_command && getrlimit(RLIMIT_LOCKS, &locks) == 0)
@@ -82,9 +82,10 @@ bool JobTable::is_of_a_job(pid_t process) const {
          (prlimit(process, RLIMIT_LOCKS, nullptr, &locks) == 0 && locks.rlim_max <= *job_mark_);
 }
 
-Result<> JobTable::take_report(const Frame& frame) {
-  if (frame.type == JobStopped::kType) return supervisor_->send(TRY(decode<JobStopped>(frame)));
-  const JobEnded ending = TRY(decode<JobEnded>(frame));
+Result<> JobTable::take_report(const ipc::Frame& frame) {
+  if (frame.type == JobStopped::kType)
+    return supervisor_->send(TRY(ipc::decode<JobStopped>(frame)));
+  const JobEnded ending = TRY(ipc::decode<JobEnded>(frame));
   const auto found = jobs_.find(ending.job);
   if (found == jobs_.end()) return {};
   Job& job = found->second;
@@ -110,7 +111,7 @@ Result<bool> JobTable::kill_strays() {
 
 Result<> JobTable::tend() {
   while (wait_for(reports_.fd(), POLLIN, 0)) {
-    for (const Frame& frame : TRY(reports_.receive_ready())) TRY(take_report(frame));
+    for (const ipc::Frame& frame : TRY(reports_.receive_ready())) TRY(take_report(frame));
   }
   if (is_sweeping_) is_sweeping_ = TRY(kill_strays());
   if (is_sweeping_) return {};
@@ -122,4 +123,4 @@ Result<> JobTable::tend() {
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

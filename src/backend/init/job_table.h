@@ -8,14 +8,14 @@
 #include "ipc/channel.h"
 #include "ipc/job_messages.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // The commands that clients start in a sandbox. Each has a runner, which the agent can kill; but
 // what was beneath a runner then falls to the init, which lets no process of a job live that has
 // none. That is also how a job is ended whole.
 class JobTable {
  public:
-  static Result<JobTable> create(Channel& supervisor, bool has_main_command);
+  static Result<JobTable> create(ipc::Channel& supervisor, bool has_main_command);
 
   // Ready when runners have something to tell.
   int reports_fd() const { return reports_.fd(); }
@@ -37,18 +37,18 @@ class JobTable {
     std::optional<init_protocol::JobEnded> ending;
   };
 
-  JobTable(Channel& supervisor, FdPair reports)
+  JobTable(ipc::Channel& supervisor, FdPair reports)
       : supervisor_(&supervisor),
         reports_(std::move(reports.first)),
         runners_end_(std::move(reports.second)) {}
 
-  Result<> take_report(const Frame& frame);
+  Result<> take_report(const ipc::Frame& frame);
   Result<bool> kill_strays();
   bool is_of_a_job(pid_t process) const;
   Job* job_of(pid_t runner);
 
-  Channel* supervisor_;
-  Channel reports_;
+  ipc::Channel* supervisor_;
+  ipc::Channel reports_;
   Fd runners_end_;
   std::deque<Fd> streams_;  // those of jobs whose requests have yet to be read
   std::map<uint64_t, Job> jobs_;
@@ -58,4 +58,4 @@ class JobTable {
   std::optional<rlim_t> job_mark_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -22,7 +22,7 @@
 #include "ipc/channel.h"
 #include "ipc/init_messages.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 using namespace init_protocol;
@@ -37,8 +37,8 @@ Result<Fd> watch_children() {
   return own(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "cannot watch for children");
 }
 
-Result<> copy_up(const Frame& frame, Channel& supervisor) {
-  const CopyUp request = TRY(decode<CopyUp>(frame));
+Result<> copy_up(const ipc::Frame& frame, ipc::Channel& supervisor) {
+  const CopyUp request = TRY(ipc::decode<CopyUp>(frame));
   // If this fails the rename gets EXDEV, which is what it would have got anyway.
   for (const std::string& path : request.directories) ignore_failure(make_renameable(path));
   return supervisor.send(CopyUp{.call = request.call});
@@ -51,18 +51,18 @@ void end_all_others() {
 
 class Init {
  public:
-  Init(Channel& supervisor, std::optional<Command> command, JobTable jobs)
+  Init(ipc::Channel& supervisor, std::optional<Command> command, JobTable jobs)
       : supervisor_(supervisor), command_(std::move(command)), jobs_(std::move(jobs)) {}
 
   Result<> run(const Fd& children) {
-    for (const Frame& frame : TRY(supervisor_.buffered_frames())) TRY(obey(frame));
+    for (const ipc::Frame& frame : TRY(supervisor_.buffered_frames())) TRY(obey(frame));
     while (!status_ && (!is_ending_ || !jobs_.is_empty())) {
       std::array<pollfd, 3> waits{{{.fd = supervisor_.fd(), .events = POLLIN},
                                    {.fd = children.get(), .events = POLLIN},
                                    {.fd = jobs_.reports_fd(), .events = POLLIN}}};
       poll(waits.data(), waits.size(), jobs_.is_sweeping() ? 1 : -1);
       if (waits[0].revents != 0) {
-        for (const Frame& frame : TRY(supervisor_.receive_ready())) TRY(obey(frame));
+        for (const ipc::Frame& frame : TRY(supervisor_.receive_ready())) TRY(obey(frame));
       }
       signalfd_siginfo info{};
       if (waits[1].revents != 0) ignore_failure(read(children.get(), &info, sizeof info));
@@ -75,14 +75,14 @@ class Init {
   }
 
  private:
-  Result<> obey(const Frame& frame) {
-    if (frame.type == StartJob::kType) return jobs_.start(TRY(decode<StartJob>(frame)));
+  Result<> obey(const ipc::Frame& frame) {
+    if (frame.type == StartJob::kType) return jobs_.start(TRY(ipc::decode<StartJob>(frame)));
     if (frame.type == SteerJob::kType) {
-      jobs_.steer(TRY(decode<SteerJob>(frame)));
+      jobs_.steer(TRY(ipc::decode<SteerJob>(frame)));
     } else if (frame.type == Signal::kType) {
-      relay(TRY(decode<Signal>(frame)));
+      relay(TRY(ipc::decode<Signal>(frame)));
     } else if (frame.type == Resume::kType && command_) {
-      command_->resume(TRY(decode<Resume>(frame)).in_foreground);
+      command_->resume(TRY(ipc::decode<Resume>(frame)).in_foreground);
     } else {
       TRY(copy_up(frame, supervisor_));
     }
@@ -111,15 +111,15 @@ class Init {
     return {};
   }
 
-  Channel& supervisor_;
+  ipc::Channel& supervisor_;
   std::optional<Command> command_;
   JobTable jobs_;
   std::optional<int> status_;  // the main command's wait status, once it has ended
   bool is_ending_ = false;
 };
 
-Result<> serve(Channel& supervisor) {
-  TRY(hide_memory());
+Result<> serve(ipc::Channel& supervisor) {
+  TRY(confine::hide_memory());
   prctl(PR_SET_NAME, "redoubt-init");
   TRY(check(close_range(kChannelFd, ~0U, CLOSE_RANGE_CLOEXEC), "cannot guard descriptors"));
   const Fd children = TRY(watch_children());
@@ -132,14 +132,14 @@ Result<> serve(Channel& supervisor) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::backend
 
 int main() {
   // Anywhere else, kill(-1) would end all of the user's processes.
   if (getpid() != 1) return 125;
-  redoubt::Channel supervisor{redoubt::Fd(redoubt::init_protocol::kChannelFd)};
-  const auto served = redoubt::serve(supervisor);
-  if (!served) redoubt::ignore_failure(supervisor.send(redoubt::Failed::from(served.error())));
+  redoubt::ipc::Channel supervisor{redoubt::Fd(redoubt::init_protocol::kChannelFd)};
+  const auto served = redoubt::backend::serve(supervisor);
+  if (!served) redoubt::ignore_failure(supervisor.send(redoubt::ipc::Failed::from(served.error())));
   // While it lives, so do the mounts. Their directories can then be removed without waiting for the
   // disk, and the kernel takes it all down once nobody is waiting.
   if (served) redoubt::wait_for(supervisor.fd(), POLLRDHUP, -1);

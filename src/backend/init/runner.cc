@@ -11,7 +11,7 @@
 #include "base/process.h"
 #include "ipc/channel.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 using namespace init_protocol;
@@ -31,7 +31,7 @@ void obey(int packed, const Command& command) {
   command.resume(order == Order::kResumeInForeground);
 }
 
-Result<> run_command(const StartJob& request, Channel& init) {
+Result<> run_command(const StartJob& request, ipc::Channel& init) {
   const Command command = TRY(Command::start(request.start));
   sigset_t wanted;
   sigemptyset(&wanted);
@@ -54,7 +54,7 @@ Result<> run_command(const StartJob& request, Channel& init) {
 }
 
 // In a process of its own: a path can lead to /proc/self, and must not find the channel there.
-Result<> run_on_files(const StartJob& request, Channel& init) {
+Result<> run_on_files(const StartJob& request, ipc::Channel& init) {
   const pid_t worker = fork();
   TRY(check(worker, "cannot start a process"));
   if (worker == 0) {
@@ -77,7 +77,7 @@ int run(const StartJob& request, const std::vector<Fd>& streams, int reports) {
     return 1;
   }
   prctl(PR_SET_NAME, "redoubt-job");
-  Channel init{Fd(kChannelFd)};
+  ipc::Channel init{Fd(kChannelFd)};
   const auto ran =
       request.kind == JobKind::kCommand ? run_command(request, init) : run_on_files(request, init);
   if (ran) return 0;
@@ -111,4 +111,4 @@ void steer_runner(pid_t runner, const SteerJob& request) {
   sigqueue(runner, SIGRTMIN, {.sival_int = packed});
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -5,7 +5,7 @@
 #include "base/fd.h"
 #include "ipc/job_messages.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // Forks the process that stands over one job. It is to the job what the init is to the command of
 // a run: it leads the session and adopts every orphan, so that all the job's processes stay beneath
@@ -17,4 +17,4 @@ Result<pid_t> start_runner(const init_protocol::StartJob& request, const std::ve
 // For all orders but kKill.
 void steer_runner(pid_t runner, const init_protocol::SteerJob& request);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -21,11 +21,11 @@ struct PackedStreams {
   std::string bytes;
   static void fields(auto& self, auto& visit) { visit(self.bytes); }
 
-  static PackedStreams from(const StreamPlan& plan) {
+  static PackedStreams from(const backend::StreamPlan& plan) {
     return {{reinterpret_cast<const char*>(&plan), sizeof plan}};
   }
-  StreamPlan unpacked() const {
-    StreamPlan plan;
+  backend::StreamPlan unpacked() const {
+    backend::StreamPlan plan;
     if (bytes.size() == sizeof plan) std::memcpy(&plan, bytes.data(), sizeof plan);
     return plan;
   }
@@ -41,7 +41,7 @@ constexpr uint64_t stream_of(uint64_t job, Slot slot) {
 constexpr uint64_t job_of(uint64_t stream) {
   return stream / stream_of(1, Slot::kTerminal);
 }
-inline Slot slot_of(const StreamEnds& ends, const Fd* end) {
+inline Slot slot_of(const backend::StreamEnds& ends, const Fd* end) {
   if (end == &ends.terminal) return Slot::kTerminal;
   if (end == &ends.input) return Slot::kInput;
   return end == &ends.output ? Slot::kOutput : Slot::kErrors;
@@ -58,10 +58,10 @@ struct SetUp {
   uint64_t memory_bytes = 0;
   uint64_t pids = 0;
   uint64_t disk_bytes = 0;
-  std::vector<Mount> mounts;  // their sources are paths in the guest
+  std::vector<backend::Mount> mounts;  // their sources are paths in the guest
   std::vector<uint16_t> routed_ports;
   std::vector<uint16_t> published_ports;
-  AddressPool address_pool;
+  net::AddressPool address_pool;
   PackedStreams streams;
   std::string random_seed;
   bool traces_lookups = false;
@@ -87,7 +87,7 @@ struct Ready {
 
 struct Executed {
   static constexpr uint8_t kType = 67;
-  ExecRecord record;
+  backend::ExecRecord record;
   static void fields(auto& self, auto& visit) {
     auto& exec = self.record;
     visit(exec.argv, exec.argv_truncated, exec.exe, exec.script, exec.exe_sha256,

@@ -5,7 +5,7 @@
 #include "backend/microvm/guest_agent_messages.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 using Kind = Mount::Kind;
@@ -54,4 +54,4 @@ std::vector<Mount> mounts_for_guest(const std::vector<Mount>& mounts) {
   return made;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -4,7 +4,7 @@
 
 // A sandbox's mounts are made twice. The relay's container has the real ones, which decide what can
 // be read and written. The guest's container has the same places, taken from the relay's views.
-namespace redoubt {
+namespace redoubt::backend {
 
 constexpr const char* kRelayPath = "/dev/shm/.redoubt-relay";
 
@@ -17,4 +17,4 @@ std::vector<Mount> mounts_for_relay(std::vector<Mount> mounts, const std::string
 // `mounts` are as check_layout gives them.
 std::vector<Mount> mounts_for_guest(const std::vector<Mount>& mounts);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -2,7 +2,7 @@
 
 #include "backend/container/streams.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 using namespace guest_agent_protocol;
 using wire_protocol::StreamKind;
@@ -67,4 +67,4 @@ Result<StreamEnds> GuestLink::start_job(const init_protocol::StartJob& job,
   return ends;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -4,7 +4,7 @@
 #include "backend/microvm/wire/link.h"
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // The supervisor's conversation with a guest, by way of the relay. It never waits for either.
 class GuestLink final : public JobHost {
@@ -44,4 +44,4 @@ class GuestLink final : public JobHost {
   std::function<void(const Error&)> on_failure_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

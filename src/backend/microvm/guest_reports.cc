@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 using namespace init_protocol;
@@ -16,7 +16,7 @@ bool is_stop_signal(int signal) {
 }
 
 // Its words must not pass for ours, least of all as a remedy.
-Failure quoted(const Failed& failed) {
+Failure quoted(const ipc::Failed& failed) {
   return fail(concat("the microVM reported: ", failed.message.substr(0, kLongestText),
                      failed.fix.empty() ? "" : "; ", failed.fix.substr(0, kLongestText)));
 }
@@ -27,24 +27,24 @@ void GuestReports::expect(uint64_t job, std::set<uint64_t> outputs) {
   running_[job] = {.undelivered = std::move(outputs)};
 }
 
-Result<> GuestReports::take(const Frame& frame) {
+Result<> GuestReports::take(const ipc::Frame& frame) {
   switch (frame.type) {
     case Ready::kType:
       is_ready_ = true;
       return {};
     case Executed::kType: {
-      ExecRecord exec = TRY(decode<Executed>(frame)).record;
+      ExecRecord exec = TRY(ipc::decode<Executed>(frame)).record;
       exec.is_from_guest = true;
       if (!sandbox_.on_exec(exec)) return fail("a program could not be recorded");
       return {};
     }
     case Stopped::kType: {
-      const int signal = TRY(decode<Stopped>(frame)).signal;
+      const int signal = TRY(ipc::decode<Stopped>(frame)).signal;
       if (is_stop_signal(signal)) sandbox_.on_stopped(signal);
       return {};
     }
     case JobStopped::kType: {
-      const JobStopped stop = TRY(decode<JobStopped>(frame));
+      const JobStopped stop = TRY(ipc::decode<JobStopped>(frame));
       if (stop.job != 0 && running_.contains(stop.job) && is_stop_signal(stop.signal))
         jobs_.on_stopped(stop);
       return {};
@@ -52,17 +52,17 @@ Result<> GuestReports::take(const Frame& frame) {
     case Missed::kType:
       if (!sandbox_.on_missing)
         return fail("the microVM reported a look-up, though none is traced");
-      sandbox_.on_missing(TRY(decode<Missed>(frame)).path);
+      sandbox_.on_missing(TRY(ipc::decode<Missed>(frame)).path);
       return {};
     case MemoryKills::kType:
-      memory_kills_ = TRY(decode<MemoryKills>(frame)).count;
+      memory_kills_ = TRY(ipc::decode<MemoryKills>(frame)).count;
       return {};
     case Exited::kType:
-      return take_ending({.exited = TRY(decode<Exited>(frame))});
+      return take_ending({.exited = TRY(ipc::decode<Exited>(frame))});
     case JobEnded::kType:
-      return take_ending(TRY(decode<JobEnded>(frame)));
+      return take_ending(TRY(ipc::decode<JobEnded>(frame)));
     case wire_protocol::Mark::kType: {
-      const uint64_t stream = TRY(decode<wire_protocol::Mark>(frame)).stream;
+      const uint64_t stream = TRY(ipc::decode<wire_protocol::Mark>(frame)).stream;
       if (const auto job = running_.find(job_of(stream)); job != running_.end()) {
         job->second.undelivered.erase(stream);
         settle(job->first);
@@ -70,7 +70,7 @@ Result<> GuestReports::take(const Frame& frame) {
       return {};
     }
     default:
-      return quoted(TRY(decode<Failed>(frame)));
+      return quoted(TRY(ipc::decode<ipc::Failed>(frame)));
   }
 }
 
@@ -99,4 +99,4 @@ void GuestReports::settle(uint64_t job) {
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -6,7 +6,7 @@
 #include "backend/job_host.h"
 #include "backend/microvm/guest_agent_messages.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // Takes what a guest says of its sandbox, none of which need be true. It passes on only what is
 // well-formed and about a command that is running, and holds an ending back until that command's
@@ -18,7 +18,7 @@ class GuestReports {
 
   void expect(uint64_t job, std::set<uint64_t> outputs);
   // An error means that the guest has failed, or has broken the protocol.
-  Result<> take(const Frame& frame);
+  Result<> take(const ipc::Frame& frame);
 
   bool is_ready() const { return is_ready_; }
   uint64_t memory_kills() const { return memory_kills_; }
@@ -39,4 +39,4 @@ class GuestReports {
   uint64_t memory_kills_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 constexpr size_t kKeptOutput = 16 * kKiB;
@@ -35,7 +35,7 @@ Result<> HostProcess::start(Strings command, EventLoop& loop, std::function<bool
   const auto end = [this, name = command.at(0),
                     on_ended = std::move(on_ended)](const Result<init_protocol::Exited>& outcome) {
     if (outcome && outcome->exec_error != 0)
-      tail_ = fail_with_code(outcome->exec_error, "cannot run " + name).value().message;
+      tail_ = fail_with_errno(outcome->exec_error, "cannot run " + name).value().message;
     has_ended_ = true;
     on_ended();
   };
@@ -66,4 +66,4 @@ std::string HostProcess::last_words() {
   return (panic == lines.end() ? lines.back() : *panic).substr(0, kLongestLine);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

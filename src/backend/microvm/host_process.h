@@ -2,7 +2,7 @@
 
 #include "backend/container/container.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // One of the two programs that a microVM has on the host, QEMU and the relay, alone in a container.
 // Its standard input is a socket, and the last of its output is kept, to tell why it ended.
@@ -28,4 +28,4 @@ class HostProcess {
   bool has_ended_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -9,7 +9,7 @@
 #include "backend/microvm/boot/image_disk.h"
 #include "backend/microvm/requirements.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 using Kind = Mount::Kind;
@@ -18,14 +18,14 @@ constexpr uint64_t kUsualMemory = 4096 * kMiB;
 constexpr uint64_t kGuestsOwnMemory = 192 * kMiB;
 constexpr uint64_t kUsualProcessors = 8;
 
-uint64_t memory_for(const Limits& limits) {
+uint64_t memory_for(const policy::Limits& limits) {
   const uint64_t of_host = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   if (!limits.memory_bytes) return std::min(kUsualMemory, of_host / 2);
   // The guest's kernel keeps 64 bytes for each page, and tables besides.
   return std::min(*limits.memory_bytes + (*limits.memory_bytes / 32) + kGuestsOwnMemory, of_host);
 }
 
-uint64_t processors_for(const Limits& limits, bool is_emulated) {
+uint64_t processors_for(const policy::Limits& limits, bool is_emulated) {
   cpu_set_t available;
   const uint64_t of_host =
       sched_getaffinity(0, sizeof available, &available) == 0 ? CPU_COUNT(&available) : 1;
@@ -151,4 +151,4 @@ Result<MachinePlan> plan_machine(const MachineChoice& choice, const LaunchPlan& 
   return plan;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -3,7 +3,7 @@
 #include "backend/launch_plan.h"
 #include "backend/microvm/boot/boot_cache.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // What --accel and --kernel come to on this host.
 struct MachineChoice {
@@ -27,4 +27,4 @@ struct MachinePlan {
 Result<MachinePlan> plan_machine(const MachineChoice& choice, const LaunchPlan& sandbox,
                                  const BootCache& cache, bool has_disk);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/crypto.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 constexpr int64_t kBootTimeoutMs = 180'000;
@@ -76,7 +76,7 @@ Result<> MicroVm::start(const init_protocol::Start& command, EventLoop& loop,
   link_->send(command);
   link_->listen(loop, [this](const Error& error) {
     // At the channel's end the relay leaves by itself, once it has said why.
-    if (error.code != EPIPE) end_with(Failure(error));
+    if (error.errno_value != EPIPE) end_with(Failure(error));
   });
   loop.after(kBootTimeoutMs, [this] {
     if (!is_ready()) end_with(std::nullopt);
@@ -134,7 +134,7 @@ void MicroVm::expose_port(uint16_t port) {
 }
 
 void MicroVm::kill() {
-  end_with(fail_with_code(EPIPE, "the microVM was killed"));
+  end_with(fail_with_errno(EPIPE, "the microVM was killed"));
 }
 
 // Holding the relay is what keeps the layer still, and that takes nobody's cooperation.
@@ -171,4 +171,4 @@ JsonObject MicroVm::protections() const {
   return json.raw("relay", files().protections().str());
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -4,7 +4,7 @@
 #include "backend/microvm/host_process.h"
 #include "backend/microvm/machine.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // The microVM back end: a sandbox on a kernel of its own. On the host it is two containers. One has
 // QEMU and nothing else. The other is the very one that the container back end would make, with the
@@ -77,4 +77,4 @@ class MicroVm final : public Backend {
   int64_t frozen_at_ms_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

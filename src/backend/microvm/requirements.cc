@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/process.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 struct Distribution {
@@ -79,4 +79,4 @@ Result<> check_kvm_access() {
   return fail("the microVM needs KVM, and its QEMU may not open /dev/kvm", concat(fix, kEmulation));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

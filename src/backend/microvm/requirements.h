@@ -4,7 +4,7 @@
 
 // What a microVM needs of this machine, beside a kernel (find_kernel). Each failure has its fix.
 // Nothing is started or opened to find out.
-namespace redoubt {
+namespace redoubt::backend {
 
 constexpr const char* kKvmDevice = "/dev/kvm";
 
@@ -16,4 +16,4 @@ enum class Package : uint8_t { kQemu, kKernel, kDiskTools };
 // As this distribution has it.
 std::string install_command(Package package);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

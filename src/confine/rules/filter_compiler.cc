@@ -9,14 +9,14 @@
 #include "base/file.h"
 #include "base/process.h"
 
-namespace redoubt {
+namespace redoubt::confine {
 namespace {
 
 using Context = std::unique_ptr<void, decltype(&seccomp_release)>;
 using Comparisons = std::vector<scmp_arg_cmp>;
 
 Result<> check_library(int status, std::string_view what) {
-  if (status < 0) return fail_with_code(-status, concat("libseccomp cannot take ", what));
+  if (status < 0) return fail_with_errno(-status, concat("libseccomp cannot take ", what));
   return {};
 }
 
@@ -113,4 +113,4 @@ Result<std::vector<sock_filter>> compile_filter(const SyscallPolicy& policy,
   return program;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::confine

@@ -7,10 +7,10 @@
 #include "base/result.h"
 #include "confine/rules/syscall_rules.h"
 
-namespace redoubt {
+namespace redoubt::confine {
 
 // `architecture` is "x86_64" or "aarch64". A call made by any other convention kills the process.
 Result<std::vector<sock_filter>> compile_filter(const SyscallPolicy& policy,
                                                 const std::string& architecture);
 
-}  // namespace redoubt
+}  // namespace redoubt::confine

@@ -10,15 +10,17 @@
 #include "confine/gateway_descriptors.h"
 #include "confine/rules/syscall_rules.h"
 
-namespace redoubt {
+namespace redoubt::confine {
 
 namespace {
 
 constexpr uint64_t kLowHalf = UINT32_MAX;
 
+}  // namespace
+
 // No call here opens a file or a socket, starts a process or signals one. Nor can any aim a socket
 // that the process was given at another peer: those stay in the network namespace that made them.
-SyscallPolicy relay_syscalls() {
+SyscallPolicy stream_syscalls() {
   return {
       .refused = {{.why = "Libraries look for optional files, and take this for an answer",
                    .calls = "open openat",
@@ -56,10 +58,8 @@ SyscallPolicy relay_syscalls() {
       }};
 }
 
-}  // namespace
-
 SyscallPolicy gateway_syscalls() {
-  SyscallPolicy policy = relay_syscalls();
+  SyscallPolicy policy = stream_syscalls();
   policy.allowed.push_back({.why = "DNS replies, from the address that was asked",
                             .calls = "sendmsg",
                             .when = {{.argument = 0, .values = {kGatewayDnsFd}, .mask = kLowHalf},
@@ -72,7 +72,7 @@ SyscallPolicy gateway_syscalls() {
 }
 
 SyscallPolicy publisher_syscalls() {
-  SyscallPolicy policy = relay_syscalls();
+  SyscallPolicy policy = stream_syscalls();
   policy.allowed.push_back({.why = "Dialling the sandbox's servers, and saying that it is ready",
                             .calls = "connect sendmsg"});
   policy.allowed.push_back(
@@ -84,4 +84,4 @@ SyscallPolicy publisher_syscalls() {
   return policy;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::confine

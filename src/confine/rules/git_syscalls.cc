@@ -3,7 +3,7 @@
 
 #include "confine/rules/syscall_rules.h"
 
-namespace redoubt {
+namespace redoubt::confine {
 
 // No call here makes a socket, reaches another process, or changes a file that is not open.
 SyscallPolicy git_syscalls() {
@@ -39,4 +39,4 @@ SyscallPolicy git_syscalls() {
       }};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::confine

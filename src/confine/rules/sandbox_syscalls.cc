@@ -9,7 +9,7 @@
 
 #include "confine/rules/syscall_rules.h"
 
-namespace redoubt {
+namespace redoubt::confine {
 namespace {
 
 // The kernel ignores the upper half of an int argument, so a refusal has to ignore it too.
@@ -169,4 +169,4 @@ SyscallPolicy pinned_sandbox_syscalls() {
   return policy;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::confine

@@ -6,7 +6,7 @@
 
 // Which system calls each kind of process may make. These tables are compiled to BPF at build
 // time. A call that no rule allows fails with ENOSYS, as on a kernel that does not have it.
-namespace redoubt {
+namespace redoubt::confine {
 
 // Holds where the argument, after masking, is one of the values.
 struct ArgumentTest {
@@ -31,9 +31,13 @@ struct SyscallPolicy {
 SyscallPolicy sandbox_syscalls();
 // The same, where a CPU limit is held by affinity, which the sandbox then must not widen.
 SyscallPolicy pinned_sandbox_syscalls();
+// For a worker that uses only the descriptors that it was given.
+SyscallPolicy stream_syscalls();
 SyscallPolicy gateway_syscalls();
 SyscallPolicy publisher_syscalls();
 // For git and SQLite, while they read files that a sandbox wrote.
 SyscallPolicy git_syscalls();
+SyscallPolicy unpack_syscalls();
+SyscallPolicy workspace_syscalls();
 
-}  // namespace redoubt
+}  // namespace redoubt::confine

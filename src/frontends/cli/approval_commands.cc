@@ -6,19 +6,20 @@
 #include "frontends/cli/command.h"
 #include "lifecycle/questions.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 constexpr size_t kPreviewLinesInList = 6;
 constexpr size_t kLineWidthInList = 160;
 
-std::string describe(const OpenQuestion& question, bool in_full) {
+std::string describe(const approvals::OpenQuestion& question, bool in_full) {
   std::string text = concat(question.id, "  ", printable(question.summary),
                             "\n    in:   ", printable(question.sandbox), "\n");
   for (const std::string& line : question.facts()) text += concat("    ", printable(line), "\n");
   if (!question.grant.empty()) {
-    text += concat(question.widest == Scope::kAlways ? "    --run or --always" : "    --run",
-                   " would allow ", printable(question.grant), "\n");
+    text +=
+        concat(question.widest == policy::Scope::kAlways ? "    --run or --always" : "    --run",
+               " would allow ", printable(question.grant), "\n");
   }
   if (question.waiting > 1) text += concat("    ", question.waiting - 1, " more wait behind it\n");
   if (!question.preview_title.empty()) text += concat("    ", question.preview_title, ":\n");
@@ -32,15 +33,16 @@ std::string describe(const OpenQuestion& question, bool in_full) {
   return is_cut ? concat(text, "    for the rest: redoubt approvals ", question.id, "\n") : text;
 }
 
-Result<int> approvals(const Host& host, const Arguments& arguments) {
-  QuestionListing listing = TRY(list_questions(TRY(State::open(host))));
+Result<int> approvals(const store::Host& host, const Arguments& arguments) {
+  lifecycle::QuestionListing listing =
+      TRY(lifecycle::list_questions(TRY(store::State::open(host))));
   for (const Error& error : listing.unreachable) say(error);
   const std::string id = arguments.word(0);
   std::erase_if(listing.questions, [&](const auto& open) { return !id.empty() && open.id != id; });
   if (!id.empty() && listing.questions.empty())
     return fail(concat("no question ", id, " is open"), "see what waits with: redoubt approvals");
   Strings texts;
-  for (const OpenQuestion& question : listing.questions)
+  for (const approvals::OpenQuestion& question : listing.questions)
     texts.push_back(arguments.has("json") ? printable(question.json().str())
                                           : describe(question, !id.empty()));
   TRY(print(arguments.has("json") ? json_array(texts) + "\n" : join(texts, "\n")));
@@ -48,28 +50,29 @@ Result<int> approvals(const Host& host, const Arguments& arguments) {
   return 0;
 }
 
-Result<OpenQuestion> give(const Host& host, const Arguments& arguments, Scope scope) {
+Result<approvals::OpenQuestion> give(const store::Host& host, const Arguments& arguments,
+                                     policy::Scope scope) {
   if (arguments.words.empty())
     return fail_input("name the question to answer", "see their ids with: redoubt approvals");
-  return answer_question(TRY(State::open(host)), arguments.word(0),
-                         {scope, "cli", arguments.value("reason")});
+  return lifecycle::answer_question(TRY(store::State::open(host)), arguments.word(0),
+                                    {scope, "cli", arguments.value("reason")});
 }
 
-Result<int> approve(const Host& host, const Arguments& arguments) {
+Result<int> approve(const store::Host& host, const Arguments& arguments) {
   if (arguments.has("run") && arguments.has("always"))
     return fail_input("--run and --always contradict each other", "give one of them");
-  const Scope unsaved = arguments.has("run") ? Scope::kRun : Scope::kOnce;
-  const Scope scope = arguments.has("always") ? Scope::kAlways : unsaved;
-  const OpenQuestion question = TRY(give(host, arguments, scope));
+  const policy::Scope unsaved = arguments.has("run") ? policy::Scope::kRun : policy::Scope::kOnce;
+  const policy::Scope scope = arguments.has("always") ? policy::Scope::kAlways : unsaved;
+  const approvals::OpenQuestion question = TRY(give(host, arguments, scope));
   say("approved: " + question.summary);
-  if (scope == Scope::kRun) say_more("and for the rest of the run, " + question.grant);
-  if (scope == Scope::kAlways)
+  if (scope == policy::Scope::kRun) say_more("and for the rest of the run, " + question.grant);
+  if (scope == policy::Scope::kAlways)
     say_more("and saved in your policy for this project, " + question.grant);
   return 0;
 }
 
-Result<int> deny(const Host& host, const Arguments& arguments) {
-  say("denied: " + TRY(give(host, arguments, Scope::kNone)).summary);
+Result<int> deny(const store::Host& host, const Arguments& arguments) {
+  say("denied: " + TRY(give(host, arguments, policy::Scope::kNone)).summary);
   return 0;
 }
 
@@ -106,4 +109,4 @@ Command deny_command() {
           {"deny 5c1e09ab --reason 'open a pull request instead'"}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -6,7 +6,7 @@
 
 #include "base/process.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 constexpr int kWord = 1;  // what getopt gives for an argument that is not an option
@@ -106,4 +106,4 @@ Result<Arguments> parse_arguments(const Syntax& syntax, const Strings& typed) {
   return arguments;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 
 struct Option {
   const char* name;
@@ -37,4 +37,4 @@ struct Arguments {
 // `typed` begins with the command's name. Every command takes --help.
 Result<Arguments> parse_arguments(const Syntax& syntax, const Strings& typed);
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

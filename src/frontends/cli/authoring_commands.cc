@@ -10,16 +10,16 @@
 
 EMBEDDED_FILE(policy_schema)
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
-Result<int> init(const Host& host, const Arguments& arguments) {
+Result<int> init(const store::Host& host, const Arguments& arguments) {
   if (arguments.has("schema")) return print(policy_schema()).map([] { return 0; });
-  const Directory project =
-      TRY(Directory::open(TRY(as_bad_input(choose_project(host, arguments.value("workspace"))))));
-  const StarterPolicy starter = starter_policy(project);
+  const Directory project = TRY(Directory::open(
+      TRY(as_bad_input(store::choose_project(host, arguments.value("workspace"))))));
+  const profiles::StarterPolicy starter = profiles::starter_policy(project);
   if (arguments.has("print")) return print(starter.text).map([] { return 0; });
-  const std::string name(kProjectPolicyName);
+  const std::string name(policy::kProjectPolicyName);
   if (project.has(name)) {
     return fail(project.path_of(name) + " exists already, and is left as it is",
                 "to see what would be written: redoubt init --print");
@@ -32,10 +32,10 @@ Result<int> init(const Host& host, const Arguments& arguments) {
   return 0;
 }
 
-Result<int> learn(const Host& host, const Arguments& arguments) {
-  const State state = TRY(State::open(host));
-  TRY(print(
-      TRY(learn_policy(state.directory(), TRY(select_journal(host, state, arguments.word(0)))))));
+Result<int> learn(const store::Host& host, const Arguments& arguments) {
+  const store::State state = TRY(store::State::open(host));
+  TRY(print(TRY(lifecycle::learn_policy(
+      state.directory(), TRY(lifecycle::select_journal(host, state, arguments.word(0)))))));
   return 0;
 }
 
@@ -62,4 +62,4 @@ Command learn_command() {
           {"learn", "learn work"}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

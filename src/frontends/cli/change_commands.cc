@@ -10,35 +10,39 @@
 #include "store/project.h"
 #include "workspace/review/digest.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 // Null where the sandbox that is meant is no longer kept.
-Result<std::unique_ptr<LockedSandbox>> hold(const Host& host, const State& state,
-                                            const Arguments& arguments, Purpose purpose) {
-  const auto id = TRY(select_sandbox(host, state, arguments.word(0), purpose));
-  return id ? LockedSandbox::hold(host, state, *id) : nullptr;
+Result<std::unique_ptr<lifecycle::LockedSandbox>> hold(const store::Host& host,
+                                                       const store::State& state,
+                                                       const Arguments& arguments,
+                                                       lifecycle::Purpose purpose) {
+  const auto id = TRY(lifecycle::select_sandbox(host, state, arguments.word(0), purpose));
+  return id ? lifecycle::LockedSandbox::hold(host, state, *id) : nullptr;
 }
 
 // From the working directory if that is in the project, and else from the project's top.
-Result<Strings> review_names(const Host& host, const SandboxRecord& record, const Strings& typed) {
+Result<Strings> review_names(const store::Host& host, const store::SandboxRecord& record,
+                             const Strings& typed) {
   const bool is_inside = is_within(host.directory, record.project);
-  return review_names(record, is_inside ? host.directory : record.project, typed);
+  return lifecycle::review_names(record, is_inside ? host.directory : record.project, typed);
 }
 
-Result<int> diff(const Host& host, const Arguments& arguments) {
+Result<int> diff(const store::Host& host, const Arguments& arguments) {
   if (arguments.has("json") && arguments.has("stat"))
     return fail_input("--json and --stat are two different forms", "give one of them");
-  const State state = TRY(State::open(host));
-  auto sandbox = TRY(hold(host, state, arguments, Purpose::kRead));
-  const Review review = sandbox ? TRY(sandbox->review(ReviewDepth::kFull)) : Review();
+  const store::State state = TRY(store::State::open(host));
+  auto sandbox = TRY(hold(host, state, arguments, lifecycle::Purpose::kRead));
+  const workspace::Review review =
+      sandbox ? TRY(sandbox->review(workspace::ReviewDepth::kFull)) : workspace::Review();
   const Strings paths =
       sandbox ? TRY(review_names(host, sandbox->record(), arguments.rest)) : Strings();
-  if (arguments.has("stat")) TRY(remember_digest(review, paths));
-  const Fd text = TRY(render([&](const TextSink& sink) {
-    if (arguments.has("json")) return sink(review_json(review, paths));
-    if (arguments.has("stat")) return write_statistics(review, paths, sink);
-    return write_patch(review, paths, patch_style(host), sink);
+  if (arguments.has("stat")) TRY(workspace::remember_digest(review, paths));
+  const Fd text = TRY(render([&](const workspace::TextSink& sink) {
+    if (arguments.has("json")) return sink(workspace::review_json(review, paths));
+    if (arguments.has("stat")) return workspace::write_statistics(review, paths, sink);
+    return workspace::write_patch(review, paths, patch_style(host), sink);
   }));
   if (review.is_empty() && arguments.options.empty())
     say(sandbox ? sandbox->record().name + " has no changes" : "there are no changes");
@@ -51,40 +55,43 @@ Result<int> diff(const Host& host, const Arguments& arguments) {
   return 0;
 }
 
-Result<int> undo(const Host& host, const State& state, const Arguments& arguments) {
+Result<int> undo(const store::Host& host, const store::State& state, const Arguments& arguments) {
   if (arguments.options.size() > 1 || !arguments.rest.empty()) {
     return fail_input("--undo takes back the whole of the last apply",
                       "give it no paths or other options");
   }
-  const auto sandbox = TRY(hold(host, state, arguments, Purpose::kUndo));
+  const auto sandbox = TRY(hold(host, state, arguments, lifecycle::Purpose::kUndo));
   if (!sandbox) return fail("there is no apply to take back");
-  const ApplyReport report = TRY(sandbox->undo());
+  const workspace::ApplyReport report = TRY(sandbox->undo());
   say_undo_report(report, sandbox->record().name);
   return report.is_complete() ? 0 : kRefusedStatus;
 }
 
-Result<> follow_by_hand(const Host& host, const State& state, const Arguments& arguments) {
+Result<> follow_by_hand(const store::Host& host, const store::State& state,
+                        const Arguments& arguments) {
   if (arguments.words.empty())
     return fail_input("--moved-to needs the sandbox's name", "see redoubt list");
-  const auto id = TRY(select_sandbox(host, state, arguments.word(0), Purpose::kRead));
+  const auto id =
+      TRY(lifecycle::select_sandbox(host, state, arguments.word(0), lifecycle::Purpose::kRead));
   if (!id) return {};
-  StoredSandbox sandbox = TRY(StoredSandbox::open(state.directory(), *id));
-  const std::string project = TRY(choose_project(host, arguments.value("moved-to")));
+  store::StoredSandbox sandbox = TRY(store::StoredSandbox::open(state.directory(), *id));
+  const std::string project = TRY(store::choose_project(host, arguments.value("moved-to")));
   if (sandbox.record().project.empty() || sandbox.record().project == project) return {};
-  return move_to_project(state, sandbox, project);
+  return lifecycle::move_to_project(state, sandbox, project);
 }
 
 // The sandbox is let go meanwhile, so the digest says that nothing has changed under the user.
-Result<> merge_by_hand(const Host& host, const State& state,
-                       std::unique_ptr<LockedSandbox>& sandbox, ApplyRequest& request) {
-  const SandboxRecord record = sandbox->record();
+Result<> merge_by_hand(const store::Host& host, const store::State& state,
+                       std::unique_ptr<lifecycle::LockedSandbox>& sandbox,
+                       workspace::ApplyRequest& request) {
+  const store::SandboxRecord record = sandbox->record();
   std::vector<ConflictSides> conflicts;
   {
-    const Review review = TRY(sandbox->review(ReviewDepth::kFull));
+    const workspace::Review review = TRY(sandbox->review(workspace::ReviewDepth::kFull));
     if (request.expected_digest.empty())
-      request.expected_digest = TRY(remember_digest(review, request.paths));
-    for (const Change& change : review.changes) {
-      if (change.marked.exists() && is_selected(request.paths, change.name) &&
+      request.expected_digest = TRY(workspace::remember_digest(review, request.paths));
+    for (const workspace::Change& change : review.changes) {
+      if (change.marked.exists() && workspace::is_selected(request.paths, change.name) &&
           (!change.is_on_other_branch || !request.paths.empty())) {
         conflicts.push_back(TRY(ConflictSides::of(change)));
       }
@@ -96,45 +103,46 @@ Result<> merge_by_hand(const Host& host, const State& state,
     if (auto merged = TRY(run_merge_tool(host, state, record.project, sides)))
       request.resolved[sides.name] = std::move(*merged);
   }
-  sandbox = TRY(LockedSandbox::hold(host, state, record.id));
+  sandbox = TRY(lifecycle::LockedSandbox::hold(host, state, record.id));
   return {};
 }
 
-Result<int> apply(const Host& host, const Arguments& arguments) {
-  const State state = TRY(State::open(host));
+Result<int> apply(const store::Host& host, const Arguments& arguments) {
+  const store::State state = TRY(store::State::open(host));
   if (arguments.has("undo")) return undo(host, state, arguments);
   if (arguments.has("mergetool") && (arguments.has("markers") || arguments.has("branch")))
     return fail_input("--mergetool goes with neither --markers nor --branch", "give one of them");
   if (arguments.has("moved-to")) TRY(follow_by_hand(host, state, arguments));
 
-  auto sandbox = TRY(hold(host, state, arguments, Purpose::kChange));
+  auto sandbox = TRY(hold(host, state, arguments, lifecycle::Purpose::kChange));
   if (!sandbox || sandbox->record().finished) {
     if (arguments.has("expect") || arguments.has("branch") || !arguments.rest.empty())
       return fail("nothing was applied: there are no changes");
     say("there is nothing to apply");
     return 0;
   }
-  const SandboxRecord record = sandbox->record();
-  ApplyRequest request{.paths = TRY(review_names(host, record, arguments.rest)),
-                       .trusted = TRY(review_names(host, record, arguments.all("trust"))),
-                       .overwrite = TRY(review_names(host, record, arguments.all("overwrite"))),
-                       .markers = arguments.has("markers") ? Strings{""} : Strings(),
-                       .rewrites = arguments.all("rewrite"),
-                       .branch = arguments.value("branch"),
-                       .expected_digest = arguments.value("expect"),
-                       .signs = !arguments.has("no-sign")};
+  const store::SandboxRecord record = sandbox->record();
+  workspace::ApplyRequest request{
+      .paths = TRY(review_names(host, record, arguments.rest)),
+      .trusted = TRY(review_names(host, record, arguments.all("trust"))),
+      .overwrite = TRY(review_names(host, record, arguments.all("overwrite"))),
+      .markers = arguments.has("markers") ? Strings{""} : Strings(),
+      .rewrites = arguments.all("rewrite"),
+      .branch = arguments.value("branch"),
+      .expected_digest = arguments.value("expect"),
+      .signs = !arguments.has("no-sign")};
   if (arguments.has("mergetool")) TRY(merge_by_hand(host, state, sandbox, request));
-  const ApplyReport report = TRY(sandbox->apply(request));
+  const workspace::ApplyReport report = TRY(sandbox->apply(request));
   say_report(host, record, report);
   return report.is_complete() ? 0 : kRefusedStatus;
 }
 
-Result<int> sync(const Host& host, const Arguments& arguments) {
-  const State state = TRY(State::open(host));
-  const auto sandbox = TRY(hold(host, state, arguments, Purpose::kRead));
+Result<int> sync(const store::Host& host, const Arguments& arguments) {
+  const store::State state = TRY(store::State::open(host));
+  const auto sandbox = TRY(hold(host, state, arguments, lifecycle::Purpose::kRead));
   if (!sandbox) return fail("that sandbox is no longer kept", "start another with redoubt run");
   const std::string& name = sandbox->record().name;
-  const SyncReport report = TRY(TRY(sandbox->workspace())->sync());
+  const workspace::SyncReport report = TRY(TRY(sandbox->workspace())->sync());
   if (!report.paused.empty()) {
     return fail(concat(name, " keeps its own tree: ", report.paused),
                 concat("switch one of them to the other's branch, or first put its work on a "
@@ -142,19 +150,19 @@ Result<int> sync(const Host& host, const Arguments& arguments) {
                        name));
   }
   say(concat(name, " now sees the project as it is, but for its own changes"));
-  for (const PathError& clash : report.clashes)
+  for (const workspace::PathError& clash : report.clashes)
     say_more(concat("conflict: ", clash.name, ": ", clash.reason));
   return report.clashes.empty() ? 0 : kRefusedStatus;
 }
 
-Result<int> discard(const Host& host, const Arguments& arguments) {
-  const State state = TRY(State::open(host));
+Result<int> discard(const store::Host& host, const Arguments& arguments) {
+  const store::State state = TRY(store::State::open(host));
   if (!arguments.words.empty() && arguments.rest.empty() &&
-      TRY(discard_damaged(state, arguments.word(0)))) {
+      TRY(lifecycle::discard_damaged(state, arguments.word(0)))) {
     say("discarded " + arguments.word(0));
     return 0;
   }
-  const auto sandbox = TRY(hold(host, state, arguments, Purpose::kChange));
+  const auto sandbox = TRY(hold(host, state, arguments, lifecycle::Purpose::kChange));
   if (!sandbox) {
     say("there is nothing to discard");
   } else if (arguments.rest.empty()) {
@@ -223,4 +231,4 @@ Command discard_command() {
           {"discard", "discard work -- package-lock.json"}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

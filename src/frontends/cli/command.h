@@ -3,7 +3,7 @@
 #include "frontends/cli/arguments.h"
 #include "store/host.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 
 constexpr int kRefusedStatus = 1;
 constexpr int kBadInputStatus = 2;
@@ -13,8 +13,8 @@ struct Command {
   std::string_view usage;  // what follows the name
   std::string_view summary;
   Syntax syntax;
-  // Gives the exit status. An error exits with 2 where its code is EINVAL, and else with 1.
-  Result<int> (*perform)(const Host&, const Arguments&);
+  // Gives the exit status. An error exits with 2 where its kind is kBadInput, and else with 1.
+  Result<int> (*perform)(const store::Host&, const Arguments&);
   std::vector<std::string_view> examples;  // what follows "redoubt"
 };
 
@@ -52,4 +52,4 @@ Command selftest_command();
 Result<> print(std::string_view text);
 Result<> print_help(const Command& command);
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -11,7 +11,7 @@
 
 EMBEDDED_FILE(apparmor_profile)
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 constexpr const char* kPackagedPath = "/usr/bin/redoubt";
@@ -48,7 +48,7 @@ Result<int> install_apparmor_profile() {
   return 0;
 }
 
-Result<int> doctor(const Host& host, const Arguments& arguments) {
+Result<int> doctor(const store::Host& host, const Arguments& arguments) {
   if (arguments.has("install-apparmor-profile")) return install_apparmor_profile();
   std::vector<selftest::Finding> findings = selftest::examine_machine(host);
   for (selftest::Finding& finding : examine_state_files(host))
@@ -75,4 +75,4 @@ Command doctor_command() {
           {"doctor"}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -5,7 +5,7 @@
 #include "frontends/cli/command.h"
 #include "frontends/cli/run_summary.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 Syntax exec_syntax() {
@@ -17,7 +17,7 @@ Syntax exec_syntax() {
           .takes_command = true};
 }
 
-Result<int> exec(const Host& host, const Arguments& before_name) {
+Result<int> exec(const store::Host& host, const Arguments& before_name) {
   if (before_name.rest.empty()) return fail_input("name a sandbox", "see redoubt list");
   // Options may follow the name too.
   Strings typed = before_name.rest;
@@ -29,7 +29,7 @@ Result<int> exec(const Host& host, const Arguments& before_name) {
   const Arguments arguments = TRY(parse_arguments(exec_syntax(), typed));
   if (arguments.has("help")) return print_help(exec_command()).map([] { return 0; });
 
-  ExecRequest request{.command = arguments.rest, .directory = arguments.value("cwd")};
+  control::ExecRequest request{.command = arguments.rest, .directory = arguments.value("cwd")};
   if (arguments.has("timeout"))
     request.timeout_ms = TRY(located(parse_milliseconds(arguments.value("timeout")), "--timeout"));
   for (const std::string& word : arguments.all("env")) {
@@ -37,8 +37,9 @@ Result<int> exec(const Host& host, const Arguments& before_name) {
     if (host.environment.contains(word))
       request.variables.push_back(concat(word, "=", variable(host.environment, word)));
   }
-  const LiveSandbox sandbox = TRY(LiveSandbox::find(TRY(State::open(host)), before_name.rest[0]));
-  const Ending ending = TRY(execute_attached(sandbox, std::move(request)));
+  const client::LiveSandbox sandbox =
+      TRY(client::LiveSandbox::find(TRY(store::State::open(host)), before_name.rest[0]));
+  const supervisor::Ending ending = TRY(client::execute_attached(sandbox, std::move(request)));
   say_cause(ending, arguments.rest);
   if (ending.interrupted) kill(*ending.interrupted, SIGINT);
   return ending.status;
@@ -55,4 +56,4 @@ Command exec_command() {
           {"exec box -- make test", "exec box --timeout 5m -- sh -c 'make && make check'"}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -18,50 +18,52 @@
 #include "store/images.h"
 #include "store/project.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 constexpr size_t kAny = SIZE_MAX;
 
 // A second fence behind the unpacker's own checks. Landlock's first version would also bar
 // moving a file from one directory to another.
-Result<> write_only_to(const ImageStore& store) {
-  const int version = TRY(landlock_version());
+Result<> write_only_to(const image::ImageStore& store) {
+  const int version = TRY(confine::landlock_version());
   if (version < 2) return {};
   TRY(check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "cannot set no_new_privs"));
-  return restrict_paths(
-      version,
-      {{.path = "/"}, {.path = store.directory().path(), .access = PathAccess::kEverything}});
+  return confine::restrict_paths(
+      version, {{.path = "/"},
+                {.path = store.directory().path(), .access = confine::PathAccess::kEverything}});
 }
 
-void say_what_it_lacks(const Image& image) {
-  const Platform own = Platform::native();
-  if (!Platform::parse(image.record.platform).value_or(own).serves(own)) {
+void say_what_it_lacks(const image::Image& image) {
+  const image::Platform own = image::Platform::native();
+  if (!image::Platform::parse(image.record.platform).value_or(own).serves(own)) {
     say_more(concat("it is for ", image.record.platform, ", and this machine is ", own.str()));
   }
-  if (!open_in_root(image.root, "/bin/sh")) say_more("it has no /bin/sh: give run a command");
+  if (!image::open_in_root(image.root, "/bin/sh"))
+    say_more("it has no /bin/sh: give run a command");
 }
 
-LoginSources login_sources(const Host& host) {
-  LoginSources sources{.files = {variable(host.environment, "REGISTRY_AUTH_FILE")},
-                       .environment = host.environment};
+image::LoginSources login_sources(const store::Host& host) {
+  image::LoginSources sources{.files = {variable(host.environment, "REGISTRY_AUTH_FILE")},
+                              .environment = host.environment};
   if (const std::string runtime = variable(host.environment, "XDG_RUNTIME_DIR"); !runtime.empty())
     sources.files.push_back(join_path(runtime, "containers/auth.json"));
   sources.files.push_back(host.directory_from("XDG_CONFIG_HOME", ".config") +
                           "/containers/auth.json");
   sources.files.push_back(host.directory_from("DOCKER_CONFIG", ".docker") + "/config.json");
-  if (const auto project = choose_project(host, ""))
+  if (const auto project = store::choose_project(host, ""))
     sources.environment["PATH"] = search_path_outside(variable(host.environment, "PATH"), *project);
   return sources;
 }
 
-using Adder = std::function<Result<AddedImage>(const ImageJob&)>;
+using Adder = std::function<Result<image::AddedImage>(const image::ImageJob&)>;
 
-Result<int> add(const State& state, const Arguments& arguments, const std::string& name,
+Result<int> add(const store::State& state, const Arguments& arguments, const std::string& name,
                 const std::string& what, const Adder& adder) {
-  const ImageStore store = TRY(ImageStore::open(state.directory()));
-  ImageJob job{.store = store, .name = TRY(ImageReference::parse(name))};
-  if (arguments.has("platform")) job.platform = TRY(Platform::parse(arguments.value("platform")));
+  const image::ImageStore store = TRY(image::ImageStore::open(state.directory()));
+  image::ImageJob job{.store = store, .name = TRY(image::ImageReference::parse(name))};
+  if (arguments.has("platform"))
+    job.platform = TRY(image::Platform::parse(arguments.value("platform")));
   if (arguments.has("max-size")) {
     job.most_bytes =
         TRY(as_bad_input(located(parse_bytes(arguments.value("max-size")), "--max-size")));
@@ -71,47 +73,51 @@ Result<int> add(const State& state, const Arguments& arguments, const std::strin
   };
   // The second sweep reads this, and may not create it.
   TRY(state.directory().make_subdirectory("sandboxes"));
-  ignore_failure(sweep_images(state));
-  const AddedImage added = TRY([&] {
+  ignore_failure(store::sweep_images(state));
+  const image::AddedImage added = TRY([&] {
     ProgressBar bar;
     job.progress = std::bind_front(&ProgressBar::update, &bar);
     return located(adder(job), what);
   }());
   // The name may have left another image without one.
-  ignore_failure(sweep_images(state));
+  ignore_failure(store::sweep_images(state));
   say(concat(job.name.str(), added.was_there ? " was here already: " : " is ready: ",
              added.record.short_id(), ", ", format_bytes(added.record.bytes)));
   say_what_it_lacks(TRY(store.find_digest(added.record.digest)));
   return 0;
 }
 
-Result<int> pull(const Host& host, const State& state, const Arguments& arguments) {
-  const RegistryAccess access{.logins = login_sources(host),
-                              .ca_file = arguments.has("ca-file")
-                                             ? arguments.value("ca-file")
-                                             : variable(host.environment, "SSL_CERT_FILE"),
-                              .plain_http = arguments.has("plain-http")};
+Result<int> pull(const store::Host& host, const store::State& state, const Arguments& arguments) {
+  const image::RegistryAccess access{.logins = login_sources(host),
+                                     .ca_file = arguments.has("ca-file")
+                                                    ? arguments.value("ca-file")
+                                                    : variable(host.environment, "SSL_CERT_FILE"),
+                                     .plain_http = arguments.has("plain-http")};
   if (arguments.has("ca-file"))
     TRY(as_bad_input(or_fix(read_file(access.ca_file), "give --ca-file a file of certificates")));
   if (access.plain_http)
     say("without TLS, others can read your login, and change an image that is not named by digest");
   return add(state, arguments, arguments.word(1), "cannot pull " + arguments.word(1),
-             [&](const ImageJob& job) { return pull_image(job, access); });
+             [&](const image::ImageJob& job) { return image::pull_image(job, access); });
 }
 
-Result<int> import(const Host& /*host*/, const State& state, const Arguments& arguments) {
+Result<int> import(const store::Host& /*host*/, const store::State& state,
+                   const Arguments& arguments) {
   const std::string source = arguments.word(1);
   if (has_text(arguments.word(2), "@"))
     return fail_input("an imported image's name cannot have a digest", "write NAME[:TAG]");
-  return add(
-      state, arguments, arguments.word(2),
-      "cannot import " + (source == "-" ? "standard input" : source),
-      [&](const ImageJob& job) { return import_image(job, source, arguments.value("pick")); });
+  return add(state, arguments, arguments.word(2),
+             "cannot import " + (source == "-" ? "standard input" : source),
+             [&](const image::ImageJob& job) {
+               return image::import_image(job, source, arguments.value("pick"));
+             });
 }
 
-Result<int> list(const Host& /*host*/, const State& state, const Arguments& arguments) {
-  const ImageStore::Listing listing = TRY(TRY(ImageStore::open(state.directory())).list());
-  ImageUsers users = find_image_users(state).value_or(ImageUsers());
+Result<int> list(const store::Host& /*host*/, const store::State& state,
+                 const Arguments& arguments) {
+  const image::ImageStore::Listing listing =
+      TRY(TRY(image::ImageStore::open(state.directory())).list());
+  store::ImageUsers users = store::find_image_users(state).value_or(store::ImageUsers());
   Strings objects;
   std::vector<Strings> rows = {{"NAME", "ID", "SIZE", "PLATFORM", "ADDED (UTC)", "SANDBOXES"}};
   for (const auto& [record, names] : listing.images) {
@@ -139,15 +145,17 @@ Result<int> list(const Host& /*host*/, const State& state, const Arguments& argu
   return listing.unreadable.empty() ? 0 : kRefusedStatus;
 }
 
-Result<int> remove(const Host& /*host*/, const State& state, const Arguments& arguments) {
-  const ImageStore store = TRY(ImageStore::open(state.directory()));
-  ImageUsers users = TRY(find_image_users(state));
+Result<int> remove(const store::Host& /*host*/, const store::State& state,
+                   const Arguments& arguments) {
+  const image::ImageStore store = TRY(image::ImageStore::open(state.directory()));
+  store::ImageUsers users = TRY(store::find_image_users(state));
   int status = 0;
   for (const std::string& name : std::span(arguments.words).subspan(1)) {
     const Result<std::string> digest = store.remove_name(name);
     if (!digest) {
       say(digest.error());
-      status = digest.error().code == EINVAL ? kBadInputStatus : std::max(status, kRefusedStatus);
+      status = digest.error().kind == ErrorKind::kBadInput ? kBadInputStatus
+                                                           : std::max(status, kRefusedStatus);
       continue;
     }
     say("removed " + name);
@@ -156,7 +164,7 @@ Result<int> remove(const Host& /*host*/, const State& state, const Arguments& ar
                       "; once they are discarded, redoubt prune frees the space"));
     }
   }
-  TRY(sweep_images(state));
+  TRY(store::sweep_images(state));
   return status;
 }
 
@@ -166,10 +174,10 @@ struct Action {
   size_t least_words;
   size_t most_words;
   Strings options;
-  Result<int> (*perform)(const Host&, const State&, const Arguments&);
+  Result<int> (*perform)(const store::Host&, const store::State&, const Arguments&);
 };
 
-Result<int> image(const Host& host, const Arguments& arguments) {
+Result<int> image(const store::Host& host, const Arguments& arguments) {
   const std::vector<Action> actions = {
       {"pull", "REF", 1, 1, {"platform", "max-size", "ca-file", "plain-http"}, pull},
       {"import", "SOURCE NAME", 2, 2, {"platform", "max-size", "pick"}, import},
@@ -192,7 +200,7 @@ Result<int> image(const Host& host, const Arguments& arguments) {
     if (!contains(action->options, option))
       return fail_input(concat("image ", action->name, " has no option --", option), usage);
   }
-  return action->perform(host, TRY(State::open(host)), arguments);
+  return action->perform(host, TRY(store::State::open(host)), arguments);
 }
 
 }  // namespace
@@ -213,4 +221,4 @@ Command image_command() {
       {"image pull python:3.12", "image import myapp.tar myapp:dev", "image remove python:3.12"}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -4,33 +4,34 @@
 #include "frontends/cli/command.h"
 #include "frontends/cli/sandbox_options.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
-Result<LiveSandbox> find_named(const State& state, const std::string& name) {
+Result<client::LiveSandbox> find_named(const store::State& state, const std::string& name) {
   if (name.empty()) return fail_input("name a sandbox", "see redoubt list");
-  return as_bad_input(LiveSandbox::find(state, name));
+  return as_bad_input(client::LiveSandbox::find(state, name));
 }
 
-Result<int> create(const Host& host, const Arguments& arguments) {
-  const RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
-  const uint64_t idle_ms = TRY(idle_timeout(arguments, kDefaultIdleTimeoutMs));
-  TRY(print(TRY(LiveSandbox::create(host, TRY(State::open(host)), request, idle_ms)).name() +
+Result<int> create(const store::Host& host, const Arguments& arguments) {
+  const supervisor::RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
+  const uint64_t idle_ms = TRY(idle_timeout(arguments, client::kDefaultIdleTimeoutMs));
+  TRY(print(TRY(client::LiveSandbox::create(host, TRY(store::State::open(host)), request, idle_ms))
+                .name() +
             "\n"));
   return 0;
 }
 
-Result<int> stop(const Host& host, const Arguments& arguments) {
-  const State state = TRY(State::open(host));
-  const LiveSandbox sandbox = TRY(find_named(state, arguments.word(0)));
+Result<int> stop(const store::Host& host, const Arguments& arguments) {
+  const store::State state = TRY(store::State::open(host));
+  const client::LiveSandbox sandbox = TRY(find_named(state, arguments.word(0)));
   if (!sandbox.is_running()) say(concat("the sandbox ", sandbox.name(), " was not running"));
   TRY(sandbox.stop());
   return 0;
 }
 
-Result<int> fork_sandbox(const Host& host, const Arguments& arguments) {
-  const State state = TRY(State::open(host));
-  const LiveSandbox copy =
+Result<int> fork_sandbox(const store::Host& host, const Arguments& arguments) {
+  const store::State state = TRY(store::State::open(host));
+  const client::LiveSandbox copy =
       TRY(TRY(find_named(state, arguments.word(0))).fork(host, state, arguments.word(1)));
   if (!copy.is_running())
     say("the copy is not running; to start it: redoubt create --name " + copy.name());
@@ -41,12 +42,12 @@ Result<int> fork_sandbox(const Host& host, const Arguments& arguments) {
 // Nothing for a path of the host's.
 std::optional<std::pair<std::string, std::string>> place_inside(const std::string& word) {
   const Halves halves = cut(word, ':');
-  if (!halves.found || !check_sandbox_name(halves.before)) return std::nullopt;
+  if (!halves.found || !store::check_sandbox_name(halves.before)) return std::nullopt;
   return std::pair<std::string, std::string>(halves.before,
                                              halves.after.empty() ? "." : halves.after);
 }
 
-Result<int> copy(const Host& host, const Arguments& arguments) {
+Result<int> copy(const store::Host& host, const Arguments& arguments) {
   const auto from = place_inside(arguments.word(0));
   const auto to = place_inside(arguments.word(1));
   const auto inside = from ? from : to;
@@ -54,9 +55,9 @@ Result<int> copy(const Host& host, const Arguments& arguments) {
     return fail_input("cp takes a path of the host's and one of a sandbox's, in either order",
                       "write the sandbox's as NAME:PATH, and put ./ before another with a colon");
   }
-  const LiveSandbox sandbox = TRY(find_named(TRY(State::open(host)), inside->first));
-  const Strings left_out = TRY(from ? copy_out(sandbox, inside->second, arguments.word(1))
-                                    : copy_in(sandbox, arguments.word(0), inside->second));
+  const client::LiveSandbox sandbox = TRY(find_named(TRY(store::State::open(host)), inside->first));
+  const Strings left_out = TRY(from ? client::copy_out(sandbox, inside->second, arguments.word(1))
+                                    : client::copy_in(sandbox, arguments.word(0), inside->second));
   if (left_out.empty()) return 0;
   say(from ? "left out special files, and links that lead out of the copy:"
            : "left out special files:");
@@ -98,4 +99,4 @@ Command cp_command() {
           {"cp data.csv box:/tmp/", "cp box:build/report.html ."}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -11,19 +11,21 @@
 #include "lifecycle/selection.h"
 #include "terminal/prompt.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 constexpr useconds_t kFollowPauseUs = 100'000;
 
-bool is_still_running(const State& state, const std::string& id) {
-  return StoredSandbox::open(state.directory(), id).and_then(is_running).value_or(false);
+bool is_still_running(const store::State& state, const std::string& id) {
+  return store::StoredSandbox::open(state.directory(), id)
+      .and_then(lifecycle::is_running)
+      .value_or(false);
 }
 
-Result<int> verify(const State& state, const std::string& id) {
+Result<int> verify(const store::State& state, const std::string& id) {
   const auto running = [&] { return is_still_running(state, id); };
-  const Verification found =
-      TRY(located(verify_journal(state.directory(), id, running), "the journal does not verify"));
+  const journal::Verification found = TRY(located(
+      journal::verify_journal(state.directory(), id, running), "the journal does not verify"));
   say("the journal verifies: " + counted(found.records, "record"));
   if (found.crashes > 0) {
     say_more(concat("redoubt was killed or crashed ",
@@ -34,7 +36,8 @@ Result<int> verify(const State& state, const std::string& id) {
 }
 
 // All that has been written so far. False once nobody reads it.
-Result<bool> show_records(JournalReader& reader, JournalListing& listing, const Pager& pager) {
+Result<bool> show_records(journal::JournalReader& reader, journal::JournalListing& listing,
+                          const terminal::Pager& pager) {
   std::string text;
   while (const auto line = TRY(reader.next())) {
     text += listing.add(*line);
@@ -43,39 +46,41 @@ Result<bool> show_records(JournalReader& reader, JournalListing& listing, const 
   return pager.write(text);
 }
 
-Result<JournalListing::Format> format_of(const Arguments& arguments) {
-  using enum JournalListing::Format;
+Result<journal::JournalListing::Format> format_of(const Arguments& arguments) {
+  using enum journal::JournalListing::Format;
   if (!arguments.has("json")) return arguments.has("otlp") ? kOtlp : kTimeline;
   if (arguments.has("otlp"))
     return fail_input("--json and --otlp are two formats", "give one of them");
   return kJson;
 }
 
-Result<int> send(const Host& host, const Arguments& arguments) {
+Result<int> send(const store::Host& host, const Arguments& arguments) {
   if (arguments.options.size() > 1 || !arguments.words.empty())
     return fail_input("--send is for all journals, and prints no records", "give it alone");
-  const State state = TRY(State::open(host));
-  collect_spools(state.directory());
-  say(concat("the collector has all records; ", TRY(send_outbox(state.directory())),
+  const store::State state = TRY(store::State::open(host));
+  journal::collect_spools(state.directory());
+  say(concat("the collector has all records; ", TRY(exporter::send_outbox(state.directory())),
              " were sent now"));
   return 0;
 }
 
-Result<int> log(const Host& host, const Arguments& arguments) {
+Result<int> log(const store::Host& host, const Arguments& arguments) {
   if (arguments.has("send")) return send(host, arguments);
   if (arguments.has("verify") && arguments.options.size() > 1) {
     return fail_input("--verify prints no records", "give it alone");
   }
   const auto format = TRY(format_of(arguments));
-  RecordFilter filter = TRY(RecordFilter::parse(arguments.all("type"), arguments.all("verdict")));
-  const State state = TRY(State::open(host));
-  const std::string id = TRY(select_journal(host, state, arguments.word(0)));
+  journal::RecordFilter filter =
+      TRY(journal::RecordFilter::parse(arguments.all("type"), arguments.all("verdict")));
+  const store::State state = TRY(store::State::open(host));
+  const std::string id = TRY(lifecycle::select_journal(host, state, arguments.word(0)));
   if (arguments.has("verify")) return verify(state, id);
 
-  JournalReader reader = TRY(JournalReader::open(state.directory(), id));
-  JournalListing listing(id, format, std::move(filter));
+  journal::JournalReader reader = TRY(journal::JournalReader::open(state.directory(), id));
+  journal::JournalListing listing(id, format, std::move(filter));
   const bool follows = arguments.has("follow");
-  const Pager pager(host.environment, format == JournalListing::Format::kTimeline && !follows);
+  const terminal::Pager pager(host.environment,
+                              format == journal::JournalListing::Format::kTimeline && !follows);
   while (true) {
     const bool running = is_still_running(state, id);
     if (!TRY(show_records(reader, listing, pager))) return 0;
@@ -103,4 +108,4 @@ Command log_command() {
       {"log", "log work --follow", "log --type request --verdict deny"}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

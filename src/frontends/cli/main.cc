@@ -20,7 +20,7 @@
 #include "store/kept_home/opencode_database.h"
 #include "tools/selftest/probe/probe.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 std::vector<CommandGroup> command_groups() {
@@ -40,7 +40,7 @@ std::vector<CommandGroup> command_groups() {
 
 Result<int> perform(const Command& command, const Strings& typed) {
   const Arguments arguments = TRY(parse_arguments(command.syntax, typed));
-  if (!arguments.has("help")) return command.perform(TRY(Host::discover()), arguments);
+  if (!arguments.has("help")) return command.perform(TRY(store::Host::discover()), arguments);
   TRY(print_help(command));
   return 0;
 }
@@ -80,32 +80,34 @@ bool open_standard_streams() {
 }
 
 int run_program(const Strings& typed) {
-  if (typed == Strings{kGatewayRole}) return run_gateway();
-  if (typed == Strings{kPublisherRole}) return run_publisher();
-  if (typed == Strings{kExporterRole}) return run_exporter();
+  if (typed == Strings{gateway::kGatewayRole}) return gateway::run_gateway();
+  if (typed == Strings{gateway::kPublisherRole}) return gateway::run_publisher();
+  if (typed == Strings{exporter::kExporterRole}) return exporter::run_exporter();
   if (typed == Strings{selftest::kProbeRole}) return selftest::run_probe();
   if (typed == Strings{selftest::kCanaryRole}) return selftest::run_canary();
-  if (!open_standard_streams()) return kOwnFailureStatus;
+  if (!open_standard_streams()) return supervisor::kOwnFailureStatus;
   ignore_failure(signal(SIGPIPE, SIG_IGN));
   ignore_failure(signal(SIGXFSZ, SIG_IGN));
   ignore_failure(signal(SIGCHLD, SIG_DFL));
-  if (typed == Strings{kSupervisorRole}) return run_detached_supervisor();
-  if (!typed.empty() && typed[0] == kSyncWorkerRole)
-    return run_sync_worker({typed.begin() + 1, typed.end()});
-  if (!typed.empty() && typed[0] == kDatabaseWorkerRole)
-    return run_database_worker({typed.begin() + 1, typed.end()});
+  if (typed == Strings{client::kSupervisorRole}) return client::run_detached_supervisor();
+  if (!typed.empty() && typed[0] == lifecycle::kSyncWorkerRole)
+    return lifecycle::run_sync_worker({typed.begin() + 1, typed.end()});
+  if (!typed.empty() && typed[0] == store::kDatabaseWorkerRole)
+    return store::run_database_worker({typed.begin() + 1, typed.end()});
   const Result<int> status = dispatch(typed);
   if (status) return *status;
   // On an old kernel, any command can come upon a call that is missing.
-  say(status.error().code == ENOSYS ? diagnose(MachineFacts::observe(), status.error())
-                                    : status.error());
-  if (!typed.empty() && (typed[0] == "run" || typed[0] == "exec")) return kOwnFailureStatus;
-  return status.error().code == EINVAL ? kBadInputStatus : kRefusedStatus;
+  say(status.error().errno_value == ENOSYS
+          ? backend::diagnose(backend::MachineFacts::observe(), status.error())
+          : status.error());
+  if (!typed.empty() && (typed[0] == "run" || typed[0] == "exec"))
+    return supervisor::kOwnFailureStatus;
+  return status.error().kind == ErrorKind::kBadInput ? kBadInputStatus : kRefusedStatus;
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::cli
 
 int main(int argc, char** argv) {
-  return redoubt::run_program({argv + std::min(argc, 1), argv + argc});
+  return redoubt::cli::run_program({argv + std::min(argc, 1), argv + argc});
 }

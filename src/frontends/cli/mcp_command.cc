@@ -9,7 +9,7 @@
 #include "frontends/mcp/wrap/wrapper.h"
 #include "lifecycle/selection.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 constexpr std::string_view kUsage = "serve [OPTIONS] | wrap [OPTIONS] [--] SERVER...";
@@ -23,69 +23,72 @@ Syntax mcp_syntax() {
 }
 
 // A client that restarts its server does not wait until the last one's sandbox has been put away.
-void await_predecessor(const State& state, const RunRequest& request) {
+void await_predecessor(const store::State& state, const supervisor::RunRequest& request) {
   constexpr int64_t kTimeoutMs = 5000;
   for (const int64_t deadline = steady_clock_ms() + kTimeoutMs; steady_clock_ms() < deadline;) {
-    const auto last = LiveSandbox::find(state, request.name);
+    const auto last = client::LiveSandbox::find(state, request.name);
     if (!last || (!last->is_running() && !request.discard_at_exit)) return;
     usleep(10'000);
   }
 }
 
 // Gives the work a sandbox that ends with it, or with this process.
-Result<int> in_sandbox(const Host& host, const RunRequest& request,
-                       const std::function<Result<int>(const State&, const LiveSandbox&)>& work) {
-  const State state = TRY(State::open(host));
+Result<int> in_sandbox(
+    const store::Host& host, const supervisor::RunRequest& request,
+    const std::function<Result<int>(const store::State&, const client::LiveSandbox&)>& work) {
+  const store::State state = TRY(store::State::open(host));
   await_predecessor(state, request);
-  const LiveSandbox sandbox = TRY(LiveSandbox::create(host, state, request, 0));
+  const client::LiveSandbox sandbox = TRY(client::LiveSandbox::create(host, state, request, 0));
   const Fd tie = TRY(sandbox.tie());
   auto status = work(state, sandbox);
   TRY(sandbox.stop());
   if (const auto kept = TRY(state.find(sandbox.id()));
-      kept && examine_sandbox(host, state, kept->record()).has_changes) {
+      kept && lifecycle::examine_sandbox(host, state, kept->record()).has_changes) {
     say_next_steps(kept->record());
   }
   return status;
 }
 
-Result<int> serve(const Host& host, const Arguments& arguments) {
+Result<int> serve(const store::Host& host, const Arguments& arguments) {
   if (!arguments.rest.empty() || arguments.has("server") || arguments.has("grant")) {
     return fail_input("mcp serve takes no server, --server or --grant",
                       "for somebody else's server: redoubt mcp wrap -- SERVER");
   }
-  const RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
-  return in_sandbox(host, request, [&](const State& state, const LiveSandbox& sandbox) {
-    return mcp::serve(host, state, sandbox).map([] { return 0; });
-  });
+  const supervisor::RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
+  return in_sandbox(host, request,
+                    [&](const store::State& state, const client::LiveSandbox& sandbox) {
+                      return mcp::serve(host, state, sandbox).map([] { return 0; });
+                    });
 }
 
 Result<std::string> server_name(const Arguments& arguments) {
   if (!arguments.has("server")) return mcp::default_server_name(arguments.rest);
   std::string name = arguments.value("server");
-  if (check_sandbox_name(name) && lower_case(name) != "redoubt") return name;
+  if (store::check_sandbox_name(name) && lower_case(name) != "redoubt") return name;
   return fail_input(concat("'", name, "' cannot be a server's name"),
                     "use letters, digits, '-' and '_'; the name redoubt is taken");
 }
 
-Result<int> wrap(const Host& host, const Arguments& arguments) {
+Result<int> wrap(const store::Host& host, const Arguments& arguments) {
   if (arguments.rest.empty())
     return fail_input("mcp wrap needs the server's command", "write redoubt mcp wrap -- SERVER...");
   const mcp::Wrapped server{
       .command = arguments.rest,
       .name = TRY(server_name(arguments)),
       .grants = TRY(located(mcp::ServerGrants::parse(arguments.all("grant")), "--grant"))};
-  RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
+  supervisor::RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
   // Somebody else's server has no business with the project's conversations and caches.
   request.is_fresh = true;
-  return in_sandbox(host, request, [&](const State& state, const LiveSandbox& sandbox) {
-    return mcp::wrap(state, sandbox, server).map([](const ExecOutcome& outcome) {
-      if (!outcome.message.empty()) say(outcome.cause());
-      return outcome.status;
-    });
-  });
+  return in_sandbox(
+      host, request, [&](const store::State& state, const client::LiveSandbox& sandbox) {
+        return mcp::wrap(state, sandbox, server).map([](const control::ExecOutcome& outcome) {
+          if (!outcome.message.empty()) say(outcome.cause());
+          return outcome.status;
+        });
+      });
 }
 
-Result<int> mcp_action(const Host& host, const Arguments& before_action) {
+Result<int> mcp_action(const store::Host& host, const Arguments& before_action) {
   const std::string action = before_action.rest.empty() ? "" : before_action.rest[0];
   if ((action != "serve" && action != "wrap") || !before_action.options.empty())
     return fail_input("mcp is followed by serve or wrap", concat("write redoubt mcp ", kUsage));
@@ -107,4 +110,4 @@ Command mcp_command() {
           {"mcp serve --profile pypi", "mcp wrap --server notes -- python3 notes_server.py"}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

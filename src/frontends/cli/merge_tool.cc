@@ -5,7 +5,7 @@
 #include "base/crypto.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 // It keeps its extension, for the tool's highlighting, and is no name that git or an editor obeys.
@@ -16,7 +16,7 @@ std::string scratch_name(const std::string& path) {
   return name.substr(0, 200);
 }
 
-Result<std::optional<std::string>> merge_in(const Directory& scratch, const HostGit& git,
+Result<std::optional<std::string>> merge_in(const Directory& scratch, const workspace::HostGit& git,
                                             const std::string& project,
                                             const ConflictSides& sides) {
   const std::string name = scratch_name(sides.name);
@@ -47,20 +47,22 @@ Result<std::optional<std::string>> merge_in(const Directory& scratch, const Host
 
 }  // namespace
 
-Result<ConflictSides> ConflictSides::of(const Change& change) {
-  return ConflictSides{change.name, TRY(change.base.read(kMaxMergeSize)),
-                       TRY(change.host.read(kMaxMergeSize)), TRY(change.own.read(kMaxMergeSize)),
+Result<ConflictSides> ConflictSides::of(const workspace::Change& change) {
+  return ConflictSides{change.name, TRY(change.base.read(workspace::kMaxMergeSize)),
+                       TRY(change.host.read(workspace::kMaxMergeSize)),
+                       TRY(change.own.read(workspace::kMaxMergeSize)),
                        TRY(change.marked.read(SIZE_MAX))};
 }
 
-Result<std::optional<std::string>> run_merge_tool(const Host& host, const State& state,
+Result<std::optional<std::string>> run_merge_tool(const store::Host& host,
+                                                  const store::State& state,
                                                   const std::string& project,
                                                   const ConflictSides& sides) {
   const std::string name = "merging/" + to_hex(random_bytes(6));
   const Directory scratch = TRY(state.directory().make_subdirectory(name));
-  auto merged = merge_in(scratch, HostGit(host.environment, project), project, sides);
+  auto merged = merge_in(scratch, workspace::HostGit(host.environment, project), project, sides);
   TRY(state.directory().remove(name));
   return merged;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -2,7 +2,7 @@
 
 #include "store/state.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 
 // The three sides of a conflict between lines, which outlast the hold on the sandbox.
 struct ConflictSides {
@@ -12,13 +12,14 @@ struct ConflictSides {
   std::string own;
   std::string marked;
 
-  static Result<ConflictSides> of(const Change& change);
+  static Result<ConflictSides> of(const workspace::Change& change);
 };
 
 // Runs `git mergetool` on copies of them, with the tool that the user has set for the project.
 // Gives the merged text, or nothing where the user has given up.
-Result<std::optional<std::string>> run_merge_tool(const Host& host, const State& state,
+Result<std::optional<std::string>> run_merge_tool(const store::Host& host,
+                                                  const store::State& state,
                                                   const std::string& project,
                                                   const ConflictSides& sides);
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -6,7 +6,7 @@
 #include "base/unicode.h"
 #include "rootfs/trace/missing_report.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 constexpr size_t kMostSuggestions = 50;
@@ -16,7 +16,7 @@ void say_how_many_more(size_t count, size_t shown) {
   if (count > shown) say_more(concat("and ", count - shown, " more"));
 }
 
-void say_suggestions(const std::vector<MissingReport::Suggestion>& suggestions) {
+void say_suggestions(const std::vector<rootfs::MissingReport::Suggestion>& suggestions) {
   if (suggestions.empty()) return;
   say("the command looked for these toolchains and system settings, which exist only outside:");
   for (size_t i = 0; i < std::min(suggestions.size(), kMostSuggestions); ++i) {
@@ -37,11 +37,11 @@ void say_unsuggested(const Strings& paths) {
 
 }  // namespace
 
-void say_missing(const Host& host, const RunOutcome& outcome) {
+void say_missing(const store::Host& host, const supervisor::RunOutcome& outcome) {
   const auto mounts = read_mount_table();
   if (!mounts) return say(located(mounts, "--trace-missing").error());
-  const MissingReport report =
-      report_missing(outcome.missing, host, *mounts, outcome.record.project);
+  const rootfs::MissingReport report =
+      rootfs::report_missing(outcome.missing, host, *mounts, outcome.record.project);
   say_suggestions(report.suggestions);
   say_unsuggested(report.others);
   if (outcome.missing.is_full()) {
@@ -53,4 +53,4 @@ void say_missing(const Host& host, const RunOutcome& outcome) {
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -2,9 +2,9 @@
 
 #include "supervisor/run.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 
 // The report of --trace-missing, on standard error.
-void say_missing(const Host& host, const RunOutcome& outcome);
+void say_missing(const store::Host& host, const supervisor::RunOutcome& outcome);
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -15,33 +15,33 @@
 #include "supervisor/egress/resolver.h"
 #include "terminal/prompt.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
-Result<std::string> project_of(const Host& host, const Arguments& arguments) {
+Result<std::string> project_of(const store::Host& host, const Arguments& arguments) {
   if (arguments.has("no-workspace")) return std::string();
-  return arguments.has("workspace") ? choose_project(host, arguments.value("workspace"))
-                                    : enclosing_project(host);
+  return arguments.has("workspace") ? store::choose_project(host, arguments.value("workspace"))
+                                    : store::enclosing_project(host);
 }
 
-Result<Decision> decide_as_asked(const Host& host, const Arguments& arguments) {
+Result<policy::Decision> decide_as_asked(const store::Host& host, const Arguments& arguments) {
   if (arguments.words.size() != 2)
     return fail("explain needs a method and a URL",
                 "as in: redoubt explain GET https://example.com/");
-  const LoadedPolicy loaded =
-      TRY(load_users_policy(host, TRY(project_of(host, arguments)), policy_flags(arguments)));
+  const policy::LoadedPolicy loaded = TRY(
+      profiles::load_users_policy(host, TRY(project_of(host, arguments)), policy_flags(arguments)));
   for (const std::string& notice : loaded.notices) say(notice);
-  return explain(loaded.policy,
-                 {.method = arguments.word(0),
-                  .url = arguments.word(1),
-                  .addresses = arguments.all("address"),
-                  .refs = arguments.all("ref")},
-                 own_addresses().value_or(Addresses()));
+  return policy::explain(loaded.policy,
+                         {.method = arguments.word(0),
+                          .url = arguments.word(1),
+                          .addresses = arguments.all("address"),
+                          .refs = arguments.all("ref")},
+                         supervisor::own_addresses().value_or(supervisor::Addresses()));
 }
 
-Result<int> explain_request(const Host& host, const Arguments& arguments) {
-  const Decision decision = TRY(as_bad_input(decide_as_asked(host, arguments)));
-  const std::string_view verdict = action_name(decision.action);
+Result<int> explain_request(const store::Host& host, const Arguments& arguments) {
+  const policy::Decision decision = TRY(as_bad_input(decide_as_asked(host, arguments)));
+  const std::string_view verdict = policy::action_name(decision.action);
   if (arguments.has("json")) {
     JsonObject json;
     json.text("verdict", verdict).text("reason", decision.reason);
@@ -54,55 +54,58 @@ Result<int> explain_request(const Host& host, const Arguments& arguments) {
       TRY(print(concat("  decided by ", printable(decision.origin), "\n")));
     if (!decision.remedy.empty())
       TRY(print(concat("  to allow: ", printable(decision.remedy), "\n")));
-    if (decision.action == Action::kAsk) TRY(print("  with nobody to ask, a run refuses it\n"));
+    if (decision.action == policy::Action::kAsk)
+      TRY(print("  with nobody to ask, a run refuses it\n"));
   }
-  return decision.action == Action::kAllow ? 0 : kRefusedStatus;
+  return decision.action == policy::Action::kAllow ? 0 : kRefusedStatus;
 }
 
-Result<int> trust_endpoints(const Host& host, const Arguments& arguments) {
+Result<int> trust_endpoints(const store::Host& host, const Arguments& arguments) {
   // The usual place for this command is a project, but it needs none.
   const std::string project = project_of(host, arguments).value_or("");
-  const Policy policy =
-      TRY(as_bad_input(load_users_policy(host, project, {.profiles = arguments.all("profile")},
-                                         Profiles::kForConsent)))
-          .policy;
-  const Vault vault = TRY(Vault::open(policy.secrets, host.environment, project));
-  const size_t count = TRY(require_endpoint_consent(host, policy, vault, arguments.has("yes")));
+  const policy::Policy policy = TRY(as_bad_input(profiles::load_users_policy(
+                                        host, project, {.profiles = arguments.all("profile")},
+                                        profiles::Profiles::kForConsent)))
+                                    .policy;
+  const secrets::Vault vault = TRY(secrets::Vault::open(policy.secrets, host.environment, project));
+  const size_t count =
+      TRY(profiles::require_endpoint_consent(host, policy, vault, arguments.has("yes")));
   say(count == 0 ? "no new pair of key and endpoint needs your consent"
                  : "accepted, until the key or the endpoint changes");
   return 0;
 }
 
-Result<int> trust(const Host& host, const Arguments& arguments) {
+Result<int> trust(const store::Host& host, const Arguments& arguments) {
   if (arguments.has("profile")) return trust_endpoints(host, arguments);
   const std::string project = TRY(as_bad_input(project_of(host, arguments)));
-  const auto file =
-      TRY(as_bad_input(read_project_policy(project, {project, host.home, host.environment})));
+  const auto file = TRY(
+      as_bad_input(policy::read_project_policy(project, {project, host.home, host.environment})));
   if (!file)
-    return fail_input(concat("there is no ", kProjectPolicyName, " in ", project),
+    return fail_input(concat("there is no ", policy::kProjectPolicyName, " in ", project),
                       "change to the project's directory, or write one with: redoubt init");
-  const Strings grants = describe_grants(file->policy);
+  const Strings grants = policy::describe_grants(file->policy);
   say(file->path + (grants.empty() ? " grants nothing" : " would:"));
   for (const std::string& line : grants) say_more(line);
   for (const std::string& path : file->named_files) say_more("rely on the project's file " + path);
   if (!arguments.has("yes")) {
-    if (!can_prompt())
+    if (!terminal::can_prompt())
       return fail("there is no terminal to ask on",
                   "if you accept all of that: redoubt trust --yes");
-    if (choose("Trust it? [y/N]", "yn", 'n') != 'y') return kRefusedStatus;
+    if (terminal::choose("Trust it? [y/N]", "yn", 'n') != 'y') return kRefusedStatus;
   }
-  TRY(record_trust(TRY(State::open(host)).directory().path(), *file));
+  TRY(policy::record_trust(TRY(store::State::open(host)).directory().path(), *file));
   say("trusted, until it is changed");
   return 0;
 }
 
-Result<int> profiles(const Host& /*host*/, const Arguments& arguments) {
+Result<int> profiles(const store::Host& /*host*/, const Arguments& arguments) {
   if (!arguments.words.empty()) {
-    TRY(print(
-        TRY(as_bad_input(parse_profile_name(arguments.word(0)).and_then(find_profile))).text));
+    TRY(print(TRY(as_bad_input(
+                      policy::parse_profile_name(arguments.word(0)).and_then(policy::find_profile)))
+                  .text));
     return 0;
   }
-  for (const Profile& profile : built_in_profiles()) {
+  for (const policy::Profile& profile : policy::built_in_profiles()) {
     std::string name(profile.name);
     name.resize(12, ' ');
     TRY(print(concat(name, trim(cut(profile.text, '\n').before.substr(1)), "\n")));
@@ -150,4 +153,4 @@ Command profiles_command() {
           {"profiles", "profiles claude"}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

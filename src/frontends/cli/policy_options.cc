@@ -1,6 +1,6 @@
 #include "frontends/cli/policy_options.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 
 std::vector<Option> with_policy_options(const std::vector<Option>& own) {
   std::vector<Option> options = {
@@ -26,22 +26,22 @@ std::vector<Option> with_policy_options(const std::vector<Option>& own) {
   return options;
 }
 
-PolicyFlags policy_flags(const Arguments& arguments) {
-  PolicyFlags flags{.files = arguments.all("policy"),
-                    .profiles = arguments.all("profile"),
-                    .allow = arguments.all("allow"),
-                    .allow_irreversible = arguments.all("allow-irreversible"),
-                    .allow_push = arguments.all("allow-push"),
-                    .secrets = arguments.all("secret"),
-                    .variables = arguments.all("env"),
-                    .plain_variables = arguments.all("plain-env"),
-                    .read = arguments.all("read"),
-                    .publish = arguments.all("publish"),
-                    .live = arguments.has("live")};
+policy::PolicyFlags policy_flags(const Arguments& arguments) {
+  policy::PolicyFlags flags{.files = arguments.all("policy"),
+                            .profiles = arguments.all("profile"),
+                            .allow = arguments.all("allow"),
+                            .allow_irreversible = arguments.all("allow-irreversible"),
+                            .allow_push = arguments.all("allow-push"),
+                            .secrets = arguments.all("secret"),
+                            .variables = arguments.all("env"),
+                            .plain_variables = arguments.all("plain-env"),
+                            .read = arguments.all("read"),
+                            .publish = arguments.all("publish"),
+                            .live = arguments.has("live")};
   for (const char* limit : {"memory", "pids", "cpus", "disk", "journal", "timeout"}) {
     if (arguments.has(limit)) flags.limits[limit] = arguments.value(limit);
   }
   return flags;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

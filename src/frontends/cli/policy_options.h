@@ -3,10 +3,10 @@
 #include "frontends/cli/arguments.h"
 #include "policy/flags.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 
 // The options that shape a policy, followed by a command's own.
 std::vector<Option> with_policy_options(const std::vector<Option>& own);
-PolicyFlags policy_flags(const Arguments& arguments);
+policy::PolicyFlags policy_flags(const Arguments& arguments);
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -10,7 +10,7 @@
 #include "base/fd.h"
 #include "base/units.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 constexpr int kEndingSignals[] = {SIGINT, SIGTERM, SIGHUP};
@@ -51,7 +51,7 @@ ProgressBar::~ProgressBar() {
 }
 
 Result<> ProgressBar::update(std::string_view step, uint64_t done, uint64_t total) {
-  if (caught_signal != 0) return fail_with_code(EINTR, "stopped");
+  if (caught_signal != 0) return fail_with_errno(EINTR, "stopped");
   if (!is_shown_ || (step == step_ && steady_clock_ms() < next_draw_ms_)) return {};
   step_ = step;
   next_draw_ms_ = steady_clock_ms() + kRedrawMs;
@@ -66,4 +66,4 @@ Result<> ProgressBar::update(std::string_view step, uint64_t done, uint64_t tota
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

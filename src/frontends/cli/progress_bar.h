@@ -4,7 +4,7 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 
 // Shows on standard error, if that is a terminal, how far long work has come. While it lives,
 // Ctrl-C and its like make `update` fail, so that the work cleans up after itself; the signal
@@ -25,4 +25,4 @@ class ProgressBar {
   int64_t next_draw_ms_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

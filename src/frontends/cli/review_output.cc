@@ -9,27 +9,28 @@
 #include "base/unicode.h"
 #include "terminal/prompt.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 // As it would be typed in the working directory.
-std::string typed_path(const Host& host, const SandboxRecord& record, const std::string& name) {
+std::string typed_path(const store::Host& host, const store::SandboxRecord& record,
+                       const std::string& name) {
   const bool is_below_top =
       host.directory != record.project && is_within(host.directory, record.project);
   if (is_below_top) return shell_word(absolute_path(record.project, name));
   return shell_word(name.starts_with('-') ? "./" + name : name);
 }
 
-void say_details(const ApplyReport& report) {
+void say_details(const workspace::ApplyReport& report) {
   for (const std::string& note : report.notes) say_more(note);
-  for (const PathError& held : report.held)
+  for (const workspace::PathError& held : report.held)
     say_more(concat("held back: ", held.name, ": ", held.reason));
   for (const std::string& line : report.waiting) say_more(line);
   for (const std::string& name : report.marked)
     say_more(concat("conflict: ", name, ": written with conflict markers"));
-  for (const PathError& conflict : report.conflicts)
+  for (const workspace::PathError& conflict : report.conflicts)
     say_more(concat("conflict: ", conflict.name, ": ", conflict.reason));
-  for (const PathError& failure : report.failures)
+  for (const workspace::PathError& failure : report.failures)
     say_more(concat("failed: ", failure.name, ": ", failure.reason));
 }
 
@@ -42,8 +43,9 @@ Result<Fd> render(const Renderer& renderer) {
   return file;
 }
 
-Result<> page(const Host& host, const Fd& text, bool wants_pager) {
-  const Pager pager(host.environment, wants_pager && TRY(file_status(text.get())).st_size > 0);
+Result<> page(const store::Host& host, const Fd& text, bool wants_pager) {
+  const terminal::Pager pager(host.environment,
+                              wants_pager && TRY(file_status(text.get())).st_size > 0);
   std::string block(64 * kKiB, '\0');
   while (const size_t size = TRY(read_some(text.get(), block.data(), block.size()))) {
     if (!TRY(pager.write(std::string_view(block).substr(0, size)))) break;
@@ -51,11 +53,11 @@ Result<> page(const Host& host, const Fd& text, bool wants_pager) {
   return {};
 }
 
-PatchStyle patch_style(const Host& host) {
-  if (isatty(STDOUT_FILENO) == 0) return PatchStyle::kExact;
+workspace::PatchStyle patch_style(const store::Host& host) {
+  if (isatty(STDOUT_FILENO) == 0) return workspace::PatchStyle::kExact;
   const bool is_plain = !variable(host.environment, "NO_COLOR").empty() ||
                         variable(host.environment, "TERM") == "dumb";
-  return is_plain ? PatchStyle::kEscaped : PatchStyle::kColoured;
+  return is_plain ? workspace::PatchStyle::kEscaped : workspace::PatchStyle::kColoured;
 }
 
 std::string name_a_few(const Strings& paths, size_t most) {
@@ -65,7 +67,7 @@ std::string name_a_few(const Strings& paths, size_t most) {
   return named == paths.size() ? text : concat(text, " and ", paths.size() - named, " more");
 }
 
-void say_undo_report(const ApplyReport& report, const std::string& sandbox) {
+void say_undo_report(const workspace::ApplyReport& report, const std::string& sandbox) {
   constexpr size_t kMostRestoredNamed = 20;
   Strings files = report.restored;
   std::ranges::sort(files);
@@ -77,7 +79,8 @@ void say_undo_report(const ApplyReport& report, const std::string& sandbox) {
   if (!report.is_complete()) say("to try the rest again: redoubt undo " + report.id);
 }
 
-void say_report(const Host& host, const SandboxRecord& record, const ApplyReport& report) {
+void say_report(const store::Host& host, const store::SandboxRecord& record,
+                const workspace::ApplyReport& report) {
   say(concat("applied ", counted(report.files, "file")));
   say_details(report);
   const auto suggest = [&](const Strings& paths, std::string_view introduction) {
@@ -111,4 +114,4 @@ void say_report(const Host& host, const SandboxRecord& record, const ApplyReport
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

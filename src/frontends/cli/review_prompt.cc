@@ -15,7 +15,7 @@
 #include "terminal/prompt.h"
 #include "workspace/review/digest.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 constexpr size_t kMostLinesUnasked = 30;
@@ -40,7 +40,8 @@ struct ShownReview {
 
 class ReviewPrompt {
  public:
-  ReviewPrompt(const Host& host, const State& state, const SandboxRecord& record, bool was_live)
+  ReviewPrompt(const store::Host& host, const store::State& state,
+               const store::SandboxRecord& record, bool was_live)
       : host_(host), state_(state), record_(record), was_live_(was_live) {}
 
   Result<> run() {
@@ -52,30 +53,31 @@ class ReviewPrompt {
     }
     if (lines.size() > kMostLinesUnasked + 2) say_more("and more; d shows all");
     while (true) {
-      const char answer =
-          choose("[a]pply, [d]iff, [p]ick files, [k]eep for later, or [x] discard?", "adpkx", 'k');
+      const char answer = terminal::choose(
+          "[a]pply, [d]iff, [p]ick files, [k]eep for later, or [x] discard?", "adpkx", 'k');
       if (answer == 'a') return ask_and_apply({});
       if (answer == 'p') return pick();
       if (answer == 'k') return keep();
       if (answer == 'd') TRY(show({}));
       if (answer == 'x' &&
-          choose("Discard the sandbox, with its changes and its home? [y/N]", "yn", 'n') == 'y')
+          terminal::choose("Discard the sandbox, with its changes and its home? [y/N]", "yn",
+                           'n') == 'y')
         return discard();
     }
   }
 
  private:
-  Result<std::unique_ptr<LockedSandbox>> hold() const {
-    return LockedSandbox::hold(host_, state_, record_.id);
+  Result<std::unique_ptr<lifecycle::LockedSandbox>> hold() const {
+    return lifecycle::LockedSandbox::hold(host_, state_, record_.id);
   }
 
   Result<> take_snapshot() {
     const auto sandbox = TRY(hold());
-    const Review review = TRY(sandbox->review(ReviewDepth::kFull));
-    seen_.digest = TRY(remember_digest(review, {}));
-    seen_.with_other_versions = TRY(paths_with_other_versions(review, {}));
-    for (const ReviewItem& item : review_items(review, {})) {
-      const Change& change = *item.changes[0];
+    const workspace::Review review = TRY(sandbox->review(workspace::ReviewDepth::kFull));
+    seen_.digest = TRY(workspace::remember_digest(review, {}));
+    seen_.with_other_versions = TRY(workspace::paths_with_other_versions(review, {}));
+    for (const workspace::ReviewItem& item : workspace::review_items(review, {})) {
+      const workspace::Change& change = *item.changes[0];
       ShownReview::Item& shown =
           seen_.items.emplace_back(item.name, std::string(item.kind()), item.hold());
       shown.is_hidden = change.layer->is_or_was_hidden(change.path);
@@ -85,13 +87,13 @@ class ReviewPrompt {
       shown.conflict = change.conflict;
       if (change.marked.exists()) shown.sides = TRY(ConflictSides::of(change));
     }
-    for (const Repository& repository : review.repositories) {
-      for (const RefUpdate& update : repository.updates) {
-        if (update.kind == RefUpdate::Kind::kRewrite && update.conflict.empty())
-          seen_.rewrites.push_back(describe_ref(repository, update.ref));
+    for (const workspace::Repository& repository : review.repositories) {
+      for (const workspace::RefUpdate& update : repository.updates) {
+        if (update.kind == workspace::RefUpdate::Kind::kRewrite && update.conflict.empty())
+          seen_.rewrites.push_back(workspace::describe_ref(repository, update.ref));
       }
       // A path may need trust for what commits do to it alone.
-      for (const HeldVersion& version : repository.held_versions) {
+      for (const workspace::HeldVersion& version : repository.held_versions) {
         const auto covers = [&](const ShownReview::Item& item) {
           return !item.hold.empty() && is_within(version.path, item.name);
         };
@@ -100,7 +102,7 @@ class ReviewPrompt {
                                  review.project->is_or_was_hidden(version.path)});
       }
     }
-    return write_statistics(review, {}, [&](std::string_view text) -> Result<> {
+    return workspace::write_statistics(review, {}, [&](std::string_view text) -> Result<> {
       seen_.statistics += text;
       return {};
     });
@@ -108,14 +110,16 @@ class ReviewPrompt {
 
   Result<> show(const Strings& paths) const {
     auto sandbox = TRY(hold());
-    const Review review = TRY(sandbox->review(ReviewDepth::kFull));
-    if (!check_digest(review, seen_.digest, paths, {}))
+    const workspace::Review review = TRY(sandbox->review(workspace::ReviewDepth::kFull));
+    if (!workspace::check_digest(review, seen_.digest, paths, {}))
       return fail("the changes have changed meanwhile", "see redoubt diff");
     // Standard output is the command's, and may be a file.
     const bool is_terminal = isatty(STDOUT_FILENO) != 0;
-    const PatchStyle style = is_terminal ? patch_style(host_) : PatchStyle::kEscaped;
-    const Fd text =
-        TRY(render([&](const TextSink& sink) { return write_patch(review, paths, style, sink); }));
+    const workspace::PatchStyle style =
+        is_terminal ? patch_style(host_) : workspace::PatchStyle::kEscaped;
+    const Fd text = TRY(render([&](const workspace::TextSink& sink) {
+      return workspace::write_patch(review, paths, style, sink);
+    }));
     sandbox.reset();
     return is_terminal ? page(host_, text, true)
                        : write_all(STDERR_FILENO, TRY(read_all(text.get(), SIZE_MAX)));
@@ -123,7 +127,7 @@ class ReviewPrompt {
 
   bool agrees(const std::string& question, const std::string& name) const {
     while (true) {
-      const char answer = choose(question + " [y]es, [N]o, [d]iff:", "ynd", 'n');
+      const char answer = terminal::choose(question + " [y]es, [N]o, [d]iff:", "ynd", 'n');
       if (answer != 'd') return answer == 'y';
       if (const auto shown = show({name}); !shown) say(shown.error());
     }
@@ -135,11 +139,11 @@ class ReviewPrompt {
       say(shown.error());
       return false;
     }
-    return choose(concat("Trust all ", names.size(), " of these held files? [y/N]"), "yn", 'n') ==
-           'y';
+    return terminal::choose(concat("Trust all ", names.size(), " of these held files? [y/N]"), "yn",
+                            'n') == 'y';
   }
 
-  void ask_for_trust(ApplyRequest& request) const {
+  void ask_for_trust(workspace::ApplyRequest& request) const {
     std::vector<const ShownReview::Item*> held;
     for (const ShownReview::Item& item : seen_.items) {
       if (!item.hold.empty() && !request.declined.contains(item.name)) held.push_back(&item);
@@ -158,10 +162,11 @@ class ReviewPrompt {
       const char answer =
           contains(request.trusted, item.name)
               ? 't'
-              : choose(concat(shell_word(item.name), " is held back: ", item.hold, question,
-                              " [y]es, [N]o, [d]iff",
-                              offers_all ? concat(", read [a]ll ", rest.size(), ":") : ":"),
-                       offers_all ? "ynda" : "ynd", 'n');
+              : terminal::choose(
+                    concat(shell_word(item.name), " is held back: ", item.hold, question,
+                           " [y]es, [N]o, [d]iff",
+                           offers_all ? concat(", read [a]ll ", rest.size(), ":") : ":"),
+                    offers_all ? "ynda" : "ynd", 'n');
       if (answer == 'a' && trusts_all(rest))
         request.trusted.insert(request.trusted.end(), rest.begin(), rest.end());
       if (const auto shown = answer == 'd' ? show({item.name}) : Result<>(); !shown)
@@ -172,13 +177,14 @@ class ReviewPrompt {
     }
   }
 
-  Result<> ask_about_conflict(const ShownReview::Item& item, ApplyRequest& request) const {
+  Result<> ask_about_conflict(const ShownReview::Item& item,
+                              workspace::ApplyRequest& request) const {
     const std::string question =
         concat(shell_word(item.name), " is a conflict: ", item.conflict,
                ". [L]eave yours, [o]verwrite it, ",
                item.sides ? "write [m]arkers, run the merge [t]ool, " : "", "[d]iff:");
     while (true) {
-      const char answer = choose(question, item.sides ? "lomtd" : "lod", 'l');
+      const char answer = terminal::choose(question, item.sides ? "lomtd" : "lod", 'l');
       if (answer == 'd') TRY(show({item.name}));
       if (answer == 'o') request.overwrite.push_back(item.name);
       if (answer == 'm') request.markers.push_back(item.name);
@@ -191,7 +197,7 @@ class ReviewPrompt {
     }
   }
 
-  Result<> ask_and_apply(ApplyRequest request) const {
+  Result<> ask_and_apply(workspace::ApplyRequest request) const {
     request.expected_digest = seen_.digest;
     request.signs = true;
     ask_for_trust(request);
@@ -200,9 +206,9 @@ class ReviewPrompt {
         TRY(ask_about_conflict(item, request));
     }
     for (const std::string& branch : request.paths.empty() ? seen_.rewrites : Strings()) {
-      if (choose(concat("The sandbox has rewritten commits of ", shell_word(branch),
-                        ". Take its history in place of yours? [y/N]"),
-                 "yn", 'n') == 'y')
+      if (terminal::choose(concat("The sandbox has rewritten commits of ", shell_word(branch),
+                                  ". Take its history in place of yours? [y/N]"),
+                           "yn", 'n') == 'y')
         request.rewrites.push_back(branch);
     }
     say_report(host_, record_, TRY(TRY(hold())->apply(request)));
@@ -210,7 +216,7 @@ class ReviewPrompt {
   }
 
   Result<> pick() const {
-    ApplyRequest request;
+    workspace::ApplyRequest request;
     bool splits_commits = false;
     for (const ShownReview::Item& item : seen_.items) {
       if (item.kind.empty()) continue;
@@ -225,9 +231,10 @@ class ReviewPrompt {
     // Otherwise the commits go with their files.
     if (!splits_commits) {
       request.paths.clear();
-    } else if (choose("Its commits need files that you have left out. Apply these files without "
-                      "them? [y/N]",
-                      "yn", 'n') != 'y') {
+    } else if (terminal::choose(
+                   "Its commits need files that you have left out. Apply these files without "
+                   "them? [y/N]",
+                   "yn", 'n') != 'y') {
       return keep();
     }
     TRY(ask_and_apply(std::move(request)));
@@ -246,18 +253,18 @@ class ReviewPrompt {
     return {};
   }
 
-  const Host& host_;
-  const State& state_;
-  const SandboxRecord& record_;
+  const store::Host& host_;
+  const store::State& state_;
+  const store::SandboxRecord& record_;
   bool was_live_;
   ShownReview seen_;
 };
 
 }  // namespace
 
-Result<> review_interactively(const Host& host, const State& state, const SandboxRecord& record,
-                              bool was_live) {
+Result<> review_interactively(const store::Host& host, const store::State& state,
+                              const store::SandboxRecord& record, bool was_live) {
   return ReviewPrompt(host, state, record, was_live).run();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

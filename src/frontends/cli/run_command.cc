@@ -13,10 +13,10 @@
 #include "frontends/cli/sandbox_options.h"
 #include "terminal/prompt.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
-int leave_with(int status, const Ending& ending) {
+int leave_with(int status, const supervisor::Ending& ending) {
   if (ending.interrupted) kill(*ending.interrupted, SIGINT);
   return status;
 }
@@ -36,22 +36,22 @@ Result<> write_summary(const std::string& path, const std::string& json) {
 
 void say_what_starts(const Arguments& arguments) {
   // The shell's own prompt does not tell.
-  if (arguments.rest.empty() && can_prompt())
+  if (arguments.rest.empty() && terminal::can_prompt())
     say("starting a shell in a sandbox; leave it with exit");
   if (arguments.has("profile")) return;
   if (const std::string notice = misplaced_profile_notice(arguments.rest); !notice.empty())
     say(notice);
 }
 
-Result<int> run(const Host& host, const Arguments& arguments) {
-  RunRequest request = TRY(sandbox_request(arguments));
+Result<int> run(const store::Host& host, const Arguments& arguments) {
+  supervisor::RunRequest request = TRY(sandbox_request(arguments));
   request.trace_missing = arguments.has("trace-missing");
   const std::string summary =
       arguments.has("summary") ? absolute_path(host.directory, arguments.value("summary")) : "";
   if (!summary.empty()) TRY(check_writable(summary));
   if (!arguments.has("quiet")) say_what_starts(arguments);
-  const State state = TRY(State::open(host));
-  const RunOutcome outcome = TRY(run_sandbox(host, state, request));
+  const store::State state = TRY(store::State::open(host));
+  const supervisor::RunOutcome outcome = TRY(supervisor::run_sandbox(host, state, request));
 
   say_cause(outcome.ending, request.command);
   if (request.trace_missing) say_missing(host, outcome);
@@ -63,7 +63,7 @@ Result<int> run(const Host& host, const Arguments& arguments) {
   if (!summary.empty()) TRY(write_summary(summary, summary_json(state, outcome, status)));
   if (arguments.has("quiet")) return leave_with(status, outcome.ending);
   say_summary(outcome);
-  if (outcome.has_changes && can_prompt() && !arguments.has("no-review")) {
+  if (outcome.has_changes && terminal::can_prompt() && !arguments.has("no-review")) {
     if (const auto reviewed = review_interactively(host, state, outcome.record, outcome.is_live);
         !reviewed)
       say(reviewed.error());
@@ -93,4 +93,4 @@ Command run_command() {
            "run --name work --allow 'GET example.com' -- make"}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

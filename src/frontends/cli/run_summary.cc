@@ -7,16 +7,16 @@
 #include "frontends/cli/help/slips.h"
 #include "frontends/cli/review_output.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 constexpr int kSummaryVersion = 1;
 constexpr size_t kMostNamed = 5;
 constexpr size_t kLongestQuote = 200;
 
-void say_refusals(const Traffic& traffic, const std::string& name) {
+void say_refusals(const journal::Traffic& traffic, const std::string& name) {
   for (size_t i = 0; i < std::min(traffic.refusals.size(), kMostNamed); ++i) {
-    const Traffic::Refusal& refusal = traffic.refusals[i];
+    const journal::Traffic::Refusal& refusal = traffic.refusals[i];
     say_more(concat("refused", refusal.count > 1 ? concat(" ", refusal.count, " times") : "", ": ",
                     refusal.reason.substr(0, kLongestQuote)));
     if (!refusal.remedy.empty() && refusal.remedy.size() <= kLongestQuote)
@@ -25,13 +25,13 @@ void say_refusals(const Traffic& traffic, const std::string& name) {
   if (traffic.refusals.size() > kMostNamed) say_more("for the other refusals: redoubt log " + name);
 }
 
-std::vector<Error> notices_of(const Ending& ending) {
+std::vector<Error> notices_of(const supervisor::Ending& ending) {
   std::vector<Error> notices = ending.traffic.notices.all();
   for (Error& notice : ending.notices.all()) notices.push_back(std::move(notice));
   return notices;
 }
 
-void say_kept_home(const KeptReport& kept) {
+void say_kept_home(const store::KeptReport& kept) {
   if (const std::string saved = kept.describe_saved(); !saved.empty())
     say("kept for the next run: " + saved);
   if (const std::string waiting = kept.describe_waiting(); !waiting.empty())
@@ -41,14 +41,14 @@ void say_kept_home(const KeptReport& kept) {
 
 }  // namespace
 
-void say_cause(const Ending& ending, const Strings& command) {
+void say_cause(const supervisor::Ending& ending, const Strings& command) {
   constexpr int kNotFound = 127;
   if (!ending.cause) return;
   say(ending.status == kNotFound ? explain_missing_program(*ending.cause, command) : *ending.cause);
 }
 
-void say_summary(const RunOutcome& outcome) {
-  const Traffic& traffic = outcome.ending.traffic;
+void say_summary(const supervisor::RunOutcome& outcome) {
+  const journal::Traffic& traffic = outcome.ending.traffic;
   Strings parts;
   if (outcome.files_changed > 0)
     parts.push_back(counted(outcome.files_changed, "file") + " changed");
@@ -74,11 +74,12 @@ void say_summary(const RunOutcome& outcome) {
   }
 }
 
-std::string summary_json(const State& state, const RunOutcome& outcome, int status) {
-  const Ending& ending = outcome.ending;
+std::string summary_json(const store::State& state, const supervisor::RunOutcome& outcome,
+                         int status) {
+  const supervisor::Ending& ending = outcome.ending;
   const auto count = [](uint64_t value) { return static_cast<int64_t>(value); };
   Strings refusals;
-  for (const Traffic::Refusal& refusal : ending.traffic.refusals) {
+  for (const journal::Traffic::Refusal& refusal : ending.traffic.refusals) {
     JsonObject json;
     json.text("reason", refusal.reason).text("remedy", refusal.remedy);
     refusals.push_back(json.number("count", count(refusal.count)).str());
@@ -96,7 +97,7 @@ std::string summary_json(const State& state, const RunOutcome& outcome, int stat
   for (const Error& notice : notices_of(ending))
     notices.push_back(JsonObject().text("reason", notice.message).text("remedy", notice.fix).str());
   json.raw("notices", json_array(notices));
-  const KeptReport& kept = outcome.kept_home;
+  const store::KeptReport& kept = outcome.kept_home;
   JsonObject home;
   home.flag("conversation", kept.conversation_files > 0).texts("memory", kept.memory);
   home.number("cache_bytes", count(kept.cache_bytes)).texts("waiting_memory", kept.waiting_memory);
@@ -105,10 +106,10 @@ std::string summary_json(const State& state, const RunOutcome& outcome, int stat
   return printable(json.str()) + "\n";
 }
 
-void say_next_steps(const SandboxRecord& record, bool was_live) {
+void say_next_steps(const store::SandboxRecord& record, bool was_live) {
   say(was_live ? "these changes wait for you. Next:" : "your project is untouched so far. Next:");
   for (const char* command : {"diff", "apply", "discard"})
     say_more(concat("redoubt ", command, " ", record.name));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

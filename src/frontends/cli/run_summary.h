@@ -2,14 +2,15 @@
 
 #include "supervisor/run.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 
 // Why the command ended, unless that was its own doing.
-void say_cause(const Ending& ending, const Strings& command);
+void say_cause(const supervisor::Ending& ending, const Strings& command);
 // What a run changed, asked of the network, and was not shown. Silent where there is none of that.
-void say_summary(const RunOutcome& outcome);
+void say_summary(const supervisor::RunOutcome& outcome);
 // For a program, as --summary writes it. `status` is the one that redoubt exits with.
-std::string summary_json(const State& state, const RunOutcome& outcome, int status);
-void say_next_steps(const SandboxRecord& record, bool was_live = false);
+std::string summary_json(const store::State& state, const supervisor::RunOutcome& outcome,
+                         int status);
+void say_next_steps(const store::SandboxRecord& record, bool was_live = false);
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "frontends/cli/policy_options.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 Result<> check_backend(const Arguments& arguments) {
@@ -47,34 +47,35 @@ std::vector<Option> with_sandbox_options(const std::vector<Option>& own) {
   return options;
 }
 
-Result<RunRequest> sandbox_request(const Arguments& arguments) {
+Result<supervisor::RunRequest> sandbox_request(const Arguments& arguments) {
   TRY(check_backend(arguments));
-  const ApprovalMode approvals =
+  const approvals::ApprovalMode approvals =
       arguments.has("approvals")
-          ? TRY(located(parse_approval_mode(arguments.value("approvals")), "--approvals"))
-          : ApprovalMode::kAuto;
+          ? TRY(located(approvals::parse_approval_mode(arguments.value("approvals")),
+                        "--approvals"))
+          : approvals::ApprovalMode::kAuto;
   if (arguments.has("workspace") && arguments.has("no-workspace")) {
     return fail("--workspace and --no-workspace contradict each other", "give one of them");
   }
   if (arguments.has("live") && arguments.has("no-workspace"))
     return fail("--live needs a project to write to", "leave --live or --no-workspace out");
-  return RunRequest{.policy = policy_flags(arguments),
-                    .command = arguments.rest,
-                    .workspace = arguments.value("workspace"),
-                    .no_workspace = arguments.has("no-workspace"),
-                    .image = arguments.value("image"),
-                    .backend = arguments.value("backend"),
-                    .accel = arguments.value("accel"),
-                    .kernel = arguments.value("kernel"),
-                    .approvals = approvals,
-                    .name = arguments.value("name"),
-                    .discard_at_exit = arguments.has("rm"),
-                    .is_fresh = arguments.has("fresh")};
+  return supervisor::RunRequest{.policy = policy_flags(arguments),
+                                .command = arguments.rest,
+                                .workspace = arguments.value("workspace"),
+                                .no_workspace = arguments.has("no-workspace"),
+                                .image = arguments.value("image"),
+                                .backend = arguments.value("backend"),
+                                .accel = arguments.value("accel"),
+                                .kernel = arguments.value("kernel"),
+                                .approvals = approvals,
+                                .name = arguments.value("name"),
+                                .discard_at_exit = arguments.has("rm"),
+                                .is_fresh = arguments.has("fresh")};
 }
 
-Result<RunRequest> long_lived_request(const Arguments& arguments) {
-  RunRequest request = TRY(sandbox_request(arguments));
-  if (!request.name.empty()) TRY(check_sandbox_name(request.name));
+Result<supervisor::RunRequest> long_lived_request(const Arguments& arguments) {
+  supervisor::RunRequest request = TRY(sandbox_request(arguments));
+  if (!request.name.empty()) TRY(store::check_sandbox_name(request.name));
   return request;
 }
 
@@ -85,4 +86,4 @@ Result<uint64_t> idle_timeout(const Arguments& arguments, uint64_t default_ms) {
       located(parse_milliseconds(arguments.value("idle-timeout")), "--idle-timeout"));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -4,7 +4,7 @@
 #include "frontends/cli/command.h"
 #include "tools/scan/output/output.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 Result<std::string> chosen_format(const Arguments& arguments) {
@@ -38,7 +38,7 @@ Result<int> list_rules(const Arguments& arguments, const std::string& format) {
   return 0;
 }
 
-Result<int> scan_setups(const Host& /*host*/, const Arguments& arguments) {
+Result<int> scan_setups(const store::Host& /*host*/, const Arguments& arguments) {
   const std::string format = TRY(chosen_format(arguments));
   const auto threshold = TRY(failing_severity(arguments));
   if (arguments.has("rules")) return list_rules(arguments, format);
@@ -79,4 +79,4 @@ Command scan_command() {
       {"scan .", "scan --fail-on medium compose.yaml"}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

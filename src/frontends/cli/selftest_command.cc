@@ -7,7 +7,7 @@
 #include "profiles/users_policy.h"
 #include "tools/selftest/selftest.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 constexpr const char* kGrantOptions[] = {"policy",     "profile", "allow", "allow-irreversible",
@@ -15,9 +15,9 @@ constexpr const char* kGrantOptions[] = {"policy",     "profile", "allow", "allo
                                          "read",       "live"};
 constexpr const char* kBackendOptions[] = {"backend", "accel", "kernel"};
 
-Result<selftest::Options> read_options(const Host& host, const Arguments& arguments) {
+Result<selftest::Options> read_options(const store::Host& host, const Arguments& arguments) {
   selftest::Options options{.wrapper = arguments.value("against")};
-  const RunRequest request = TRY(as_bad_input(sandbox_request(arguments)));
+  const supervisor::RunRequest request = TRY(as_bad_input(sandbox_request(arguments)));
   for (const std::string name : kBackendOptions) {
     if (!arguments.has(name)) continue;
     // The run starts in another directory.
@@ -38,12 +38,13 @@ Result<selftest::Options> read_options(const Host& host, const Arguments& argume
   }
   // With no project, since telling whether its policy is trusted reads the files that it names.
   if (has_grants)
-    options.users_policy =
-        TRY(as_bad_input(load_users_policy(host, "", request.policy, Profiles::kAsBuiltIn))).policy;
+    options.users_policy = TRY(as_bad_input(profiles::load_users_policy(
+                                   host, "", request.policy, profiles::Profiles::kAsBuiltIn)))
+                               .policy;
   return options;
 }
 
-Result<int> test_self(const Host& host, const Arguments& arguments) {
+Result<int> test_self(const store::Host& host, const Arguments& arguments) {
   const selftest::Report report = TRY(run_selftest(host, TRY(read_options(host, arguments))));
   for (const std::string& notice : report.notices) say(notice);
   TRY(print(arguments.has("json") ? report.json() : report.text()));
@@ -70,4 +71,4 @@ Command selftest_command() {
           {"selftest", "selftest --policy redoubt.toml"}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -6,7 +6,7 @@
 #include "frontends/http/server.h"
 #include "frontends/http/tokens.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 constexpr const char* kUsualListenAddress = "127.0.0.1:7411";
@@ -35,22 +35,24 @@ std::vector<Option> serve_options() {
   return options;
 }
 
-Result<int> manage_token(const Host& host, const Arguments& arguments) {
+Result<int> manage_token(const store::Host& host, const Arguments& arguments) {
   if (arguments.options.size() > 1)
     return fail_input("--token and --revoke start no server", "give one of them, alone");
-  const TokenStore tokens = TRY(TokenStore::open(TRY(State::open(host)).directory()));
+  const http::TokenStore tokens =
+      TRY(http::TokenStore::open(TRY(store::State::open(host)).directory()));
   TRY(arguments.has("revoke") ? tokens.revoke(arguments.value("revoke"))
                               : print(TRY(tokens.token_named(arguments.value("token"))) + "\n"));
   return 0;
 }
 
-Result<> read_listening(const Host& host, const Arguments& arguments, ServerSettings& settings) {
+Result<> read_listening(const store::Host& host, const Arguments& arguments,
+                        http::ServerSettings& settings) {
   for (const char* option : {"listen", "tls-cert", "tls-key", "host"}) {
     if (settings.is_private && arguments.has(option))
       return fail("a private server has a socket of its own", concat("leave --", option, " out"));
   }
   settings.listen =
-      TRY(located(ListenAddress::parse(
+      TRY(located(http::ListenAddress::parse(
                       arguments.has("listen") ? arguments.value("listen") : kUsualListenAddress,
                       host.directory),
                   "--listen"));
@@ -61,28 +63,30 @@ Result<> read_listening(const Host& host, const Arguments& arguments, ServerSett
   if (!settings.tls_key.empty() && !settings.listen.path.empty())
     return fail("a Unix socket needs no TLS", "leave --tls-cert and --tls-key out");
   for (const std::string& name : arguments.all("host")) {
-    const auto address = IpAddress::parse(name);
-    settings.host_names.push_back(address ? address->str()
-                                          : TRY(located(HostName::parse(name), "--host")).str());
+    const auto address = net::IpAddress::parse(name);
+    settings.host_names.push_back(
+        address ? address->str() : TRY(located(net::HostName::parse(name), "--host")).str());
   }
   return {};
 }
 
-Result<ServerSettings> server_settings(const Host& host, const Arguments& arguments) {
-  ServerSettings settings{.is_private = arguments.has("private"),
-                          .sandbox = TRY(sandbox_request(arguments)),
-                          .workspaces = arguments.all("workspace"),
-                          .images = arguments.all("image"),
-                          .lets_apply = arguments.has("let-apply") || arguments.has("private")};
+Result<http::ServerSettings> server_settings(const store::Host& host, const Arguments& arguments) {
+  http::ServerSettings settings{
+      .is_private = arguments.has("private"),
+      .sandbox = TRY(sandbox_request(arguments)),
+      .workspaces = arguments.all("workspace"),
+      .images = arguments.all("image"),
+      .lets_apply = arguments.has("let-apply") || arguments.has("private")};
   TRY(read_listening(host, arguments, settings));
   settings.sandbox.workspace.clear();
   // A token would otherwise write to the project without the right to apply.
   settings.sandbox.policy.never_live = true;
-  ApprovalMode& approvals = settings.sandbox.approvals;
-  if (approvals == ApprovalMode::kTerminal)
+  approvals::ApprovalMode& approvals = settings.sandbox.approvals;
+  if (approvals == approvals::ApprovalMode::kTerminal)
     return fail("a server has no terminal to ask at", "use --approvals queue or --approvals deny");
-  if (approvals == ApprovalMode::kAuto)
-    approvals = settings.is_private ? ApprovalMode::kDeny : ApprovalMode::kQueue;
+  if (approvals == approvals::ApprovalMode::kAuto)
+    approvals =
+        settings.is_private ? approvals::ApprovalMode::kDeny : approvals::ApprovalMode::kQueue;
   if (arguments.has("idle-timeout")) settings.idle_timeout_ms = TRY(idle_timeout(arguments, 0));
   if (arguments.has("max-sandboxes")) {
     settings.max_sandboxes = parse_unsigned(arguments.value("max-sandboxes")).value_or(0);
@@ -92,7 +96,7 @@ Result<ServerSettings> server_settings(const Host& host, const Arguments& argume
   return settings;
 }
 
-Result<> announce_server(const ServerAccess& access, bool as_json) {
+Result<> announce_server(const http::ServerAccess& access, bool as_json) {
   const std::string console = access.url.starts_with("unix:") ? "" : access.url + "/#token=";
   if (as_json) {
     JsonObject json;
@@ -113,12 +117,13 @@ Result<> announce_server(const ServerAccess& access, bool as_json) {
   return {};
 }
 
-Result<int> serve_api(const Host& host, const Arguments& arguments) {
+Result<int> serve_api(const store::Host& host, const Arguments& arguments) {
   if (arguments.has("token") || arguments.has("revoke")) return manage_token(host, arguments);
-  TRY(run_server(
-      host, TRY(as_bad_input(server_settings(host, arguments))), [&](const ServerAccess& access) {
-        return announce_server(access, arguments.has("json") || arguments.has("private"));
-      }));
+  TRY(http::run_server(host, TRY(as_bad_input(server_settings(host, arguments))),
+                       [&](const http::ServerAccess& access) {
+                         return announce_server(access,
+                                                arguments.has("json") || arguments.has("private"));
+                       }));
   return 0;
 }
 
@@ -133,4 +138,4 @@ Command serve_command() {
           {"serve", "serve --workspace . --profile pypi", "serve --token ci"}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -12,14 +12,14 @@
 #include "store/retention.h"
 #include "store/state.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 using selftest::Finding;
 
 template <typename T>
 std::vector<Error> unless_whole_or_absent(const Result<T>& loaded) {
-  if (loaded || loaded.error().code == ENOENT) return {};
+  if (loaded || loaded.error().is_not_found()) return {};
   return {loaded.error()};
 }
 
@@ -32,28 +32,32 @@ struct StateFileKind {
 
 constexpr StateFileKind kStateFileKinds[] = {
     {"journal key",
-     [](const Directory& state) { return unless_whole_or_absent(SigningKey::load(state)); },
+     [](const Directory& state) {
+       return unless_whole_or_absent(journal::SigningKey::load(state));
+     },
      "no sandbox can start", Finding::State::kBlocking},
-    {"sandbox CA", find_damaged_authority, "a running sandbox may have no network"},
-    {"CA bundle", find_damaged_roots, "some programs inside may refuse the gateway's certificates"},
-    {"journal heads", find_damaged_heads, "that journal does not verify"},
-    {"outbox", [](const Directory& state) { return Outbox(state).find_damage(); },
+    {"sandbox CA", store::find_damaged_authority, "a running sandbox may have no network"},
+    {"CA bundle", rootfs::find_damaged_roots,
+     "some programs inside may refuse the gateway's certificates"},
+    {"journal heads", journal::find_damaged_heads, "that journal does not verify"},
+    {"outbox", [](const Directory& state) { return journal::Outbox(state).find_damage(); },
      "the collector gets that journal's records again"},
     {"retention",
-     [](const Directory& state) { return unless_whole_or_absent(Retention::load(state)); },
+     [](const Directory& state) { return unless_whole_or_absent(store::Retention::load(state)); },
      "old journals pile up"},
-    {"trust records", find_damaged_trust, "no sandbox starts in the project that it is for"},
-    {"API tokens", TokenStore::find_damage, "the server refuses that token"},
-    {"images", ImageStore::find_damage, "sandboxes cannot use the images that it describes"},
+    {"trust records", policy::find_damaged_trust,
+     "no sandbox starts in the project that it is for"},
+    {"API tokens", http::TokenStore::find_damage, "the server refuses that token"},
+    {"images", image::ImageStore::find_damage, "sandboxes cannot use the images that it describes"},
     {"MCP pins", mcp::ToolPins::find_damage, "that tool is withheld"},
-    {"microVM cache", BootCache::find_damage, "the next microVM starts slowly"},
+    {"microVM cache", backend::BootCache::find_damage, "the next microVM starts slowly"},
 };
 
 }  // namespace
 
-std::vector<Finding> examine_state_files(const Host& host) {
+std::vector<Finding> examine_state_files(const store::Host& host) {
   constexpr size_t kMostOfAKind = 5;
-  const auto state = State::open(host);
+  const auto state = store::State::open(host);
   if (!state) return {{"state files", Finding::State::kUntried, state.error().message}};
   std::vector<Finding> findings;
   for (const StateFileKind& kind : kStateFileKinds) {
@@ -70,4 +74,4 @@ std::vector<Finding> examine_state_files(const Host& host) {
   return findings;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

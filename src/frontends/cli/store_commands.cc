@@ -13,13 +13,13 @@
 #include "store/project.h"
 #include "store/stored_state.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 constexpr size_t kLongestCommand = 60;
 
-std::string status_json(const SandboxStatus& status) {
-  const SandboxRecord& record = status.record;
+std::string status_json(const lifecycle::SandboxStatus& status) {
+  const store::SandboxRecord& record = status.record;
   JsonObject json;
   json.text("name", record.name).text("id", record.id).flag("running", status.is_running);
   json.text("workspace", record.project).text("started", format_time(record.started_ns));
@@ -31,8 +31,8 @@ std::string status_json(const SandboxStatus& status) {
   return json.str();
 }
 
-Strings status_row(const SandboxStatus& status) {
-  const SandboxRecord& record = status.record;
+Strings status_row(const lifecycle::SandboxStatus& status) {
+  const store::SandboxRecord& record = status.record;
   std::string changes = counted(status.files_changed, "file");
   if (status.commits > 0) changes += ", " + counted(status.commits, "commit");
   if (!status.has_changes) changes = "none";
@@ -47,15 +47,15 @@ Strings status_row(const SandboxStatus& status) {
           printable(command_line(record.command).substr(0, kLongestCommand))};
 }
 
-Result<int> list(const Host& host, const Arguments& arguments) {
-  const State state = TRY(State::open(host));
-  const State::Listing listing = TRY(state.list());
+Result<int> list(const store::Host& host, const Arguments& arguments) {
+  const store::State state = TRY(store::State::open(host));
+  const store::State::Listing listing = TRY(state.list());
   Strings objects;
   std::vector<Strings> rows = {
       {"NAME", "STATE", "CHANGES", "STARTED (UTC)", "WORKSPACE", "COMMAND"}};
-  for (const SandboxRecord& record : listing.records) {
+  for (const store::SandboxRecord& record : listing.records) {
     if (record.finished) continue;
-    const SandboxStatus status = examine_sandbox(host, state, record);
+    const lifecycle::SandboxStatus status = lifecycle::examine_sandbox(host, state, record);
     // It has ended meanwhile.
     if (!state.directory().has("sandboxes/" + record.id)) continue;
     objects.push_back(status_json(status));
@@ -76,37 +76,38 @@ Result<std::optional<uint64_t>> retention_option(const Arguments& arguments,
                                                  const std::string& name,
                                                  Result<uint64_t> (*parse)(std::string_view)) {
   if (!arguments.has(name)) return std::nullopt;
-  if (arguments.value(name) == "unlimited") return Retention::kUnlimited;
+  if (arguments.value(name) == "unlimited") return store::Retention::kUnlimited;
   auto value = as_bad_input(located(parse(arguments.value(name)), "--" + name));
   if (!value) value.error().fix += ", or unlimited";
   return TRY(std::move(value));
 }
 
-Result<> change_retention(const State& state, const Arguments& arguments) {
+Result<> change_retention(const store::State& state, const Arguments& arguments) {
   const auto age_ms = TRY(retention_option(arguments, "journal-age", parse_milliseconds));
   const auto bytes = TRY(retention_option(arguments, "journal-size", parse_bytes));
   const auto state_age_ms = TRY(retention_option(arguments, "state-age", parse_milliseconds));
   const auto state_bytes = TRY(retention_option(arguments, "state-size", parse_bytes));
   if (!age_ms && !bytes && !state_age_ms && !state_bytes) return {};
-  const auto saved = Retention::load(state.directory());
-  const Retention before =
-      age_ms && bytes ? saved.value_or(Retention()) : TRY(Result<Retention>(saved));
-  return Retention{age_ms.value_or(before.age_ms), bytes.value_or(before.bytes),
-                   state_age_ms.value_or(before.state_age_ms),
-                   state_bytes.value_or(before.state_bytes)}
+  const auto saved = store::Retention::load(state.directory());
+  const store::Retention before =
+      age_ms && bytes ? saved.value_or(store::Retention()) : TRY(Result<store::Retention>(saved));
+  return store::Retention{age_ms.value_or(before.age_ms), bytes.value_or(before.bytes),
+                          state_age_ms.value_or(before.state_age_ms),
+                          state_bytes.value_or(before.state_bytes)}
       .save(state.directory());
 }
 
 std::string describe_retention(uint64_t age_ms, uint64_t bytes) {
   return concat(
-      age_ms == Retention::kUnlimited ? "for ever" : "for " + format_milliseconds(age_ms),
-      bytes == Retention::kUnlimited ? "" : concat(", up to ", format_bytes(bytes), " in all"));
+      age_ms == store::Retention::kUnlimited ? "for ever" : "for " + format_milliseconds(age_ms),
+      bytes == store::Retention::kUnlimited ? ""
+                                            : concat(", up to ", format_bytes(bytes), " in all"));
 }
 
-Result<> prune_mirrors_and_history(const State& state, bool everything) {
-  const Retention retention = TRY(Retention::load(state.directory()));
-  const StatePruning pruning{.retention = retention, .removes_all = everything};
-  const PrunedState pruned = TRY(prune_state(state, pruning));
+Result<> prune_mirrors_and_history(const store::State& state, bool everything) {
+  const store::Retention retention = TRY(store::Retention::load(state.directory()));
+  const store::StatePruning pruning{.retention = retention, .removes_all = everything};
+  const store::PrunedState pruned = TRY(store::prune_state(state, pruning));
   const auto describe = [](size_t mirrors, size_t applies) {
     return concat(counted(mirrors, "mirror"), " and the undo data of ", applies,
                   applies == 1 ? " apply" : " applies");
@@ -116,8 +117,8 @@ Result<> prune_mirrors_and_history(const State& state, bool everything) {
   say(concat("kept ", describe(pruned.mirrors_kept, pruned.applies_kept), " (",
              format_bytes(pruned.bytes_kept), "); they are kept ",
              describe_retention(retention.state_age_ms, retention.state_bytes)));
-  const PrunedHomes homes = TRY(prune_kept_homes(state, pruning, pruned.bytes_kept));
-  say_pruned_homes(homes);
+  const store::PrunedHomes homes = TRY(store::prune_kept_homes(state, pruning, pruned.bytes_kept));
+  store::say_pruned_homes(homes);
   if (homes.kept > 0) {
     say(concat("kept the conversations, memory and package caches of ",
                counted(homes.kept, "project"), " (", format_bytes(homes.bytes_kept),
@@ -126,19 +127,19 @@ Result<> prune_mirrors_and_history(const State& state, bool everything) {
   return {};
 }
 
-Result<int> prune_kept_home(const Host& host, const Arguments& arguments) {
+Result<int> prune_kept_home(const store::Host& host, const Arguments& arguments) {
   if (arguments.options.size() > 1)
     return fail_input("--kept-home removes only this project's kept home", "give it alone");
-  const std::string project = enclosing_project(host);
-  const bool was_there = TRY(remove_kept_home(TRY(State::open(host)), project));
+  const std::string project = store::enclosing_project(host);
+  const bool was_there = TRY(store::remove_kept_home(TRY(store::State::open(host)), project));
   say(was_there ? "removed the kept home of " + project : project + " has no kept home");
   return 0;
 }
 
-Result<> prune_old_journals(const State& state, bool with_unsent) {
-  const Retention retention = TRY(Retention::load(state.directory()));
-  const PrunedJournals pruned = TRY(
-      prune_journals(state.directory(), {.retention = retention, .removes_unsent = with_unsent}));
+Result<> prune_old_journals(const store::State& state, bool with_unsent) {
+  const store::Retention retention = TRY(store::Retention::load(state.directory()));
+  const store::PrunedJournals pruned = TRY(store::prune_journals(
+      state.directory(), {.retention = retention, .removes_unsent = with_unsent}));
   say(concat("removed ", counted(pruned.removed, "journal"), " (", format_bytes(pruned.bytes),
              "); journals are kept ", describe_retention(retention.age_ms, retention.bytes)));
   if (pruned.unsent == 0) return {};
@@ -149,23 +150,23 @@ Result<> prune_old_journals(const State& state, bool with_unsent) {
   return {};
 }
 
-Result<int> prune(const Host& host, const Arguments& arguments) {
+Result<int> prune(const store::Host& host, const Arguments& arguments) {
   if (arguments.has("kept-home")) return prune_kept_home(host, arguments);
-  const State state = TRY(State::open(host));
+  const store::State state = TRY(store::State::open(host));
   TRY(change_retention(state, arguments));
-  Pruned pruned = TRY(prune_sandboxes(host, state, arguments.has("all")));
+  lifecycle::Pruned pruned = TRY(lifecycle::prune_sandboxes(host, state, arguments.has("all")));
   say(concat("removed ", pruned.removed, pruned.removed == 1 ? " sandbox" : " sandboxes", ", kept ",
              pruned.kept));
   if (pruned.kept > 0 && !arguments.has("all"))
     say_more("those that are named or have changes go with: redoubt prune --all");
-  if (const Result<size_t> images = sweep_images(state); !images) {
+  if (const Result<size_t> images = store::sweep_images(state); !images) {
     pruned.failures.push_back(images.error());
   } else if (*images > 0) {
     say(concat("removed ", counted(*images, "image"), " without a name"));
   }
   for (const Result<>& step :
        {prune_mirrors_and_history(state, arguments.has("all")),
-        prune_old_journals(state, arguments.has("unsent")), remove_leftovers(state)}) {
+        prune_old_journals(state, arguments.has("unsent")), lifecycle::remove_leftovers(state)}) {
     if (!step) pruned.failures.push_back(step.error());
   }
   for (const Error& error : pruned.failures) say(error);
@@ -207,4 +208,4 @@ Command prune_command() {
       {"prune", "prune --kept-home", "prune --journal-age 30d"}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace redoubt {
+namespace redoubt::cli {
 
 std::string format_table(const std::vector<Strings>& rows) {
   std::vector<size_t> widths(rows.at(0).size());
@@ -19,4 +19,4 @@ std::string format_table(const std::vector<Strings>& rows) {
   return text;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -7,24 +7,25 @@
 #include "lifecycle/applies.h"
 #include "workspace/history/undo.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
-std::string_view status_word(const ApplyRecord& record) {
+std::string_view status_word(const workspace::ApplyRecord& record) {
   constexpr std::string_view kWords[] = {"interrupted", "applied", "partly undone", "undone"};
   return kWords[static_cast<int>(record.status)];
 }
 
-std::string minute_of(const ApplyRecord& record) {
+std::string minute_of(const workspace::ApplyRecord& record) {
   return replace_all(format_time(record.time_ns).substr(0, 16), "T", " ");
 }
 
-Result<int> list_applies(const Host& host, const State& state, bool as_json) {
-  const History::Listing listing = TRY(applies_here(host, state));
+Result<int> list_applies(const store::Host& host, const store::State& state, bool as_json) {
+  const workspace::History::Listing listing = TRY(lifecycle::applies_here(host, state));
   Strings objects;
   std::vector<Strings> rows = {{"ID", "APPLIED (UTC)", "SANDBOX", "STATE", "CHANGED"}};
-  for (const ApplyRecord& record : listing.records) {
-    const ApplySummary summary = TRY(summarise_apply(History(state.directory()), record));
+  for (const workspace::ApplyRecord& record : listing.records) {
+    const workspace::ApplySummary summary =
+        TRY(workspace::summarise_apply(workspace::History(state.directory()), record));
     JsonObject json;
     json.text("id", record.id)
         .text("time", format_time(record.time_ns))
@@ -48,14 +49,15 @@ Result<int> list_applies(const Host& host, const State& state, bool as_json) {
   return 0;
 }
 
-Result<int> take_back(const Host& host, const Arguments& arguments) {
+Result<int> take_back(const store::Host& host, const Arguments& arguments) {
   if (arguments.has("list") ? !arguments.words.empty() : arguments.has("json"))
     return fail_input("--list takes no id, and --json goes only with --list",
                       "give an id, or --list");
-  const State state = TRY(State::open(host));
+  const store::State state = TRY(store::State::open(host));
   if (arguments.has("list")) return list_applies(host, state, arguments.has("json"));
-  const ApplyRecord record = TRY(select_apply(host, state, arguments.word(0)));
-  const auto [report, sandbox] = TRY(undo_in_project(host, state, record));
+  const workspace::ApplyRecord record =
+      TRY(lifecycle::select_apply(host, state, arguments.word(0)));
+  const auto [report, sandbox] = TRY(lifecycle::undo_in_project(host, state, record));
   say(concat("taking back the apply ", record.id, " of ", minute_of(record),
              " UTC, from the sandbox ", record.sandbox));
   say_undo_report(report, sandbox ? sandbox->name : "");
@@ -75,4 +77,4 @@ Command undo_command() {
           {"undo", "undo --list"}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

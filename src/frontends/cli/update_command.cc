@@ -5,17 +5,17 @@
 #include "frontends/cli/command.h"
 #include "lifecycle/selection.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 using control_protocol::Update;
 using control_protocol::Updated;
 
-Result<LiveSandbox> running_here(const Host& host, const State& state) {
-  std::vector<LiveSandbox> running;
+Result<client::LiveSandbox> running_here(const store::Host& host, const store::State& state) {
+  std::vector<client::LiveSandbox> running;
   Strings names;
-  for (const SandboxRecord& record : TRY(sandboxes_here(host, state)).records) {
-    auto sandbox = LiveSandbox::find(state, record.id);
+  for (const store::SandboxRecord& record : TRY(lifecycle::sandboxes_here(host, state)).records) {
+    auto sandbox = client::LiveSandbox::find(state, record.id);
     if (!sandbox || !sandbox->is_running()) continue;
     names.push_back(sandbox->name());
     running.push_back(std::move(*sandbox));
@@ -29,13 +29,13 @@ Result<LiveSandbox> running_here(const Host& host, const State& state) {
 
 // Revocations come first, so that one command can swap a wide rule for a narrow one.
 Result<Update> read_update(const Arguments& arguments) {
-  using enum RuleEdit::Kind;
+  using enum policy::RuleEdit::Kind;
   Update request{.reload = arguments.has("reload"),
                  .publish = arguments.all("publish"),
                  .unpublish = arguments.all("unpublish")};
-  for (const RuleEdit::Kind kind : {kRevoke, kAllow, kAllowIrreversible, kAllowPush}) {
-    for (const std::string& text : arguments.all(RuleEdit{kind}.flag())) {
-      TRY(rules_of({kind, text}));
+  for (const policy::RuleEdit::Kind kind : {kRevoke, kAllow, kAllowIrreversible, kAllowPush}) {
+    for (const std::string& text : arguments.all(policy::RuleEdit{kind}.flag())) {
+      TRY(policy::rules_of({kind, text}));
       request.edits.push_back({kind, text});
     }
   }
@@ -76,12 +76,12 @@ std::string updated_text(const Updated& done) {
   return text;
 }
 
-Result<int> update(const Host& host, const Arguments& arguments) {
+Result<int> update(const store::Host& host, const Arguments& arguments) {
   const Update request = TRY(as_bad_input(read_update(arguments)));
-  const State state = TRY(State::open(host));
-  const LiveSandbox sandbox =
-      TRY(as_bad_input(arguments.words.empty() ? running_here(host, state)
-                                               : LiveSandbox::find(state, arguments.word(0))));
+  const store::State state = TRY(store::State::open(host));
+  const client::LiveSandbox sandbox = TRY(
+      as_bad_input(arguments.words.empty() ? running_here(host, state)
+                                           : client::LiveSandbox::find(state, arguments.word(0))));
   const Updated done = TRY(sandbox.update(request));
   TRY(print(arguments.has("json") ? updated_json(sandbox.name(), done) : updated_text(done)));
   for (const std::string& notice : done.notices) say(notice);
@@ -116,4 +116,4 @@ Command update_command() {
        "update box --publish 5173", "update box --reload"}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -4,7 +4,7 @@
 
 #include "base/embedded.h"
 
-namespace redoubt {
+namespace redoubt::http {
 
 // Made by src/CMakeLists.txt. It defines console_table(), of names and bytes.
 #include "frontends/http/console_files.inc"
@@ -33,4 +33,4 @@ std::optional<ConsoleFile> find_console_file(std::string_view path) {
   return std::nullopt;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-namespace redoubt {
+namespace redoubt::http {
 
 struct ConsoleFile {
   std::string_view type;
@@ -13,4 +13,4 @@ struct ConsoleFile {
 // The files of server/console/, which are built into the program. "/" is index.html.
 std::optional<ConsoleFile> find_console_file(std::string_view path);
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -11,14 +11,14 @@
 #include "journal/reader.h"
 #include "lifecycle/locked_sandbox.h"
 
-namespace redoubt {
+namespace redoubt::http {
 namespace {
 
-bool is_seen_by(const ApiCaller& caller, const SandboxRecord& record) {
+bool is_seen_by(const ApiCaller& caller, const store::SandboxRecord& record) {
   return caller.is_approver() || record.owner == caller.name;
 }
 
-bool is_of_stored_token(const SandboxRecord& record) {
+bool is_of_stored_token(const store::SandboxRecord& record) {
   return !record.owner.empty() && !record.owner.starts_with(Fleet::kPrivateOwner);
 }
 
@@ -53,7 +53,7 @@ int64_t parse_record_time(const std::string& text) {
 }  // namespace
 
 Result<SeenSandbox> Fleet::recall(const std::string& id) const {
-  JournalReader reader = TRY(JournalReader::open(state_.directory(), id));
+  journal::JournalReader reader = TRY(journal::JournalReader::open(state_.directory(), id));
   const JsonValue start = JsonValue::parse(TRY(reader.next()).value_or("")).value_or(JsonValue());
   return SeenSandbox{{.id = id,
                       .name = start["name"].text().empty() ? id : start["name"].text(),
@@ -66,8 +66,8 @@ Result<SeenSandbox> Fleet::recall(const std::string& id) const {
 
 Result<std::vector<SeenSandbox>> Fleet::list(const ApiCaller& caller, size_t ended) const {
   std::vector<SeenSandbox> found;
-  PathSet listed;
-  for (SandboxRecord& record : TRY(state_.list()).records) {
+  workspace::PathSet listed;
+  for (store::SandboxRecord& record : TRY(state_.list()).records) {
     if (record.finished || !is_seen_by(caller, record)) continue;
     listed.insert(record.id);
     found.push_back({std::move(record)});
@@ -88,10 +88,10 @@ Result<SeenSandbox> Fleet::find(const ApiCaller& caller, const std::string& name
   if (stored && is_seen_by(caller, stored->record()))
     return SeenSandbox{stored->record(), stored->record().finished};
   const std::string id = state_.id_of(name);
-  if (caller.is_approver() && !id.empty() && state_.directory().has(journal_path(id)))
+  if (caller.is_approver() && !id.empty() && state_.directory().has(journal::journal_path(id)))
     return recall(id);
-  return refuse(Fault::kNotFound, concat("there is no sandbox '", name, "'"),
-                "create another: it was closed, timed out, or belongs to another token");
+  return fail(ErrorKind::kNotFound, concat("there is no sandbox '", name, "'"),
+              "create another: it was closed, timed out, or belongs to another token");
 }
 
 // A supervisor that does not answer would hold up each poll for all the others.
@@ -99,18 +99,19 @@ bool Fleet::can_answer(const std::string& id) {
   if (!is_running(id)) return false;
   const std::lock_guard lock(mutex_);
   const auto watched = watched_.find(id);
-  return watched != watched_.end() && !is_suspended(watched->second.get());
+  return watched != watched_.end() && !control::is_suspended(watched->second.get());
 }
 
-Result<std::vector<OpenQuestion>> Fleet::questions(const ApiCaller& caller) {
-  std::vector<OpenQuestion> all;
+Result<std::vector<approvals::OpenQuestion>> Fleet::questions(const ApiCaller& caller) {
+  std::vector<approvals::OpenQuestion> all;
   for (const SeenSandbox& sandbox : TRY(list(caller))) {
     if (!can_answer(sandbox.record.id)) continue;
-    auto found =
-        state_.directory().subdirectory("sandboxes/" + sandbox.record.id).and_then(questions_at);
+    auto found = state_.directory()
+                     .subdirectory("sandboxes/" + sandbox.record.id)
+                     .and_then(approvals::questions_at);
     if (found) std::ranges::move(*found, std::back_inserter(all));
   }
-  std::ranges::stable_sort(all, {}, &OpenQuestion::expires_ns);
+  std::ranges::stable_sort(all, {}, &approvals::OpenQuestion::expires_ns);
   return all;
 }
 
@@ -120,7 +121,8 @@ bool Fleet::is_running(const std::string& id) {
     const auto watched = watched_.find(id);
     if (watched != watched_.end() && !wait_for(watched->second.get(), POLLIN, 0)) return true;
   }
-  auto connection = state_.directory().subdirectory("sandboxes/" + id).and_then(connect_to_control);
+  auto connection =
+      state_.directory().subdirectory("sandboxes/" + id).and_then(control::connect_to_control);
   if (!connection || !*connection) return false;
   const std::lock_guard lock(mutex_);
   drop_hung_up(watched_);
@@ -128,10 +130,11 @@ bool Fleet::is_running(const std::string& id) {
   return true;
 }
 
-Result<LiveSandbox> Fleet::running(const SeenSandbox& sandbox) {
-  if (is_running(sandbox.record.id)) return LiveSandbox::find(state_, sandbox.record.id);
-  return refuse(Fault::kNotRunning, concat("the sandbox ", sandbox.record.name, " is not running"),
-                "create another; the last of its events tells why it ended");
+Result<client::LiveSandbox> Fleet::running(const SeenSandbox& sandbox) {
+  if (is_running(sandbox.record.id)) return client::LiveSandbox::find(state_, sandbox.record.id);
+  return fail(ErrorKind::kNotRunning,
+              concat("the sandbox ", sandbox.record.name, " is not running"),
+              "create another; the last of its events tells why it ended");
 }
 
 Result<uint64_t> Fleet::count_running() {
@@ -140,9 +143,10 @@ Result<uint64_t> Fleet::count_running() {
     drop_hung_up(ties_);
     return ties_.size();
   }
-  return std::ranges::count_if(TRY(state_.list()).records, [this](const SandboxRecord& record) {
-    return is_of_stored_token(record) && is_running(record.id);
-  });
+  return std::ranges::count_if(TRY(state_.list()).records,
+                               [this](const store::SandboxRecord& record) {
+                                 return is_of_stored_token(record) && is_running(record.id);
+                               });
 }
 
 // Otherwise stopping them would be a way round the cap, until the disk is full.
@@ -154,9 +158,9 @@ Result<> Fleet::check_room_to_keep() const {
       std::cmp_less(std::ranges::count_if(TRY(state_.list()).records, is_kept),
                     settings_.max_sandboxes))
     return {};
-  return refuse(Fault::kTooMany,
-                concat("the server keeps as many sandboxes as it may: ", settings_.max_sandboxes),
-                "delete one, or leave keep out");
+  return fail(ErrorKind::kTooMany,
+              concat("the server keeps as many sandboxes as it may: ", settings_.max_sandboxes),
+              "delete one, or leave keep out");
 }
 
 Result<SeenSandbox> Fleet::start(const Starter& starter, const std::string& label) {
@@ -167,14 +171,15 @@ Result<SeenSandbox> Fleet::start(const Starter& starter, const std::string& labe
   // One that is starting may be counted twice, and may fail.
   while (starting_ > 0 && TRY(is_full())) one_started_.wait(lock);
   if (TRY(is_full())) {
-    return refuse(Fault::kTooMany,
-                  concat("the server runs as many sandboxes as it may: ", settings_.max_sandboxes),
-                  "close one, or have the server started with a higher --max-sandboxes");
+    return fail(ErrorKind::kTooMany,
+                concat("the server runs as many sandboxes as it may: ", settings_.max_sandboxes),
+                "close one, or have the server started with a higher --max-sandboxes");
   }
   ++starting_;
   lock.unlock();
   const auto started = starter();
-  auto adopted = started.and_then([&](const LiveSandbox& one) { return adopt(one, label); });
+  auto adopted =
+      started.and_then([&](const client::LiveSandbox& one) { return adopt(one, label); });
   if (started && !adopted) ignore_failure(remove({started->record()}));
   lock.lock();
   --starting_;
@@ -182,13 +187,13 @@ Result<SeenSandbox> Fleet::start(const Starter& starter, const std::string& labe
   return adopted;
 }
 
-Result<SeenSandbox> Fleet::adopt(const LiveSandbox& sandbox, const std::string& label) {
+Result<SeenSandbox> Fleet::adopt(const client::LiveSandbox& sandbox, const std::string& label) {
   if (settings_.is_private) {
     Fd tie = TRY(sandbox.tie());
     const std::lock_guard lock(mutex_);
     ties_[sandbox.id()] = std::move(tie);
   }
-  StoredSandbox stored = TRY(StoredSandbox::open(state_.directory(), sandbox.id()));
+  store::StoredSandbox stored = TRY(store::StoredSandbox::open(state_.directory(), sandbox.id()));
   TRY(stored.lock());
   stored.record().label = label;
   stored.record().terms = TRY(terms_digest(host_, settings_, stored.record().project));
@@ -201,16 +206,19 @@ Result<SeenSandbox> Fleet::create(const ApiCaller& caller, const JsonValue& aske
   order.request.owner = caller.name;
   if (!order.request.discard_at_exit) TRY(check_room_to_keep());
   const auto starter = [&] {
-    auto made = LiveSandbox::create(order.host, state_, order.request, order.idle_timeout_ms);
+    auto made =
+        client::LiveSandbox::create(order.host, state_, order.request, order.idle_timeout_ms);
     // No system call has failed, or something that was named is missing.
-    const bool is_refused = !made && (made.error().code == 0 || made.error().code == ENOENT);
+    const bool is_refused =
+        !made && (made.error().is_not_found() ||
+                  (made.error().kind == ErrorKind::kOther && made.error().errno_value == 0));
     return is_refused ? as_bad_input(std::move(made)) : made;
   };
   return start(starter, asked["label"].text());
 }
 
 Result<SeenSandbox> Fleet::fork(const SeenSandbox& original, const JsonValue& asked) {
-  const LiveSandbox live = TRY(running(original));
+  const client::LiveSandbox live = TRY(running(original));
   TRY(check_forkable(host_, settings_, original.record));
   if (original.record.is_named()) TRY(check_room_to_keep());
   const auto starter = [&] {
@@ -220,15 +228,15 @@ Result<SeenSandbox> Fleet::fork(const SeenSandbox& original, const JsonValue& as
 }
 
 Result<> Fleet::stop(const SeenSandbox& sandbox) const {
-  const auto live = LiveSandbox::find(state_, sandbox.record.id);
-  if (!live) return live.error().code == ENOENT ? Result<>() : Failure(live.error());
+  const auto live = client::LiveSandbox::find(state_, sandbox.record.id);
+  if (!live) return live.error().is_not_found() ? Result<>() : Failure(live.error());
   return live->stop();
 }
 
 Result<> Fleet::remove(const SeenSandbox& sandbox) const {
   TRY(stop(sandbox));
-  const auto held = LockedSandbox::hold(host_, state_, sandbox.record.id);
-  if (!held) return held.error().code == ENOENT ? Result<>() : Failure(held.error());
+  const auto held = lifecycle::LockedSandbox::hold(host_, state_, sandbox.record.id);
+  if (!held) return held.error().is_not_found() ? Result<>() : Failure(held.error());
   return (*held)->discard();
 }
 
@@ -246,9 +254,9 @@ void Fleet::close_tied() {
   ties_.clear();
   lock.unlock();
   for (const std::string& id : ids) {
-    if (const auto stored = StoredSandbox::open(state_.directory(), id))
+    if (const auto stored = store::StoredSandbox::open(state_.directory(), id))
       ignore_failure(close({stored->record()}));
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -8,11 +8,11 @@
 #include "frontends/http/settings.h"
 #include "frontends/http/tokens.h"
 
-namespace redoubt {
+namespace redoubt::http {
 
 // A sandbox that a caller may see.
 struct SeenSandbox {
-  SandboxRecord record;
+  store::SandboxRecord record;
   bool has_ended = false;  // only its journal is left
 };
 
@@ -23,14 +23,14 @@ class Fleet {
   // A private server's sandboxes have owners that begin so, which no stored token's name can.
   static constexpr std::string_view kPrivateOwner = "private.";
 
-  Fleet(const Host& host, const State& state, const ServerSettings& settings)
+  Fleet(const store::Host& host, const store::State& state, const ServerSettings& settings)
       : host_(host), state_(state), settings_(settings) {}
 
   // The latest first, and then up to `ended` of those that have ended.
   Result<std::vector<SeenSandbox>> list(const ApiCaller& caller, size_t ended = 0) const;
   Result<SeenSandbox> find(const ApiCaller& caller, const std::string& name) const;
-  Result<std::vector<OpenQuestion>> questions(const ApiCaller& caller);
-  Result<LiveSandbox> running(const SeenSandbox& sandbox);
+  Result<std::vector<approvals::OpenQuestion>> questions(const ApiCaller& caller);
+  Result<client::LiveSandbox> running(const SeenSandbox& sandbox);
   bool is_running(const std::string& id);
   // Those that count towards the operator's cap.
   Result<uint64_t> count_running();
@@ -44,16 +44,16 @@ class Fleet {
   void close_tied();
 
  private:
-  using Starter = std::function<Result<LiveSandbox>()>;
+  using Starter = std::function<Result<client::LiveSandbox>()>;
   Result<SeenSandbox> start(const Starter& starter, const std::string& label);
-  Result<SeenSandbox> adopt(const LiveSandbox& sandbox, const std::string& label);
+  Result<SeenSandbox> adopt(const client::LiveSandbox& sandbox, const std::string& label);
   Result<> stop(const SeenSandbox& sandbox) const;
   bool can_answer(const std::string& id);
   Result<> check_room_to_keep() const;
   Result<SeenSandbox> recall(const std::string& id) const;
 
-  const Host& host_;
-  const State& state_;
+  const store::Host& host_;
+  const store::State& state_;
   const ServerSettings& settings_;
 
   std::mutex cap_mutex_;
@@ -67,4 +67,4 @@ class Fleet {
   std::map<std::string, Fd> ties_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -11,12 +11,12 @@
 #include "profiles/users_policy.h"
 #include "store/project.h"
 
-namespace redoubt {
+namespace redoubt::http {
 namespace {
 
 struct ServedLimit {
   const char* name;
-  std::optional<uint64_t> Limits::* value;
+  std::optional<uint64_t> policy::Limits::* value;
   const char* usual;
   std::string (*spell)(uint64_t);
 };
@@ -31,16 +31,16 @@ std::string spell_thousandths(uint64_t count) {
 }
 
 constexpr ServedLimit kServedLimits[] = {
-    {"memory", &Limits::memory_bytes, "2GiB", format_bytes},
-    {"pids", &Limits::pids, "1024", spell_count},
-    {"cpus", &Limits::millicpus, "2", spell_thousandths},
-    {"disk", &Limits::disk_bytes, "10GiB", format_bytes},
-    {"timeout", &Limits::timeout_ms, "24h", format_milliseconds}};
+    {"memory", &policy::Limits::memory_bytes, "2GiB", format_bytes},
+    {"pids", &policy::Limits::pids, "1024", spell_count},
+    {"cpus", &policy::Limits::millicpus, "2", spell_thousandths},
+    {"disk", &policy::Limits::disk_bytes, "10GiB", format_bytes},
+    {"timeout", &policy::Limits::timeout_ms, "24h", format_milliseconds}};
 constexpr uint64_t kServedIdleTimeoutMs = uint64_t{30} * 60 * 1000;
 
 Failure above_operator(std::string_view what, std::string_view flag) {
-  return refuse(Fault::kAboveCeiling, concat("the server's operator does not allow ", what),
-                concat("ask for less, or have the server started with ", flag));
+  return fail(ErrorKind::kAboveCeiling, concat("the server's operator does not allow ", what),
+              concat("ask for less, or have the server started with ", flag));
 }
 
 void append_all(Strings& to, const Strings& more) {
@@ -49,7 +49,7 @@ void append_all(Strings& to, const Strings& more) {
 
 class OrderTaker {
  public:
-  OrderTaker(const Host& host, const ServerSettings& settings, const JsonValue& asked)
+  OrderTaker(const store::Host& host, const ServerSettings& settings, const JsonValue& asked)
       : settings_(settings), asked_(asked), order_{host, settings.sandbox} {}
 
   Result<SandboxOrder> take() {
@@ -57,10 +57,10 @@ class OrderTaker {
     TRY(choose_system());
     append_all(request_.policy.variables, TRY(assignments_in(asked_["env"])));
     TRY(settings_.is_private ? add_grants() : narrow_grants());
-    const Policy policy =
-        TRY(as_bad_input(load_users_policy(order_.host, request_.workspace, request_.policy)))
-            .policy;
-    if (const std::string excess = unreachable_in_narrowing(policy); !excess.empty())
+    const policy::Policy policy = TRY(as_bad_input(profiles::load_users_policy(
+                                          order_.host, request_.workspace, request_.policy)))
+                                      .policy;
+    if (const std::string excess = policy::unreachable_in_narrowing(policy); !excess.empty())
       return above_operator(excess, "a rule for it");
     for (const std::string& path : request_.policy.narrowing.read) {
       if (!contains(policy.read, path)) return above_operator("reading " + path, "that --read");
@@ -84,7 +84,7 @@ class OrderTaker {
       return fail_input(concat("the workspace '", named, "' is not an absolute path"));
     if (!settings_.is_private && !contains(settings_.workspaces, real_path(named).value_or("")))
       return above_operator("the workspace " + named, "that --workspace");
-    request_.workspace = TRY(as_bad_input(choose_project(order_.host, named)));
+    request_.workspace = TRY(as_bad_input(store::choose_project(order_.host, named)));
     if (!settings_.is_private && !contains(settings_.workspaces, request_.workspace))
       return above_operator("the workspace " + named, "that --workspace");
     order_.host.directory = request_.workspace;
@@ -103,16 +103,16 @@ class OrderTaker {
         return above_operator(concat("the ", backend, " back end"), "--backend " + backend);
       request_.backend = backend;
     }
-    if (asked_["approvals"].text() == "deny") request_.approvals = ApprovalMode::kDeny;
+    if (asked_["approvals"].text() == "deny") request_.approvals = approvals::ApprovalMode::kDeny;
     if (asked_["approvals"].text() != "queue") return {};
-    if (!settings_.is_private && request_.approvals == ApprovalMode::kDeny)
+    if (!settings_.is_private && request_.approvals == approvals::ApprovalMode::kDeny)
       return above_operator("waiting for approvals", "--approvals queue");
-    request_.approvals = ApprovalMode::kQueue;
+    request_.approvals = approvals::ApprovalMode::kQueue;
     return {};
   }
 
   Result<> add_grants() {
-    PolicyFlags& flags = request_.policy;
+    policy::PolicyFlags& flags = request_.policy;
     append_all(flags.allow, asked_["allow"].texts());
     append_all(flags.profiles, asked_["profiles"].texts());
     append_all(flags.secrets, asked_["secrets"].texts());
@@ -130,7 +130,7 @@ class OrderTaker {
     if (!asked_["policy"].items().empty()) return above_operator("a policy file", "that --policy");
     if (!asked_["secrets"].items().empty())
       return above_operator("a request to name secrets", "that --secret");
-    Narrowing& narrowing = request_.policy.narrowing;
+    policy::Narrowing& narrowing = request_.policy.narrowing;
     narrowing = {.limits_network = has("allow") || has("profiles"),
                  .allow = asked_["allow"].texts(),
                  .profiles = asked_["profiles"].texts(),
@@ -140,16 +140,16 @@ class OrderTaker {
     return {};
   }
 
-  Result<> choose_limit(const ServedLimit& limit, Limits most) {
+  Result<> choose_limit(const ServedLimit& limit, policy::Limits most) {
     std::map<std::string, std::string>& flags = request_.policy.limits;
     if (!(most.*limit.value)) {
       flags[limit.name] = limit.usual;
-      TRY(set_limit(most, limit.name, limit.usual));
+      TRY(policy::set_limit(most, limit.name, limit.usual));
     }
     if (!has(limit.name)) return {};
     const std::string text = spelled_amount(asked_[limit.name]);
-    Limits wanted;
-    TRY(as_bad_input(located(set_limit(wanted, limit.name, text), limit.name)));
+    policy::Limits wanted;
+    TRY(as_bad_input(located(policy::set_limit(wanted, limit.name, text), limit.name)));
     if (!settings_.is_private && wanted.*limit.value > most.*limit.value) {
       return above_operator(concat(limit.name, " above ", limit.spell(*(most.*limit.value))),
                             concat("a higher --", limit.name));
@@ -176,43 +176,44 @@ class OrderTaker {
   const ServerSettings& settings_;
   const JsonValue& asked_;
   SandboxOrder order_;
-  RunRequest& request_ = order_.request;
+  supervisor::RunRequest& request_ = order_.request;
 };
 
 }  // namespace
 
-Result<SandboxOrder> order_sandbox(const Host& host, const ServerSettings& settings,
+Result<SandboxOrder> order_sandbox(const store::Host& host, const ServerSettings& settings,
                                    const JsonValue& asked) {
   return OrderTaker(host, settings, asked).take();
 }
 
-Result<std::string> terms_digest(const Host& host, const ServerSettings& settings,
+Result<std::string> terms_digest(const store::Host& host, const ServerSettings& settings,
                                  const std::string& project) {
-  const RunRequest& request = settings.sandbox;
+  const supervisor::RunRequest& request = settings.sandbox;
   const auto& [files, profiles, allow, allow_irreversible, allow_push, secrets, variables,
                plain_variables, read, publish, limits, live, never_live, narrowing] =
       request.policy;
-  FieldWriter fields;
+  ipc::FieldWriter fields;
   fields(files, profiles, allow, allow_irreversible, allow_push, secrets, variables,
          plain_variables, read, request.backend, request.accel, request.kernel, request.approvals,
          settings.idle_timeout_ms.value_or(kServedIdleTimeoutMs));
   for (const auto& [name, value] : limits) fields(name, value);
-  const Limits most = TRY(load_users_policy(host, project, request.policy)).policy.limits;
+  const policy::Limits most =
+      TRY(profiles::load_users_policy(host, project, request.policy)).policy.limits;
   for (const ServedLimit& limit : kServedLimits) fields((most.*limit.value).value_or(0));
   return sha256_hex(fields.bytes());
 }
 
-Result<> check_forkable(const Host& host, const ServerSettings& settings,
-                        const SandboxRecord& original) {
+Result<> check_forkable(const store::Host& host, const ServerSettings& settings,
+                        const store::SandboxRecord& original) {
   const bool has_image =
       original.image.empty() ? settings.images.empty() : contains(settings.images, original.image);
   if (settings.is_private ||
       (original.terms == TRY(terms_digest(host, settings, original.project)) && has_image &&
        (original.project.empty() || contains(settings.workspaces, original.project))))
     return {};
-  return refuse(Fault::kAboveCeiling,
-                concat("the sandbox ", original.name, " began under other options or limits"),
-                "create a new one, and fork that");
+  return fail(ErrorKind::kAboveCeiling,
+              concat("the sandbox ", original.name, " began under other options or limits"),
+              "create a new one, and fork that");
 }
 
 std::string new_sandbox_name() {
@@ -226,11 +227,12 @@ std::string spelled_amount(const JsonValue& value) {
 Result<Strings> assignments_in(const JsonValue& variables) {
   Strings found;
   for (const JsonValue& item : variables.items()) {
-    const std::string name = TRY(as_bad_input(located(parse_variable_name(item.key()), "env")));
+    const std::string name =
+        TRY(as_bad_input(located(policy::parse_variable_name(item.key()), "env")));
     if (contains(item.text(), '\0')) return fail_input(concat("env: ", name, " has a NUL in it"));
     found.push_back(concat(name, "=", item.text()));
   }
   return found;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

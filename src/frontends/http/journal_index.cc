@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "journal/traffic/spool_recovery.h"
 
-namespace redoubt {
+namespace redoubt::http {
 namespace {
 
 constexpr int64_t kRecordsBetweenMarks = 512;
@@ -15,7 +15,7 @@ constexpr size_t kMostHosts = 2000;
 constexpr size_t kLongestReason = 1000;
 
 std::string_view type_of_line(std::string_view line) {
-  return envelope_of(line).value_or(Envelope()).type;
+  return journal::envelope_of(line).value_or(journal::Envelope()).type;
 }
 
 void tally_host(JournalSurvey& survey, const JsonValue& record) {
@@ -36,8 +36,8 @@ void tally_host(JournalSurvey& survey, const JsonValue& record) {
 
 Result<EventCursor> EventCursor::open(const Directory& state, const std::string& id,
                                       JournalMark from) {
-  collect_spool(state, id);
-  JournalReader reader = TRY(JournalReader::open(state, id, from.offset));
+  journal::collect_spool(state, id);
+  journal::JournalReader reader = TRY(journal::JournalReader::open(state, id, from.offset));
   return EventCursor(std::move(reader), std::move(from));
 }
 
@@ -48,7 +48,7 @@ Result<bool> EventCursor::advance() {
   record_.reset();
   ++mark_.seq;
   mark_.offset += static_cast<off_t>(line_.size() + 1);
-  if (Timeline::turns_on(type_of_line(line_))) mark_.timeline.note(record());
+  if (journal::Timeline::turns_on(type_of_line(line_))) mark_.timeline.note(record());
   return true;
 }
 
@@ -64,7 +64,7 @@ std::string EventCursor::event_json(bool with_record) {
     event.text("time", format_time(0)).text("type", "journal.damaged").text("label", "damaged");
     return event.text("text", "a damaged record; see redoubt log --verify").str();
   }
-  const TimelineStep step = mark_.timeline.tell(record());
+  const journal::TimelineStep step = mark_.timeline.tell(record());
   event.text("time", record()["time"].text()).text("type", record()["type"].text());
   event.text("label", step.label).text("text", step.text);
   if (const std::string& verdict = record()["verdict"].text(); !verdict.empty())
@@ -108,4 +108,4 @@ Result<JournalSurvey> JournalIndex::survey(const std::string& id) {
   return survey;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -9,13 +9,13 @@
 #include "journal/reader.h"
 #include "journal/timeline.h"
 
-namespace redoubt {
+namespace redoubt::http {
 
 // A place between two records of a journal.
 struct JournalMark {
   int64_t seq = 0;  // of the record before it
   off_t offset = 0;
-  Timeline timeline;
+  journal::Timeline timeline;
 };
 
 // Reads a journal as the API's events.
@@ -32,10 +32,10 @@ class EventCursor {
   std::string event_json(bool with_record);
 
  private:
-  EventCursor(JournalReader reader, JournalMark from)
+  EventCursor(journal::JournalReader reader, JournalMark from)
       : reader_(std::move(reader)), mark_(std::move(from)) {}
 
-  JournalReader reader_;
+  journal::JournalReader reader_;
   JournalMark mark_;
   std::string_view line_;
   std::optional<JsonValue> record_;
@@ -79,4 +79,4 @@ class JournalIndex {
   std::list<std::shared_ptr<Surveyed>> latest_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::http {
 namespace {
 
 // Prometheus's convention tells a counter by its name.
@@ -52,4 +52,4 @@ std::string ServerMetrics::render(const Gauges& gauges) {
       lone_metric("connections_open", "Connections of clients.", gauges.connections));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <string>
 
-namespace redoubt {
+namespace redoubt::http {
 
 class ServerMetrics {
  public:
@@ -33,4 +33,4 @@ class ServerMetrics {
   uint64_t sandboxes_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -7,7 +7,7 @@
 #include "base/crypto.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::http {
 namespace {
 
 constexpr const char* kServersName = "servers";
@@ -53,4 +53,4 @@ std::string PrivateDirectory::socket_path() const {
   return own_.path_of(kApiSocketName);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -2,7 +2,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::http {
 
 // The directory of a private server's socket. It is removed with this object or, if the server is
 // killed, by the next one.
@@ -22,4 +22,4 @@ class PrivateDirectory {
   Directory own_;  // locked
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::http

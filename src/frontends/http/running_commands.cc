@@ -3,7 +3,7 @@
 #include "base/crypto.h"
 #include "frontends/http/http/fault.h"
 
-namespace redoubt {
+namespace redoubt::http {
 
 std::string RunningCommands::add(std::shared_ptr<RunningCommand> command) {
   std::string id = to_hex(random_bytes(12));
@@ -22,8 +22,8 @@ Result<std::shared_ptr<RunningCommand>> RunningCommands::find(const std::string&
   const std::lock_guard lock(mutex_);
   const auto found = commands_.find(id);
   if (found != commands_.end() && found->second->sandbox == sandbox) return found->second;
-  return refuse(Fault::kNotFound, concat("no command '", id, "' runs in this sandbox"),
-                "if it has ended, its stream tells how");
+  return fail(ErrorKind::kNotFound, concat("no command '", id, "' runs in this sandbox"),
+              "if it has ended, its stream tells how");
 }
 
 size_t RunningCommands::count() {
@@ -31,4 +31,4 @@ size_t RunningCommands::count() {
   return commands_.size();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

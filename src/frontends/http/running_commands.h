@@ -7,15 +7,15 @@
 
 #include "client/execution.h"
 
-namespace redoubt {
+namespace redoubt::http {
 
 // A command whose stream is open. That stream's thread reads its output; others steer it.
 struct RunningCommand {
-  RunningCommand(std::string sandbox_id, Execution started)
+  RunningCommand(std::string sandbox_id, client::Execution started)
       : sandbox(std::move(sandbox_id)), execution(std::move(started)) {}
 
   const std::string sandbox;
-  Execution execution;
+  client::Execution execution;
   std::timed_mutex input_turn;  // held by whoever uses the execution's input
   std::atomic<bool> has_ended = false;
 };
@@ -33,4 +33,4 @@ class RunningCommands {
   std::map<std::string, std::shared_ptr<RunningCommand>> commands_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -18,7 +18,7 @@
 #include "store/images.h"
 #include "store/project.h"
 
-namespace redoubt {
+namespace redoubt::http {
 namespace {
 
 constexpr rlim_t kMostConnections = 1024;
@@ -35,17 +35,17 @@ size_t make_room_for_connections() {
 
 // Sandboxes start elsewhere than the server did. And a bad policy should stop it now, rather than
 // fail each request.
-Result<> settle_settings(const Host& host, ServerSettings& settings) {
-  RunRequest& request = settings.sandbox;
+Result<> settle_settings(const store::Host& host, ServerSettings& settings) {
+  supervisor::RunRequest& request = settings.sandbox;
   for (Strings* paths : {&request.policy.files, &request.policy.read}) {
     for (std::string& path : *paths) {
       if (!path.empty()) path = expand_path(host.directory, host.home, path);
     }
   }
   if (!request.kernel.empty()) request.kernel = absolute_path(host.directory, request.kernel);
-  for (std::string& path : settings.workspaces) path = TRY(choose_project(host, path));
+  for (std::string& path : settings.workspaces) path = TRY(store::choose_project(host, path));
   if (!settings.images.empty()) request.image = settings.images[0];
-  TRY(load_users_policy(host, "", request.policy));
+  TRY(profiles::load_users_policy(host, "", request.policy));
   if (settings.is_private || settings.listen.is_local() || !settings.tls_key.empty()) return {};
   return fail(concat("other machines could reach ", settings.listen.address.str(),
                      ", and tokens would cross the network in the clear"),
@@ -53,7 +53,7 @@ Result<> settle_settings(const Host& host, ServerSettings& settings) {
 }
 
 // No project has a claim on the state directory, so a sandbox that starts there is nobody's latest.
-Host host_of_sandboxes(Host host, const State& state) {
+store::Host host_of_sandboxes(store::Host host, const store::State& state) {
   host.directory = state.directory().path();
   host.environment["REDOUBT_HOME"] = host.directory;
   return host;
@@ -105,14 +105,14 @@ class ServerEnding {
 
 }  // namespace
 
-Result<> run_server(const Host& host, ServerSettings settings,
+Result<> run_server(const store::Host& host, ServerSettings settings,
                     const std::function<Result<>(const ServerAccess&)>& on_ready) {
   const ServerEnding ending = TRY(ServerEnding::watch(settings.is_private));
   TRY(as_bad_input(settle_settings(host, settings)));
-  const State state = TRY(State::open(host));
+  const store::State state = TRY(store::State::open(host));
   for (const std::string& image : settings.images)
-    TRY(as_bad_input(choose_image(state, image, std::nullopt)));
-  const OpenSsl<SSL_CTX> tls =
+    TRY(as_bad_input(store::choose_image(state, image, std::nullopt)));
+  const gateway::OpenSsl<SSL_CTX> tls =
       settings.tls_key.empty() ? nullptr
                                : TRY(load_server_tls(settings.tls_certificate, settings.tls_key));
   std::optional<PrivateDirectory> directory;
@@ -126,7 +126,7 @@ Result<> run_server(const Host& host, ServerSettings settings,
                                                 : TRY(TokenStore::open(state.directory()));
   ApiListener listener = TRY(ApiListener::open(settings.listen));
 
-  const Host inner = host_of_sandboxes(host, state);
+  const store::Host inner = host_of_sandboxes(host, state);
   const size_t most = make_room_for_connections();
   ServerParts parts{.host = inner, .state = state, .settings = settings, .tokens = tokens};
   ApiRouter router(parts, TRY(ApiContract::load()), most);
@@ -147,4 +147,4 @@ Result<> run_server(const Host& host, ServerSettings settings,
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

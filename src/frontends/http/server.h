@@ -7,7 +7,7 @@
 // `redoubt serve`. It is one more client of the supervisors, and holds nothing that a sandbox
 // needs, so it can end at any time. Each connection has a thread, and the first thread only accepts
 // them.
-namespace redoubt {
+namespace redoubt::http {
 
 struct ServerAccess {
   std::string url;
@@ -16,7 +16,7 @@ struct ServerAccess {
 };
 
 // Serves until it is told to end. `on_ready` is called once clients can connect.
-Result<> run_server(const Host& host, ServerSettings settings,
+Result<> run_server(const store::Host& host, ServerSettings settings,
                     const std::function<Result<>(const ServerAccess&)>& on_ready);
 
-}  // namespace redoubt
+}  // namespace redoubt::http

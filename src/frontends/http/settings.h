@@ -3,7 +3,7 @@
 #include "frontends/http/http/listener.h"
 #include "supervisor/run.h"
 
-namespace redoubt {
+namespace redoubt::http {
 
 // What the operator has chosen.
 struct ServerSettings {
@@ -14,7 +14,7 @@ struct ServerSettings {
   // Its parent is the operator, and its only client.
   bool is_private = false;
 
-  RunRequest sandbox;                       // what every request starts from
+  supervisor::RunRequest sandbox;           // what every request starts from
   std::optional<uint64_t> idle_timeout_ms;  // 0: never
   Strings workspaces;
   Strings images;
@@ -22,4 +22,4 @@ struct ServerSettings {
   uint64_t max_sandboxes = 32;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -8,7 +8,7 @@
 #include "base/crypto.h"
 #include "store/sandbox_record.h"
 
-namespace redoubt {
+namespace redoubt::http {
 namespace {
 
 constexpr const char* kTokensName = "tokens.v1";
@@ -30,7 +30,7 @@ bool is_same_token(std::string_view given, std::string_view own) {
 }
 
 Result<> check_token_name(const std::string& name) {
-  const auto checked = check_sandbox_name(name);
+  const auto checked = store::check_sandbox_name(name);
   if (checked) return {};
   return fail_input(concat("'", name, "' cannot be a token's name"), checked.error().fix);
 }
@@ -83,7 +83,7 @@ Result<std::optional<ApiCaller>> TokenStore::identify(std::string_view token) co
   }
   if (!unstored_.empty() || !is_whole_token(token)) return std::nullopt;
   for (const DirectoryEntry& entry : TRY(TRY(Directory::open(directory_.path())).entries())) {
-    if (check_sandbox_name(entry.name) &&
+    if (store::check_sandbox_name(entry.name) &&
         is_same_token(token, trim(directory_.read(entry.name).value_or(""))))
       return ApiCaller{entry.name};
   }
@@ -95,11 +95,11 @@ std::vector<Error> TokenStore::find_damage(const Directory& state) {
   std::vector<Error> damage;
   for (const DirectoryEntry& entry :
        tokens.and_then(&Directory::entries).value_or(std::vector<DirectoryEntry>())) {
-    if (!check_sandbox_name(entry.name)) continue;
+    if (!store::check_sandbox_name(entry.name)) continue;
     if (const auto token = read_stored_token(*tokens, entry.name); !token)
       damage.push_back(token.error());
   }
   return damage;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -4,7 +4,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::http {
 
 constexpr const char* kApproverName = "approver";
 constexpr const char* kDefaultTokenName = "default";
@@ -34,4 +34,4 @@ class TokenStore {
   std::map<std::string, std::string> unstored_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::http

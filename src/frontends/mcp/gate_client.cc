@@ -18,7 +18,7 @@ Judged or_denied(const Result<Judged>& judged) {
 
 void GateClient::ask(const std::string& key, Judge question, Callback callback) {
   question.server = server_;
-  Channel supervisor;
+  ipc::Channel supervisor;
   const Judged judged = or_denied([&]() -> Result<Judged> {
     supervisor = TRY(sandbox_.connect());
     TRY(supervisor.send(question));
@@ -27,7 +27,7 @@ void GateClient::ask(const std::string& key, Judge question, Callback callback) 
   if (judged.verdict != Judged::Verdict::kWait) return callback(judged);
   // The answer may have come with the word to wait for it.
   if (const auto frames = supervisor.buffered_frames(); frames && !frames->empty())
-    return callback(or_denied(decode<Judged>(frames->front())));
+    return callback(or_denied(ipc::decode<Judged>(frames->front())));
   say(concat(judged.reason, "; to answer: redoubt approvals"));
   loop_.watch(supervisor.fd(), [this, key] {
     settle(key, or_denied(waiting_.at(key).supervisor.receive<Judged>()));

@@ -15,7 +15,7 @@ using control_protocol::Judged;
 // verdict is to deny.
 class GateClient {
  public:
-  GateClient(EventLoop& loop, const LiveSandbox& sandbox, std::string server)
+  GateClient(EventLoop& loop, const client::LiveSandbox& sandbox, std::string server)
       : loop_(loop), sandbox_(sandbox), server_(std::move(server)) {}
 
   // The callback is called at once unless a person is asked, so that messages keep their order.
@@ -33,13 +33,13 @@ class GateClient {
 
  private:
   struct Waiting {
-    Channel supervisor;
+    ipc::Channel supervisor;
     Callback callback;
   };
   void settle(const std::string& key, const Judged& judged);
 
   EventLoop& loop_;
-  const LiveSandbox& sandbox_;
+  const client::LiveSandbox& sandbox_;
   std::string server_;
   std::map<std::string, Waiting> waiting_;
 };

@@ -2,15 +2,15 @@
 
 #include "base/clock.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
-AccessCache::Shared AccessCache::find(const Flow& flow) const {
+AccessCache::Shared AccessCache::find(const policy::Flow& flow) const {
   const auto found = leases_.find(flow.destination());
   const bool is_valid = found != leases_.end() && steady_clock_ms() < found->second.until_ms;
   return is_valid ? found->second.access : nullptr;
 }
 
-Task<AccessCache::Shared> AccessCache::ask(const Flow& flow) {
+Task<AccessCache::Shared> AccessCache::ask(const policy::Flow& flow) {
   const gateway_protocol::AskAccess question{
       .host = flow.host.str(),
       .port = flow.port,
@@ -30,4 +30,4 @@ void AccessCache::clear() {
   ++times_cleared_;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -3,7 +3,7 @@
 #include "gateway/supervisor_link.h"
 #include "policy/flow.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // Keeps the supervisor's grants of routes and secrets for as long as their leases last.
 class AccessCache {
@@ -12,8 +12,8 @@ class AccessCache {
   explicit AccessCache(SupervisorLink& supervisor) : supervisor_(supervisor) {}
 
   // Null where the supervisor has to be asked.
-  Shared find(const Flow& flow) const;
-  Task<Shared> ask(const Flow& flow);
+  Shared find(const policy::Flow& flow) const;
+  Task<Shared> ask(const policy::Flow& flow);
   void clear();
 
  private:
@@ -23,8 +23,8 @@ class AccessCache {
   };
 
   SupervisorLink& supervisor_;
-  std::map<Endpoint, Lease> leases_;
+  std::map<policy::Endpoint, Lease> leases_;
   uint64_t times_cleared_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -7,7 +7,7 @@
 #include "policy/judge.h"
 #include "policy/packed_policy.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 using namespace gateway_protocol;
@@ -19,50 +19,50 @@ constexpr int kBadGateway = 502;
 size_t recorded_size(const FlowDescription& flow) {
   size_t size = flow.method.size() + flow.target.size();
   for (const std::string& method : flow.facts.method_overrides) size += method.size();
-  const std::vector<PushedRef>& refs = flow.facts.push.updates;
+  const std::vector<net::PushedRef>& refs = flow.facts.push.updates;
   for (size_t i = 0; i < std::min(refs.size(), kMaxRecordedRefs); ++i) size += refs[i].name.size();
-  for (const ToolCall& call : flow.facts.tool_calls) size += call.arguments.size();
+  for (const net::ToolCall& call : flow.facts.tool_calls) size += call.arguments.size();
   return size;
 }
 
-std::optional<Endpoint> route_in(const Policy& policy, const Flow& flow) {
+std::optional<policy::Endpoint> route_in(const policy::Policy& policy, const policy::Flow& flow) {
   const auto route = policy.routes.find(flow.destination());
   return route == policy.routes.end() ? std::nullopt : std::optional(route->second);
 }
 
 }  // namespace
 
-void Authorizer::note_name(const HostName& host) {
-  Decision decision = decide_name(*policy_, host);
-  spool_.append(
-      NameQueried{host.str(), decision.action == Action::kAllow, std::move(decision.reason)});
+void Authorizer::note_name(const net::HostName& host) {
+  policy::Decision decision = policy::decide_name(*policy_, host);
+  spool_.append(NameQueried{host.str(), decision.action == policy::Action::kAllow,
+                            std::move(decision.reason)});
 }
 
-bool Authorizer::allows_foreign_credentials(const HostName& host) const {
-  return !refuses_foreign_credentials(*policy_, host);
+bool Authorizer::allows_foreign_credentials(const net::HostName& host) const {
+  return !policy::refuses_foreign_credentials(*policy_, host);
 }
 
 Task<Verdict> Authorizer::judge(const FlowDescription& description, const Probe& has_gone) {
   Verdict verdict{.outcome = Outcome::kOutdated};
   while (verdict.outcome == Outcome::kOutdated) {
     if (spool_.is_too_far_ahead()) co_await spool_.wait_for_supervisor();
-    const std::shared_ptr<const Policy> policy = policy_;
-    Result<Flow> flow = Flow::from(description, *policy, version_.changes);
+    const std::shared_ptr<const policy::Policy> policy = policy_;
+    Result<policy::Flow> flow = policy::Flow::from(description, *policy, version_.changes);
     if (!flow) supervisor_.exit_with(flow.error());
-    if (!flow->request && !decide_tunnel(*policy, flow->host, flow->port)) {
-      const bool is_listed = !rules_covering(*policy, flow->host, flow->port).empty();
+    if (!flow->request && !policy::decide_tunnel(*policy, flow->host, flow->port)) {
+      const bool is_listed = !policy::rules_covering(*policy, flow->host, flow->port).empty();
       co_return Verdict{.outcome = is_listed ? Outcome::kInspect : Outcome::kInspectUnlisted};
     }
-    Decision decision = decide(*policy, *flow);
+    policy::Decision decision = policy::decide(*policy, *flow);
     if (flow->needs_examining(decision)) {
       co_return Verdict{.outcome = Outcome::kExamine,
                         .examinations = flow->examinations,
                         .policy_changes = version_.changes};
     }
-    if (decision.action == Action::kAllow) {
+    if (decision.action == policy::Action::kAllow) {
       const Approval unneeded{.version = version_};
       verdict = co_await admit(*flow, decision, description.size, unneeded);
-    } else if (decision.action == Action::kAsk) {
+    } else if (decision.action == policy::Action::kAsk) {
       verdict = co_await get_approval(description, *flow, decision, has_gone);
     } else {
       verdict = deny(*flow, decision, "");
@@ -76,8 +76,8 @@ Task<Verdict> Authorizer::judge(const FlowDescription& description, const Probe&
   co_return verdict;
 }
 
-Task<Verdict> Authorizer::get_approval(const FlowDescription& description, Flow& flow,
-                                       Decision& decision, const Probe& has_gone) {
+Task<Verdict> Authorizer::get_approval(const FlowDescription& description, policy::Flow& flow,
+                                       policy::Decision& decision, const Probe& has_gone) {
   // So that the journal has what led to the question before the question.
   spool_.flush();
   const uint64_t changes = version_.changes;
@@ -100,9 +100,9 @@ Task<Verdict> Authorizer::get_approval(const FlowDescription& description, Flow&
 }
 
 // The steps after the rules, in their order. Any of them may refuse.
-Task<Verdict> Authorizer::admit(Flow& flow, Decision& decision, uint64_t size,
+Task<Verdict> Authorizer::admit(policy::Flow& flow, policy::Decision& decision, uint64_t size,
                                 const Approval& approval) {
-  if (approval.has_waited) decision.caps = decide(*policy_, flow).caps;
+  if (approval.has_waited) decision.caps = policy::decide(*policy_, flow).caps;
   if (const auto refusal = uploads_.charge(decision.caps, size))
     co_return deny(flow, *refusal, approval.question);
   AccessCache::Shared access = accesses_.find(flow);
@@ -118,10 +118,10 @@ Task<Verdict> Authorizer::admit(Flow& flow, Decision& decision, uint64_t size,
   co_return open(flow, decision, approval, std::move(access));
 }
 
-Verdict Authorizer::open(Flow& flow, Decision& decision, const Approval& approval,
+Verdict Authorizer::open(policy::Flow& flow, policy::Decision& decision, const Approval& approval,
                          AccessCache::Shared access) {
   const uint64_t id = ++last_id_;
-  FlowJudged record = verdict_record(flow, decision, id, approval.question);
+  FlowJudged record = policy::verdict_record(flow, decision, id, approval.question);
   record.addresses = access->addresses;
   spool_.append(record);
   FlowEnded outcome{.id = id,
@@ -135,7 +135,7 @@ Verdict Authorizer::open(Flow& flow, Decision& decision, const Approval& approva
     spool_.append(outcome);
     return {.outcome = Outcome::kUnreachable, .reason = access->reason};
   }
-  if (version_.changes > 1) decision.caps = decide(*policy_, flow).caps;
+  if (version_.changes > 1) decision.caps = policy::decide(*policy_, flow).caps;
   const bool allows_foreign = allows_foreign_credentials(flow.host);
   open_.emplace(id, OpenFlow{std::move(flow), std::move(decision.caps), approval.question,
                              std::move(outcome)});
@@ -146,9 +146,10 @@ Verdict Authorizer::open(Flow& flow, Decision& decision, const Approval& approva
           .has_waited = approval.has_waited};
 }
 
-Verdict Authorizer::deny(const Flow& flow, const Decision& decision, const std::string& approval) {
-  record_refusal(verdict_record(flow, decision, 0, approval));
-  return {.reason = refusal_text(decision)};
+Verdict Authorizer::deny(const policy::Flow& flow, const policy::Decision& decision,
+                         const std::string& approval) {
+  record_refusal(policy::verdict_record(flow, decision, 0, approval));
+  return {.reason = policy::refusal_text(decision)};
 }
 
 void Authorizer::record_refusal(FlowJudged refused) {
@@ -160,7 +161,7 @@ void Authorizer::record_refusal(FlowJudged refused) {
 Task<> Authorizer::refuse(FlowJudged refused) {
   if (spool_.is_too_far_ahead()) co_await spool_.wait_for_supervisor();
   const int64_t delay = delay_for(true, refused.target.size());
-  refused.reason = concat(Endpoint{refused.host, refused.port}.str(), ": ", refused.reason);
+  refused.reason = concat(policy::Endpoint{refused.host, refused.port}.str(), ": ", refused.reason);
   record_refusal(std::move(refused));
   co_await spool_.flush_together();
   if (delay > 0) co_await scheduler_.sleep(delay);
@@ -171,7 +172,7 @@ void Authorizer::note_overload(FlowJudged refused) {
   const int64_t now = steady_clock_ms();
   if (now < next_overload_ms_) return;
   next_overload_ms_ = now + kIntervalMs;
-  refused.reason = concat(Endpoint{refused.host, refused.port}.str(), ": ", refused.reason);
+  refused.reason = concat(policy::Endpoint{refused.host, refused.port}.str(), ": ", refused.reason);
   record_refusal(std::move(refused));
   spool_.flush();
 }
@@ -193,14 +194,14 @@ Result<> Authorizer::charge(OpenFlow& open, uint64_t bytes) {
   if (!refusal) return {};
   open.outcome.error = deny(open.flow, *refusal, open.approval).reason;
   spool_.flush();
-  return Failure(Error{.message = open.outcome.error, .code = EACCES});
+  return Failure(Error{.message = open.outcome.error, .kind = ErrorKind::kDenied});
 }
 
 void Authorizer::close(uint64_t id) {
   constexpr size_t kManyFlows = 2;
   auto closed = open_.extract(id);
   FlowEnded& outcome = closed.mapped().outcome;
-  const std::optional<HttpRequest>& request = closed.mapped().flow.request;
+  const std::optional<policy::HttpRequest>& request = closed.mapped().flow.request;
   if (outcome.status == kUnauthorized && request && request->carries_secret) {
     outcome.rejected_secrets = request->secrets;
     accesses_.clear();
@@ -220,17 +221,18 @@ void Authorizer::close_all() {
 
 Result<Strings> Authorizer::replace_policy(const ReplacePolicy& order) {
   const auto earlier = std::exchange(
-      policy_, std::make_shared<const Policy>(TRY(unpack_network_policy(order.policy))));
+      policy_,
+      std::make_shared<const policy::Policy>(TRY(policy::unpack_network_policy(order.policy))));
   const bool narrows = order.version.narrowings != version_.narrowings;
   version_ = order.version;
   accesses_.clear();
   Strings hosts;
   for (auto& [id, open] : open_) {
-    Decision now = decide_again(*policy_, open.flow);
+    policy::Decision now = policy::decide_again(*policy_, open.flow);
     const bool is_newly_metered = open.caps.empty() && !now.caps.empty();
     const bool has_moved = route_in(*earlier, open.flow) != route_in(*policy_, open.flow);
     if (narrows && !open.is_revoked &&
-        (now.action != Action::kAllow || is_newly_metered || has_moved)) {
+        (now.action != policy::Action::kAllow || is_newly_metered || has_moved)) {
       open.is_revoked = true;
       hosts.push_back(open.flow.host.str());
     }
@@ -239,4 +241,4 @@ Result<Strings> Authorizer::replace_policy(const ReplacePolicy& order) {
   return hosts;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 // Waking the supervisor for each record would cost more than the request.
@@ -19,7 +19,7 @@ SpoolWriter::SpoolWriter(Scheduler& scheduler, SupervisorLink& supervisor, Fd fi
       most_unread_(std::min(kMostUnreadBytes, journal_limit / 64)) {}
 
 void SpoolWriter::begin_batch() {
-  encode_onto(batch_, gateway_protocol::BatchBegun{wall_clock_ns()});
+  ipc::encode_onto(batch_, gateway_protocol::BatchBegun{wall_clock_ns()});
   if (!tick_) schedule_tick();
 }
 
@@ -67,4 +67,4 @@ void SpoolWriter::note_read(uint64_t bytes) {
   for (Event* waiter : std::exchange(waiting_, {})) waiter->set();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

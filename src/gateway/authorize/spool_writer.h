@@ -5,7 +5,7 @@
 #include "gateway/supervisor_link.h"
 #include "ipc/gateway_records.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // Appends the gateway's records to its spool, from which the supervisor fills the journal. Once
 // written, a record outlives both processes. If a write fails, the gateway exits.
@@ -17,7 +17,7 @@ class SpoolWriter {
   template <typename Record>
   void append(const Record& record) {
     if (batch_.empty()) begin_batch();
-    encode_onto(batch_, record);
+    ipc::encode_onto(batch_, record);
   }
   // Writes what has been appended. Nothing may be sent on a record's account before that.
   void flush();
@@ -46,4 +46,4 @@ class SpoolWriter {
   std::list<Event*> waiting_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -4,7 +4,7 @@
 
 #include "ipc/gateway_messages.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // What the gateway does next with a connection or a request.
 struct Verdict {
@@ -20,7 +20,7 @@ struct Verdict {
   };
   Outcome outcome = Outcome::kDeny;
   std::string reason;
-  std::vector<Examination> examinations;
+  std::vector<net::Examination> examinations;
   uint64_t policy_changes = 0;  // see FlowDescription::examined_for
   // The rest is for what is allowed.
   uint64_t id = 0;
@@ -29,4 +29,4 @@ struct Verdict {
   bool has_waited = false;     // for a person
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -7,7 +7,7 @@
 #include "base/crypto.h"
 #include "net/request_target.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 constexpr std::string_view kAlgorithm = "AWS4-HMAC-SHA256";
@@ -28,16 +28,18 @@ std::string hmac_sha256(std::string_view key, std::string_view message) {
 
 // S3 signs an object's key as it is. The others sign a tidied path, escaped a second time.
 std::string canonical_path(std::string_view path, const AwsSignature& scope) {
-  if (scope.is_for_storage()) return encode_escapes(decode_escapes(path), "/");
+  if (scope.is_for_storage()) return net::encode_escapes(net::decode_escapes(path), "/");
   const std::string tidy = join(split(path, '/'), "/");
-  return encode_escapes(concat("/", tidy, !tidy.empty() && path.ends_with('/') ? "/" : ""), "/");
+  return net::encode_escapes(concat("/", tidy, !tidy.empty() && path.ends_with('/') ? "/" : ""),
+                             "/");
 }
 
 std::string canonical_query(std::string_view query) {
-  std::vector<Parameter> parameters = parse_query(replace_all(std::string(query), "+", "%20"));
+  std::vector<net::Parameter> parameters =
+      net::parse_query(replace_all(std::string(query), "+", "%20"));
   for (auto& [name, value] : parameters) {
-    name = encode_escapes(name);
-    value = encode_escapes(value);
+    name = net::encode_escapes(name);
+    value = net::encode_escapes(value);
   }
   std::ranges::sort(parameters);
   Strings items;
@@ -46,11 +48,11 @@ std::string canonical_query(std::string_view query) {
 }
 
 // The host is always among them, or a server could pass the signature on to another.
-Strings headers_to_sign(const MessageHead& request, const AwsSignature& scope) {
+Strings headers_to_sign(const net::MessageHead& request, const AwsSignature& scope) {
   Strings names;
-  for (const Header& header : request.headers) {
+  for (const net::Header& header : request.headers) {
     std::string name = lower_case(header.name);
-    if (name == "content-length" && request.framing == Framing::kChunked) continue;
+    if (name == "content-length" && request.framing == net::Framing::kChunked) continue;
     if (name == "host" || name.starts_with("x-amz-") ||
         (name != "authorization" && contains(scope.signed_headers, name)))
       names.push_back(std::move(name));
@@ -60,7 +62,7 @@ Strings headers_to_sign(const MessageHead& request, const AwsSignature& scope) {
   return names;
 }
 
-std::string canonical_request(const MessageHead& request, const AwsSignature& scope,
+std::string canonical_request(const net::MessageHead& request, const AwsSignature& scope,
                               const Strings& names, std::string_view body) {
   const Halves target = cut(request.target, '?');
   std::string text = concat(request.method, "\n", canonical_path(target.before, scope), "\n",
@@ -78,7 +80,7 @@ std::string canonical_request(const MessageHead& request, const AwsSignature& sc
 
 }  // namespace
 
-std::optional<AwsSignature> AwsSignature::find(const Headers& headers) {
+std::optional<AwsSignature> AwsSignature::find(const net::Headers& headers) {
   const Strings values = headers.values("authorization");
   if (values.size() != 1 || cut(values[0], ' ').before != kAlgorithm) return std::nullopt;
   AwsSignature found;
@@ -88,7 +90,7 @@ std::optional<AwsSignature> AwsSignature::find(const Headers& headers) {
     if (part.before == "Signature") found.signature = part.after;
     if (part.before != "Credential") continue;
     const Strings scope = split(part.after, '/');
-    if (scope.size() != 5 || !std::ranges::all_of(scope, is_http_token)) return std::nullopt;
+    if (scope.size() != 5 || !std::ranges::all_of(scope, net::is_http_token)) return std::nullopt;
     found.key_id = scope[0];
     found.date = scope[1];
     found.region = scope[2];
@@ -97,13 +99,13 @@ std::optional<AwsSignature> AwsSignature::find(const Headers& headers) {
   return found.key_id.empty() ? std::nullopt : std::optional(std::move(found));
 }
 
-bool needs_aws_body(const AwsSignature& signature, const Headers& headers) {
+bool needs_aws_body(const AwsSignature& signature, const net::Headers& headers) {
   const bool takes_files = signature.is_for_storage() || signature.service == "glacier" ||
                            signature.service == "mediastore";
   return !takes_files || headers.values(kPayloadHeader).empty();
 }
 
-Strings aws_actions(const MessageHead& request, std::string_view body) {
+Strings aws_actions(const net::MessageHead& request, std::string_view body) {
   constexpr size_t kLongestAction = 128;
   Strings actions;
   const auto add = [&](std::string_view action) {
@@ -116,12 +118,13 @@ Strings aws_actions(const MessageHead& request, std::string_view body) {
   if (const size_t at = target.before.rfind("/operation/"); at != std::string_view::npos)
     add(cut(target.before.substr(at + 1), '/').after);
   for (const std::string_view form : {target.after, body}) {
-    for (Halves rest{.after = form}; !rest.after.empty() && actions.size() <= kMaxAwsActions;) {
+    for (Halves rest{.after = form};
+         !rest.after.empty() && actions.size() <= net::kMaxAwsActions;) {
       rest = cut(rest.after, '&');
       const Halves parameter = cut(rest.before, '=');
       const std::string name =
-          lower_case(decode_escapes(parameter.before.substr(0, kLongestAction)));
-      if (name == "action" || name == "operation") add(decode_escapes(parameter.after));
+          lower_case(net::decode_escapes(parameter.before.substr(0, kLongestAction)));
+      if (name == "action" || name == "operation") add(net::decode_escapes(parameter.after));
       // S3's directory buckets name their one such action so.
       if (name == "session") add(name);
     }
@@ -129,7 +132,7 @@ Strings aws_actions(const MessageHead& request, std::string_view body) {
   return actions;
 }
 
-Result<> check_signable(const Headers& headers) {
+Result<> check_signable(const net::Headers& headers) {
   if (headers.values("x-amz-date").size() != 1)
     return fail("a request that is signed for AWS needs one X-Amz-Date header");
   if (!join(headers.values(kPayloadHeader), "").starts_with("STREAMING-AWS4-")) return {};
@@ -138,10 +141,10 @@ Result<> check_signable(const Headers& headers) {
       "payload signing in the AWS SDK");
 }
 
-std::string sign_for_aws(MessageHead& request, const AwsSignature& scope, const AwsKeys& keys,
+std::string sign_for_aws(net::MessageHead& request, const AwsSignature& scope, const AwsKeys& keys,
                          std::string_view body) {
   request.headers.remove(kTokenHeader);
-  if (request.framing == Framing::kLength)
+  if (request.framing == net::Framing::kLength)
     request.headers.set("Content-Length", concat(request.length));
   if (!keys.session_token.empty())
     request.headers.add({std::string(kTokenHeader), keys.session_token, true});
@@ -162,4 +165,4 @@ std::string sign_for_aws(MessageHead& request, const AwsSignature& scope, const 
   return signature;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -7,7 +7,7 @@
 #include "net/request_facts.h"
 
 // AWS Signature Version 4. A sandbox signs with placeholders, and the gateway signs again.
-namespace redoubt {
+namespace redoubt::gateway {
 
 // The Authorization header of a signed request.
 struct AwsSignature {
@@ -21,18 +21,18 @@ struct AwsSignature {
   bool is_for_storage() const { return service.starts_with("s3"); }
 
   // Nothing where the request has no such header, or more than one.
-  static std::optional<AwsSignature> find(const Headers& headers);
+  static std::optional<AwsSignature> find(const net::Headers& headers);
 };
 
 // Whether the body has to be read first: for its hash, or for the action that it names.
-bool needs_aws_body(const AwsSignature& signature, const Headers& headers);
+bool needs_aws_body(const AwsSignature& signature, const net::Headers& headers);
 
 // The actions that the URL, the X-Amz-Target header or the body, as a form, names. It stops once it
 // has too many.
-Strings aws_actions(const MessageHead& request, std::string_view body);
+Strings aws_actions(const net::MessageHead& request, std::string_view body);
 
 // Refuses the forms of request that cannot be signed again.
-Result<> check_signable(const Headers& headers);
+Result<> check_signable(const net::Headers& headers);
 
 struct AwsKeys {
   std::string id;
@@ -41,7 +41,7 @@ struct AwsKeys {
 };
 
 // Signs the request as it now is, for the same service, region and time, and gives the signature.
-std::string sign_for_aws(MessageHead& request, const AwsSignature& scope, const AwsKeys& keys,
+std::string sign_for_aws(net::MessageHead& request, const AwsSignature& scope, const AwsKeys& keys,
                          std::string_view body);
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

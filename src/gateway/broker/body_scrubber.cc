@@ -1,8 +1,8 @@
 #include "gateway/broker/body_scrubber.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
-BodyScrubber::Format BodyScrubber::format_of(const Headers& headers) {
+BodyScrubber::Format BodyScrubber::format_of(const net::Headers& headers) {
   const std::string type = join(headers.tokens("content-type"), "");
   if (type.starts_with("application/vnd.amazon.eventstream")) return Format::kAwsEvents;
   const bool is_grpc =
@@ -38,4 +38,4 @@ Result<std::string> BodyScrubber::pass(std::string_view piece) {
   return out;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

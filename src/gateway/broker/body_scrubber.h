@@ -2,7 +2,7 @@
 
 #include "gateway/broker/scrubber.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // Scrubs a body, and lets go of all that it holds when what has arrived ends with a whole message.
 class BodyScrubber {
@@ -12,7 +12,7 @@ class BodyScrubber {
     kEnvelopes,  // gRPC's and Connect's: a byte of flags, and a length
     kAwsEvents,  // a length that counts itself
   };
-  static Format format_of(const Headers& headers);
+  static Format format_of(const net::Headers& headers);
 
   BodyScrubber(Scrubber scrubber, Format format)
       : scrubber_(std::move(scrubber)), format_(format) {}
@@ -30,4 +30,4 @@ class BodyScrubber {
   uint64_t left_ = 0;  // of the message
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

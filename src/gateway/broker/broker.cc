@@ -4,33 +4,34 @@
 
 #include "net/key_shapes.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 using gateway_protocol::Credential;
 
-const Credential* with_role(const Credentials& credentials, SecretRole role) {
-  const auto found = std::ranges::find(
-      credentials, role, [](const Credential& secret) { return role_of(secret.placeholder.name); });
+const Credential* with_role(const Credentials& credentials, net::SecretRole role) {
+  const auto found = std::ranges::find(credentials, role, [](const Credential& secret) {
+    return net::role_of(secret.placeholder.name);
+  });
   return found == credentials.end() ? nullptr : &*found;
 }
 
-std::string value_with_role(const Credentials& credentials, SecretRole role) {
+std::string value_with_role(const Credentials& credentials, net::SecretRole role) {
   const Credential* found = with_role(credentials, role);
   return found == nullptr || found->values.empty() ? std::string() : found->values[0];
 }
 
 }  // namespace
 
-Broker::Broker(const MessageHead& request, std::string_view form, const Credentials& own,
+Broker::Broker(const net::MessageHead& request, std::string_view form, const Credentials& own,
                const Strings& all_placeholders) {
   if (own.empty()) return;
-  const Credential* key_id = with_role(own, SecretRole::kAwsKeyId);
+  const Credential* key_id = with_role(own, net::SecretRole::kAwsKeyId);
   const auto signature = AwsSignature::find(request.headers);
   if (signature && key_id != nullptr && signature->key_id == key_id->placeholder.text &&
-      with_role(own, SecretRole::kAwsSigningKey) != nullptr) {
+      with_role(own, net::SecretRole::kAwsSigningKey) != nullptr) {
     aws_signature_ = signature;
-    carried_.emplace_back(kAwsSigningKeyName);
+    carried_.emplace_back(net::kAwsSigningKeyName);
   }
   for (const CredentialPlace& place : find_credentials(request, form, own)) {
     if (place.secret != nullptr) {
@@ -49,7 +50,7 @@ Broker::Broker(const MessageHead& request, std::string_view form, const Credenti
   }
 }
 
-ReplyRules Broker::prepare(MessageHead& request, const Verdict& verdict, bool over_tls,
+ReplyRules Broker::prepare(net::MessageHead& request, const Verdict& verdict, bool over_tls,
                            std::string_view body, ScrubberCache& scrubbers) const {
   const Credentials& secrets = verdict.access->credentials;
   if (secrets.empty()) return {};
@@ -71,7 +72,7 @@ ReplyRules Broker::prepare(MessageHead& request, const Verdict& verdict, bool ov
   for (const auto& [sent, inside] : put_in_tokens(request, secrets))
     rules.scrubber.add(sent, inside);
   if (aws_signature_) {
-    using enum SecretRole;
+    using enum net::SecretRole;
     const AwsKeys keys{value_with_role(secrets, kAwsKeyId),
                        value_with_role(secrets, kAwsSigningKey),
                        value_with_role(secrets, kAwsSessionToken)};
@@ -81,4 +82,4 @@ ReplyRules Broker::prepare(MessageHead& request, const Verdict& verdict, bool ov
   return rules;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -5,14 +5,14 @@
 #include "gateway/broker/credential_places.h"
 #include "gateway/broker/reply_filter.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // The credentials of one request: which it carries and, once it is allowed, the real ones.
 class Broker {
  public:
   // `own` are the secrets of the request's host, and `all_placeholders` those of every secret.
   // `form` is the body, where that is a form.
-  Broker(const MessageHead& request, std::string_view form, const Credentials& own,
+  Broker(const net::MessageHead& request, std::string_view form, const Credentials& own,
          const Strings& all_placeholders);
 
   // The names of the secrets whose placeholders stand where their values belong.
@@ -24,7 +24,7 @@ class Broker {
 
   // Rewrites the request for its server, and gives what takes the values out of the reply. `body`
   // is needed only as needs_aws_body says.
-  ReplyRules prepare(MessageHead& request, const Verdict& verdict, bool over_tls,
+  ReplyRules prepare(net::MessageHead& request, const Verdict& verdict, bool over_tls,
                      std::string_view body, ScrubberCache& scrubbers) const;
 
  private:
@@ -33,4 +33,4 @@ class Broker {
   std::optional<AwsSignature> aws_signature_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

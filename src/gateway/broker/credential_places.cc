@@ -6,7 +6,7 @@
 #include "net/key_shapes.h"
 #include "net/request_target.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 using gateway_protocol::Credential;
@@ -57,10 +57,10 @@ struct Carried {
 Carried take_apart_login(std::string scheme, const std::string& login) {
   const Halves halves = cut(login, ':');
   Carried carried{.scheme = std::move(scheme), .credential = login, .is_basic = true};
-  if (is_filler_password(halves.after)) {
+  if (net::is_filler_password(halves.after)) {
     carried.credential = halves.before;
     carried.after = login.substr(halves.before.size());
-  } else if (is_plain_user_name(halves.before)) {
+  } else if (net::is_plain_user_name(halves.before)) {
     carried.before = concat(halves.before, ":");
     carried.credential = halves.after;
   }
@@ -88,8 +88,8 @@ class PlaceWalker {
   using Visit = std::function<void(const CredentialPlace&, const Put&)>;
   PlaceWalker(const Credentials& own, Visit visit) : own_(own), visit_(std::move(visit)) {}
 
-  void walk(MessageHead& request) const {
-    for (Header& header : request.headers) walk_header(header);
+  void walk(net::MessageHead& request) const {
+    for (net::Header& header : request.headers) walk_header(header);
     const Halves target = cut(request.target, '?');
     if (!target.found) return;
     const bool is_google =
@@ -106,9 +106,9 @@ class PlaceWalker {
   }
 
   void walk_form(std::string_view form) const {
-    for_each_parameter(form, [&](const std::string& name, std::string_view value) {
+    net::for_each_parameter(form, [&](const std::string& name, std::string_view value) {
       if (name == "token" || is_credential_parameter(name, false))
-        visit_({concat("the form's ", name), decode_escapes(value)}, nullptr);
+        visit_({concat("the form's ", name), net::decode_escapes(value)}, nullptr);
     });
   }
 
@@ -117,16 +117,16 @@ class PlaceWalker {
   const Credential* owner_of(const std::string& text, Belongs belongs) const {
     const auto found = std::ranges::find_if(own_, [&](const Credential& secret) {
       return secret.placeholder.text == text &&
-             role_of(secret.placeholder.name) == SecretRole::kToken && belongs(secret);
+             net::role_of(secret.placeholder.name) == net::SecretRole::kToken && belongs(secret);
     });
     return found == own_.end() ? nullptr : &*found;
   }
 
-  void walk_header(Header& header) const {
-    const std::string as_read = name_as_servers_read(header.name);
+  void walk_header(net::Header& header) const {
+    const std::string as_read = net::name_as_servers_read(header.name);
     const auto may_mean_it = [&](const Credential& secret) {
       return secret.placeholder.header.size() == as_read.size() &&
-             name_as_servers_read(secret.placeholder.header) == as_read;
+             net::name_as_servers_read(secret.placeholder.header) == as_read;
     };
     if (as_read == "sec-websocket-protocol") walk_subprotocols(header.value);
     if (!contains(kUsualHeaders, as_read) && !contains(kOtherHeaders, as_read) &&
@@ -161,7 +161,7 @@ class PlaceWalker {
 
   bool is_credential_parameter(const std::string& name, bool is_google) const {
     const auto may_mean_it = [&](const Credential& secret) {
-      return parameter_as_servers_read(secret.placeholder.query) == name;
+      return net::parameter_as_servers_read(secret.placeholder.query) == name;
     };
     const bool is_googles =
         name == "key" || (name.starts_with('$') && !contains(kPlainGoogleParameters, name));
@@ -171,17 +171,17 @@ class PlaceWalker {
 
   std::string walk_parameter(std::string item, bool is_google) const {
     const std::string spelled(cut(item, '=').before);
-    const std::string name = decode_escapes(spelled);
-    const std::string value = decode_escapes(cut(item, '=').after);
-    const std::string as_read = parameter_as_servers_read(spelled);
+    const std::string name = net::decode_escapes(spelled);
+    const std::string value = net::decode_escapes(cut(item, '=').after);
+    const std::string as_read = net::parameter_as_servers_read(spelled);
     const auto names_it = [&](const Credential& secret) {
       return secret.placeholder.query == name;
     };
     if (!is_credential_parameter(as_read, is_google)) return item;
     visit_({concat("the query's ", as_read), value, owner_of(value, names_it)},
            [&](const std::string& real) {
-             item = concat(spelled, "=", encode_escapes(real));
-             return encode_escapes(real);
+             item = concat(spelled, "=", net::encode_escapes(real));
+             return net::encode_escapes(real);
            });
     return item;
   }
@@ -192,10 +192,10 @@ class PlaceWalker {
 
 }  // namespace
 
-std::vector<CredentialPlace> find_credentials(const MessageHead& request, std::string_view form,
-                                              const Credentials& own) {
+std::vector<CredentialPlace> find_credentials(const net::MessageHead& request,
+                                              std::string_view form, const Credentials& own) {
   std::vector<CredentialPlace> found;
-  MessageHead copy = request;
+  net::MessageHead copy = request;
   const auto keep = [&](const CredentialPlace& place, const PlaceWalker::Put& /*put*/) {
     if (!place.value.empty() && found.size() < kMaxPlaces) found.push_back(place);
   };
@@ -206,7 +206,7 @@ std::vector<CredentialPlace> find_credentials(const MessageHead& request, std::s
   return found;
 }
 
-SentForms put_in_tokens(MessageHead& request, const Credentials& own) {
+SentForms put_in_tokens(net::MessageHead& request, const Credentials& own) {
   SentForms forms;
   PlaceWalker(own, [&](const CredentialPlace& place, const PlaceWalker::Put& put) {
     if (place.secret == nullptr || place.secret->values.empty()) return;
@@ -216,4 +216,4 @@ SentForms put_in_tokens(MessageHead& request, const Credentials& own) {
   return forms;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

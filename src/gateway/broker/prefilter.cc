@@ -5,7 +5,7 @@
 
 #include "base/crypto.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 Prefilter::Prefilter() {
   std::memcpy(multipliers_, random_bytes(sizeof multipliers_).data(), sizeof multipliers_);
@@ -36,4 +36,4 @@ bool Prefilter::may_find_in(std::string_view text) const {
   return false;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // Rules out, in one quick pass, that a text has any of several long strings in it. Wherever such a
 // string lies, one of the text's 16-byte blocks falls wholly within its last 31 bytes.
@@ -30,4 +30,4 @@ class Prefilter {
   std::vector<uint64_t> hashes_;                  // sorted
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

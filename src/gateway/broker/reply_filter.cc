@@ -1,6 +1,6 @@
 #include "gateway/broker/reply_filter.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 constexpr int kPartialContent = 206;
@@ -11,14 +11,14 @@ Result<T> as_unreadable(Result<T> result) {
 }
 
 // They are of bytes that the client will not get.
-void remove_checksums(Headers& headers) {
+void remove_checksums(net::Headers& headers) {
   for (const char* name : {"content-md5", "content-digest", "digest", "x-goog-hash"})
     headers.remove(name);
 }
 
 }  // namespace
 
-Result<> ReplyFilter::take_head(MessageHead& head) {
+Result<> ReplyFilter::take_head(net::MessageHead& head) {
   if (!rules_.scrubber.is_needed()) return {};
   rules_.scrubber.scrub(head.headers);
   head.reason = rules_.scrubber.scrub(std::move(head.reason));
@@ -28,13 +28,13 @@ Result<> ReplyFilter::take_head(MessageHead& head) {
     TRY(as_unreadable(range_->narrow(head)));
     remove_checksums(head.headers);
   }
-  return head.framing == Framing::kNoBody ? Result<>() : plan_body(head);
+  return head.framing == net::Framing::kNoBody ? Result<>() : plan_body(head);
 }
 
-Result<> ReplyFilter::plan_body(MessageHead& head) {
+Result<> ReplyFilter::plan_body(net::MessageHead& head) {
   const bool stays_encoded = rules_.is_stored_file && head.status / 100 == 2;
-  auto decoder = as_unreadable(
-      ContentDecoder::create(stays_encoded ? Strings() : head.headers.tokens("content-encoding")));
+  auto decoder = as_unreadable(net::ContentDecoder::create(
+      stays_encoded ? Strings() : head.headers.tokens("content-encoding")));
   if (!decoder && rules_.carries_secret) return Failure(decoder.error());
   scrubber_.emplace(rules_.scrubber, decoder && !stays_encoded
                                          ? BodyScrubber::format_of(head.headers)
@@ -45,7 +45,7 @@ Result<> ReplyFilter::plan_body(MessageHead& head) {
   decoder_ = std::move(*decoder);
   head.headers.remove("content-encoding");
   remove_checksums(head.headers);
-  head.framing = Framing::kChunked;
+  head.framing = net::Framing::kChunked;
   return {};
 }
 
@@ -66,4 +66,4 @@ Result<std::string_view> ReplyFilter::finish() {
   return release(scrubber_ ? scrubber_->finish() : "");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

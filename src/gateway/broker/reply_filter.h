@@ -4,7 +4,7 @@
 #include "gateway/broker/wide_range.h"
 #include "net/content_decoder.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // What is to be done with the reply to one request.
 struct ReplyRules {
@@ -21,7 +21,7 @@ class ReplyFilter {
  public:
   explicit ReplyFilter(const ReplyRules& rules) : rules_(rules), range_(rules.range) {}
 
-  Result<> take_head(MessageHead& head);
+  Result<> take_head(net::MessageHead& head);
   // Takes what it uses from `input`. What it gives is valid until the next call, and is nothing
   // once all of the input has been passed.
   Result<std::optional<std::string_view>> pass(std::string_view& input);
@@ -29,14 +29,14 @@ class ReplyFilter {
   Result<std::string_view> finish();
 
  private:
-  Result<> plan_body(MessageHead& head);
+  Result<> plan_body(net::MessageHead& head);
   std::string_view release(std::string scrubbed);
 
   const ReplyRules& rules_;
   std::optional<WideRange> range_;
-  std::unique_ptr<ContentDecoder> decoder_;
+  std::unique_ptr<net::ContentDecoder> decoder_;
   std::optional<BodyScrubber> scrubber_;
   std::string released_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

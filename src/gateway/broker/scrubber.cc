@@ -7,7 +7,7 @@
 #include "gateway/broker/prefilter.h"
 #include "net/request_target.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 // Anything shorter turns up by chance in a large reply.
@@ -54,7 +54,7 @@ Scrubber::Scrubber(const std::vector<gateway_protocol::Credential>& credentials)
     for (const std::string& value : credential.values) {
       const std::string placeholder = fitted(credential.placeholder.text, value.size());
       for (const std::string& form :
-           {value, encode_escapes(value), encode_escapes(value, "/"), json_escaped(value),
+           {value, net::encode_escapes(value), net::encode_escapes(value, "/"), json_escaped(value),
             replace_all(json_escaped(value), "/", "\\/")})
         add(form, placeholder);
       add(to_hex(value), to_hex(placeholder));
@@ -101,8 +101,8 @@ std::string Scrubber::scrub(std::string text) const {
   return text;
 }
 
-void Scrubber::scrub(Headers& headers) const {
-  for (Header& header : headers) {
+void Scrubber::scrub(net::Headers& headers) const {
+  for (net::Header& header : headers) {
     scrub_in_place(header.name);
     scrub_in_place(header.value);
   }
@@ -130,4 +130,4 @@ Scrubber ScrubberCache::for_credentials(
   return kept_.emplace_back(credentials, Scrubber(credentials)).second;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

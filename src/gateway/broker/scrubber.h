@@ -5,7 +5,7 @@
 #include "ipc/gateway_messages.h"
 #include "net/http_message.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // Turns real values back into their placeholders. What it puts in has the length of what it takes
 // out, so lengths that a message declares stay true.
@@ -21,7 +21,7 @@ class Scrubber {
   bool is_needed() const { return swaps_ != nullptr; }
   size_t longest() const;
   std::string scrub(std::string text) const;
-  void scrub(Headers& headers) const;
+  void scrub(net::Headers& headers) const;
 
   // For a stream. The end of an unfinished line is held back, whatever it says, so that timing
   // tells nothing of a secret and a complete event is never late.
@@ -46,4 +46,4 @@ class ScrubberCache {
   std::vector<std::pair<std::vector<gateway_protocol::Credential>, Scrubber>> kept_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

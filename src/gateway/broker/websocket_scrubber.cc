@@ -1,18 +1,18 @@
 #include "gateway/broker/websocket_scrubber.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
-constexpr uint8_t kFinal = WebSocketHeader::kFinal;
+constexpr uint8_t kFinal = net::WebSocketHeader::kFinal;
 constexpr size_t kMaxFragment = size_t{1} << 18;
 
 std::string make_fragment(uint8_t first_byte, std::string_view payload) {
   std::string frame(1, static_cast<char>(first_byte));
   int length_bytes = 1;
-  if (payload.size() >= WebSocketHeader::kTwoByteLength) {
+  if (payload.size() >= net::WebSocketHeader::kTwoByteLength) {
     length_bytes = payload.size() > UINT16_MAX ? 8 : 2;
-    frame += static_cast<char>(length_bytes == 8 ? WebSocketHeader::kEightByteLength
-                                                 : WebSocketHeader::kTwoByteLength);
+    frame += static_cast<char>(length_bytes == 8 ? net::WebSocketHeader::kEightByteLength
+                                                 : net::WebSocketHeader::kTwoByteLength);
   }
   while (length_bytes-- > 0) frame += static_cast<char>(payload.size() >> (8 * length_bytes));
   return frame += payload;
@@ -23,7 +23,7 @@ std::string make_fragment(uint8_t first_byte, std::string_view payload) {
 std::string WebSocketScrubber::take_payload() {
   const std::string payload = std::exchange(payload_, {});
   is_in_frame_ = left_ > 0;
-  if ((first_byte_ & WebSocketHeader::kControl) != 0)
+  if ((first_byte_ & net::WebSocketHeader::kControl) != 0)
     return make_fragment(first_byte_, scrubber_.scrub(payload));
   const bool ends_message = left_ == 0 && (first_byte_ & kFinal) != 0;
   std::string passed = scrubber_.pass(payload);
@@ -54,4 +54,4 @@ Result<std::string> WebSocketScrubber::pass(std::string_view bytes) {
   return out;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

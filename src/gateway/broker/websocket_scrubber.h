@@ -3,7 +3,7 @@
 #include "gateway/broker/scrubber.h"
 #include "net/websocket_header.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // Scrubs the messages that a WebSocket server sends, even across their fragments. A frame keeps its
 // shape unless it is long, or a part of its message has to be held back.
@@ -18,11 +18,11 @@ class WebSocketScrubber {
   std::string take_payload();
 
   Scrubber scrubber_;
-  WebSocketHeaderReader headers_;
+  net::WebSocketHeaderReader headers_;
   bool is_in_frame_ = false;
   uint8_t first_byte_ = 0;
   uint64_t left_ = 0;
   std::string payload_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

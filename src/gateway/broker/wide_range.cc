@@ -1,6 +1,6 @@
 #include "gateway/broker/wide_range.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 constexpr uint64_t kLargestOffset = uint64_t{1} << 62;
@@ -12,7 +12,7 @@ std::optional<uint64_t> parse_offset(std::string_view text) {
 
 }  // namespace
 
-std::optional<WideRange> WideRange::widen(MessageHead& request, uint64_t margin) {
+std::optional<WideRange> WideRange::widen(net::MessageHead& request, uint64_t margin) {
   const std::string asked = lower_case(join(request.headers.values("range"), ","));
   request.headers.remove("range");
   const Halves ends = cut(cut(asked, '=').after, '-');
@@ -30,7 +30,7 @@ std::optional<WideRange> WideRange::widen(MessageHead& request, uint64_t margin)
   return range;
 }
 
-Result<> WideRange::narrow(MessageHead& reply) {
+Result<> WideRange::narrow(net::MessageHead& reply) {
   const std::string given = join(reply.headers.values("content-range"), ",");
   const Halves parts = cut(cut(given, ' ').after, '/');
   const auto from = parse_offset(cut(parts.before, '-').before);
@@ -49,7 +49,7 @@ Result<> WideRange::narrow(MessageHead& reply) {
     reply.reason = "Range Not Satisfiable";
   }
   reply.headers.set("Content-Length", concat(to_keep_));
-  if (reply.framing == Framing::kLength) reply.length = to_keep_;
+  if (reply.framing == net::Framing::kLength) reply.length = to_keep_;
   return {};
 }
 
@@ -61,4 +61,4 @@ std::string_view WideRange::cut_margins(std::string_view piece) {
   return piece;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -5,17 +5,17 @@
 #include "base/result.h"
 #include "net/http_message.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // A range of a reply could begin or end within a secret, which no scrubber would then know. So the
 // server is asked for a margin on either side, and that is cut off once it has been scrubbed.
 class WideRange {
  public:
   // Rewrites the request's Range. One of any other form than a single range of bytes is removed.
-  static std::optional<WideRange> widen(MessageHead& request, uint64_t margin);
+  static std::optional<WideRange> widen(net::MessageHead& request, uint64_t margin);
 
   // Rewrites the head of a 206 as the answer to what the client asked.
-  Result<> narrow(MessageHead& reply);
+  Result<> narrow(net::MessageHead& reply);
   // What the client is to get of the next piece of the body.
   std::string_view cut_margins(std::string_view piece);
 
@@ -26,4 +26,4 @@ class WideRange {
   uint64_t to_keep_ = UINT64_MAX;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

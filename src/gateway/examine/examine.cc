@@ -8,11 +8,11 @@
 #include "gateway/limits.h"
 #include "net/content_decoder.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 // Stops once it has more than `most`.
-Result<std::string> decode(ContentDecoder& decoder, std::string_view body, size_t most) {
+Result<std::string> decode(net::ContentDecoder& decoder, std::string_view body, size_t most) {
   std::string text;
   for (std::string_view piece; text.size() <= most && !(piece = TRY(decoder.decode(body))).empty();)
     text += piece;
@@ -20,8 +20,9 @@ Result<std::string> decode(ContentDecoder& decoder, std::string_view body, size_
 }
 
 // Nothing where the body is not compressed.
-Result<std::optional<std::string>> decode_whole(const MessageHead& request, std::string_view body) {
-  const auto decoder = TRY(ContentDecoder::create(request.headers.tokens("content-encoding")));
+Result<std::optional<std::string>> decode_whole(const net::MessageHead& request,
+                                                std::string_view body) {
+  const auto decoder = TRY(net::ContentDecoder::create(request.headers.tokens("content-encoding")));
   if (!decoder) return std::nullopt;
   std::string text = TRY(decode(*decoder, body, kMaxHeldBodySize));
   if (text.size() > kMaxHeldBodySize) return fail("it is too large");
@@ -29,57 +30,58 @@ Result<std::optional<std::string>> decode_whole(const MessageHead& request, std:
   return text;
 }
 
-Result<std::string> decode_start(const MessageHead& request, std::string_view body, size_t most) {
-  const auto decoder = TRY(ContentDecoder::create(request.headers.tokens("content-encoding")));
+Result<std::string> decode_start(const net::MessageHead& request, std::string_view body,
+                                 size_t most) {
+  const auto decoder = TRY(net::ContentDecoder::create(request.headers.tokens("content-encoding")));
   return decoder ? decode(*decoder, body, most) : std::string(body.substr(0, most + 1));
 }
 
 // The server has to read the same JSON as we do, and no form or other character set in it.
-Result<> check_declared_as_json(const MessageHead& request, Examination examination) {
+Result<> check_declared_as_json(const net::MessageHead& request, net::Examination examination) {
   std::string type = lower_case(join(request.headers.values("content-type"), ","));
   std::erase_if(type, [](char byte) { return byte == ' ' || byte == '"'; });
   if (type != "application/json" && type != "application/json;charset=utf-8")
     return fail("its Content-Type is not application/json");
-  if (examination == Examination::kGraphQl && has_text(request.target, "?"))
+  if (examination == net::Examination::kGraphQl && has_text(request.target, "?"))
     return fail("its URL has a query too");
   return {};
 }
 
-Result<std::string> find(Examination examination, const MessageHead& request,
+Result<std::string> find(net::Examination examination, const net::MessageHead& request,
                          std::string_view body) {
-  if (examination == Examination::kModelCall && body.empty()) return std::string();
-  if (examination != Examination::kGitFetch) TRY(check_declared_as_json(request, examination));
+  if (examination == net::Examination::kModelCall && body.empty()) return std::string();
+  if (examination != net::Examination::kGitFetch) TRY(check_declared_as_json(request, examination));
   const auto decoded = TRY(decode_whole(request, body));
   if (decoded) body = *decoded;
-  if (examination == Examination::kModelCall) return find_provider_fetch(body, request.target);
-  if (examination == Examination::kGraphQl) return find_graphql_mutation(body);
+  if (examination == net::Examination::kModelCall) return find_provider_fetch(body, request.target);
+  if (examination == net::Examination::kGraphQl) return find_graphql_mutation(body);
   return is_fetch_request(body) ? "" : "a body that is not git's";
 }
 
 // A server may ignore the coding. Only gzip's bytes cannot be commands as they stand.
-PushFacts find_push(const MessageHead& request, std::string_view body, bool is_whole) {
+net::PushFacts find_push(const net::MessageHead& request, std::string_view body, bool is_whole) {
   const Strings codings = request.headers.tokens("content-encoding");
   if (!codings.empty() && (codings != Strings{"gzip"} || !body.starts_with("\x1f\x8b"))) return {};
   const std::string start = decode_start(request, body, kPushCommandsSize).value_or("");
   return read_push(start, is_whole && start.size() <= kPushCommandsSize);
 }
 
-std::vector<ToolCall> find_calls(const MessageHead& request, std::string_view body) {
-  if (has_odd_charset(request.headers)) return {ToolCall()};
-  std::vector<ToolCall> as_sent = find_tool_calls(body);
+std::vector<net::ToolCall> find_calls(const net::MessageHead& request, std::string_view body) {
+  if (has_odd_charset(request.headers)) return {net::ToolCall()};
+  std::vector<net::ToolCall> as_sent = find_tool_calls(body);
   const auto decoded = decode_whole(request, body);
-  if (!decoded) return {ToolCall()};
+  if (!decoded) return {net::ToolCall()};
   if (!*decoded) return as_sent;
-  return as_sent.empty() ? find_tool_calls(**decoded) : std::vector{ToolCall()};
+  return as_sent.empty() ? find_tool_calls(**decoded) : std::vector{net::ToolCall()};
 }
 
 }  // namespace
 
-void examine_body(Examination examination, const MessageHead& request, std::string_view body,
-                  bool is_whole, RequestFacts& facts) {
-  if (examination == Examination::kGitPush) {
+void examine_body(net::Examination examination, const net::MessageHead& request,
+                  std::string_view body, bool is_whole, net::RequestFacts& facts) {
+  if (examination == net::Examination::kGitPush) {
     facts.push = find_push(request, body, is_whole);
-  } else if (examination == Examination::kToolCalls) {
+  } else if (examination == net::Examination::kToolCalls) {
     facts.tool_calls = find_calls(request, body);
   } else if (facts.finding.empty()) {
     const Result<std::string> found = find(examination, request, body);
@@ -88,13 +90,14 @@ void examine_body(Examination examination, const MessageHead& request, std::stri
   }
 }
 
-BodyPreview preview_body(const MessageHead& request, std::string_view body, bool is_whole) {
-  const std::string start = decode_start(request, body, kMaxPreviewSize)
-                                .value_or(std::string(body.substr(0, kMaxPreviewSize)));
+net::BodyPreview preview_body(const net::MessageHead& request, std::string_view body,
+                              bool is_whole) {
+  const std::string start = decode_start(request, body, net::kMaxPreviewSize)
+                                .value_or(std::string(body.substr(0, net::kMaxPreviewSize)));
   return {.is_taken = true,
-          .start = start.substr(0, kMaxPreviewSize),
+          .start = start.substr(0, net::kMaxPreviewSize),
           .size = body.size(),
           .sha256 = is_whole ? sha256_hex(body) : ""};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -4,7 +4,7 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 constexpr size_t kLengthSize = 4;
@@ -43,22 +43,22 @@ bool is_ref_name(std::string_view name) {
          !has_text(name, "@{");
 }
 
-Result<PushedRef> parse_command(std::string_view line) {
+Result<net::PushedRef> parse_command(std::string_view line) {
   const Halves first = cut(line, ' ');
   const Halves second = cut(first.after, ' ');
   if (!is_ref_name(second.after)) return fail("not a ref");
-  return PushedRef{std::string(second.after), TRY(parse_id(first.before)),
-                   TRY(parse_id(second.before))};
+  return net::PushedRef{std::string(second.after), TRY(parse_id(first.before)),
+                        TRY(parse_id(second.before))};
 }
 
-Result<PushFacts> parse_push(std::string_view rest, bool is_whole) {
-  PushFacts push{.is_understood = true};
+Result<net::PushFacts> parse_push(std::string_view rest, bool is_whole) {
+  net::PushFacts push{.is_understood = true};
   bool has_options = false;
   while (const auto line = TRY(take_line(rest, true))) {
     if (line->starts_with("shallow ")) continue;
     const Halves command = cut(*line, '\0');
     has_options = has_options || has_text(command.after, "push-options");
-    if (push.updates.size() == kMaxPushedRefs) return fail("too many refs");
+    if (push.updates.size() == net::kMaxPushedRefs) return fail("too many refs");
     push.updates.push_back(TRY(parse_command(command.before)));
   }
   while (has_options) {
@@ -76,8 +76,8 @@ Result<PushFacts> parse_push(std::string_view rest, bool is_whole) {
 
 }  // namespace
 
-PushFacts read_push(std::string_view start, bool is_whole) {
-  return parse_push(start, is_whole).value_or(PushFacts());
+net::PushFacts read_push(std::string_view start, bool is_whole) {
+  return parse_push(start, is_whole).value_or(net::PushFacts());
 }
 
 bool is_fetch_request(std::string_view body) {
@@ -88,4 +88,4 @@ bool is_fetch_request(std::string_view body) {
   return true;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

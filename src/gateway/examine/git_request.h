@@ -3,12 +3,12 @@
 #include "net/request_facts.h"
 
 // The requests of git's smart HTTP protocol.
-namespace redoubt {
+namespace redoubt::gateway {
 
 // `start` is the body, or as much of it as has been read.
-PushFacts read_push(std::string_view start, bool is_whole);
+net::PushFacts read_push(std::string_view start, bool is_whole);
 
 // Whether it is all packet lines, as a fetch is and no other API's request would be.
 bool is_fetch_request(std::string_view body);
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

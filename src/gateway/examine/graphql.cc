@@ -2,7 +2,7 @@
 
 #include "gateway/examine/json_walk.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 constexpr size_t kMostFields = 12;
@@ -68,4 +68,4 @@ Result<std::string> find_graphql_mutation(std::string_view json) {
                 join(fields, ", "), ")");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

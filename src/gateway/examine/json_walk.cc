@@ -6,7 +6,7 @@
 
 #include "base/json.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 constexpr size_t kMaxDepth = 256;
@@ -172,4 +172,4 @@ Result<> walk_json(std::string_view json, const std::function<void(const JsonVis
   return walk(json, visit, nullptr, copier);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -4,7 +4,7 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // One value in a JSON document. Arrays add nothing to its path.
 struct JsonVisit {
@@ -36,4 +36,4 @@ bool repeats_key(std::string_view json,
 // this parser does not, so each lone half becomes U+FFFD.
 std::string without_surrogates(std::string_view json);
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

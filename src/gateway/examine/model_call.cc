@@ -5,7 +5,7 @@
 #include "gateway/examine/json_walk.h"
 #include "net/request_target.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 using Kind = JsonVisit::Kind;
@@ -177,7 +177,7 @@ class FetchFinder {
 
 // OpenAI's /v1/alpha/search, under any prefix, in any way that a server may read the path.
 bool is_search_endpoint(std::string_view target) {
-  const std::string path = lower_case(decode_escapes(cut(target, '?').before));
+  const std::string path = lower_case(net::decode_escapes(cut(target, '?').before));
   return (has_text(path, "/alpha") || has_text(path, "\\alpha")) && has_text(path, "search");
 }
 
@@ -200,4 +200,4 @@ Result<std::string> find_provider_fetch(std::string_view json, std::string_view 
   return std::string();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

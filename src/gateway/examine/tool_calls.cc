@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "gateway/examine/json_walk.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 constexpr size_t kSmallBody = 64 * kKiB;
@@ -62,19 +62,19 @@ struct Message {
 
 }  // namespace
 
-bool may_call_tools(const MessageHead& request) {
-  if (request.method != "POST" || request.framing == Framing::kNoBody) return false;
-  const Headers& headers = request.headers;
+bool may_call_tools(const net::MessageHead& request) {
+  if (request.method != "POST" || request.framing == net::Framing::kNoBody) return false;
+  const net::Headers& headers = request.headers;
   if (!headers.values("mcp-session-id").empty() ||
       !headers.values("mcp-protocol-version").empty() ||
       cut(request.target, '?').before.ends_with("/mcp"))
     return true;
-  return request.framing == Framing::kLength && request.length <= kSmallBody &&
+  return request.framing == net::Framing::kLength && request.length <= kSmallBody &&
          headers.values("expect").empty() &&
          has_text(join(headers.values("content-type"), ""), "json");
 }
 
-bool has_odd_charset(const Headers& headers) {
+bool has_odd_charset(const net::Headers& headers) {
   std::string type = lower_case(join(headers.values("content-type"), ";"));
   std::erase_if(type, [](char byte) { return has_text(" \t\"'-_", {&byte, 1}); });
   return std::ranges::any_of(split(type, ';'), [](const std::string& parameter) {
@@ -94,14 +94,14 @@ bool may_be_json(std::string_view start) {
   return is_aligned && zeros < start.size() && has_text("{[ \t\r\n", start.substr(zeros, 1));
 }
 
-std::vector<ToolCall> find_tool_calls(std::string_view body) {
+std::vector<net::ToolCall> find_tool_calls(std::string_view body) {
   if (!may_be_json(body) || !may_name_the_method(body)) return {};
-  std::vector<ToolCall> calls;
+  std::vector<net::ToolCall> calls;
   Message message;
   const auto visit = [&](const JsonVisit& value) {
     message.take(value);
     if (!value.path.empty() || value.kind != JsonVisit::Kind::kObjectEnds) return;
-    if (message.is_call && calls.size() <= kMaxToolCalls)
+    if (message.is_call && calls.size() <= net::kMaxToolCalls)
       calls.push_back({message.name(), std::move(message.arguments)});
     message = {};
   };
@@ -110,8 +110,8 @@ std::vector<ToolCall> find_tool_calls(std::string_view body) {
                                 return body.size() <= kLargestWithArguments && is_arguments(path);
                               },
                           .take = [&](std::string_view json) { message.take_arguments(json); }};
-  if (!walk_json(body, visit, copier)) return {ToolCall()};
+  if (!walk_json(body, visit, copier)) return {net::ToolCall()};
   return calls;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

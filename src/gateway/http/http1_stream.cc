@@ -1,6 +1,6 @@
 #include "gateway/http/http1_stream.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // What one TLS record holds.
 constexpr size_t kMaxGatheredSize = 16384;
@@ -9,18 +9,18 @@ Http1Stream::~Http1Stream() {
   if (has_begun_ && !has_written_all_) connection_.reset_on_close();
 }
 
-Task<Result<MessageHead>> Http1Stream::read_head() {
-  using enum Http1Parser::Expecting;
+Task<Result<net::MessageHead>> Http1Stream::read_head() {
+  using enum net::Http1Parser::Expecting;
   if (peer_ == Peer::kServer)
-    parser_ = Http1Parser(is_head_request_ ? kResponseWithoutBody : kResponse);
+    parser_ = net::Http1Parser(is_head_request_ ? kResponseWithoutBody : kResponse);
   Result<bool> arrived = co_await connection_.read_head(parser_);
   CO_CHECK(arrived);
   if (!*arrived)
     co_return Failure(Error{.message = "the connection was closed without a reply",
-                            .code = has_heard_ ? 0 : kPeerWasSilent});
+                            .kind = has_heard_ ? ErrorKind::kOther : ErrorKind::kNoReply});
   has_heard_ = true;
-  MessageHead& head = parser_.head();
-  is_reading_chunks_ = head.framing == Framing::kChunked;
+  net::MessageHead& head = parser_.head();
+  is_reading_chunks_ = head.framing == net::Framing::kChunked;
   if (peer_ == Peer::kClient) {
     is_head_request_ = head.method == "HEAD";
     is_version_1_0_ = head.is_version_1_0;
@@ -29,7 +29,7 @@ Task<Result<MessageHead>> Http1Stream::read_head() {
     co_return fail("the server's status is not valid");
   } else if (head.status < 200) {
     // Nothing has been read of the reply itself.
-    co_return std::exchange(parser_, Http1Parser(kResponse)).head();
+    co_return std::exchange(parser_, net::Http1Parser(kResponse)).head();
   } else {
     keeps_alive_ = keeps_alive_ && head.keep_alive;
   }
@@ -70,41 +70,41 @@ Task<Result<>> Http1Stream::send_gathered() {
   co_return written;
 }
 
-void Http1Stream::fit_reply(MessageHead& head) {
-  if (head.framing == Framing::kChunked || head.framing == Framing::kUntilClose) {
-    head.framing = is_version_1_0_ ? Framing::kUntilClose : Framing::kChunked;
-  } else if (head.framing == Framing::kNoBody && !is_head_request_ && head.status != 204 &&
+void Http1Stream::fit_reply(net::MessageHead& head) {
+  if (head.framing == net::Framing::kChunked || head.framing == net::Framing::kUntilClose) {
+    head.framing = is_version_1_0_ ? net::Framing::kUntilClose : net::Framing::kChunked;
+  } else if (head.framing == net::Framing::kNoBody && !is_head_request_ && head.status != 204 &&
              head.status != 304) {
-    head.framing = Framing::kLength;
+    head.framing = net::Framing::kLength;
     head.length = 0;
   }
-  keeps_alive_ = keeps_alive_ && head.framing != Framing::kUntilClose &&
+  keeps_alive_ = keeps_alive_ && head.framing != net::Framing::kUntilClose &&
                  head.headers.values("connection").empty();
   if (!keeps_alive_) head.headers.set("Connection", "close");
   if (keeps_alive_ && is_version_1_0_) head.headers.set("Connection", "keep-alive");
 }
 
-void Http1Stream::fit_request(MessageHead& head) {
+void Http1Stream::fit_request(net::MessageHead& head) {
   is_head_request_ = head.method == "HEAD";
   const bool expects_body = head.method == "POST" || head.method == "PUT" || head.method == "PATCH";
-  const bool has_body = head.framing == Framing::kChunked || head.length > 0;
-  if (expects_body && head.framing == Framing::kNoBody) head.framing = Framing::kLength;
+  const bool has_body = head.framing == net::Framing::kChunked || head.length > 0;
+  if (expects_body && head.framing == net::Framing::kNoBody) head.framing = net::Framing::kLength;
   // A server that ignores an unexpected body would take it for the next request.
   keeps_alive_ = expects_body || !has_body;
   if (!keeps_alive_) head.headers.set("Connection", "close");
   if (!head.headers.values("te").empty()) head.headers.add("Connection", "TE");
 }
 
-Task<Result<>> Http1Stream::write_head(MessageHead head) {
+Task<Result<>> Http1Stream::write_head(net::MessageHead head) {
   const bool is_interim = peer_ == Peer::kClient && head.status < 200;
   if (is_interim && is_version_1_0_) co_return Result<>();
-  const bool ends_message = !is_interim && head.framing == Framing::kNoBody;
+  const bool ends_message = !is_interim && head.framing == net::Framing::kNoBody;
   if (peer_ == Peer::kServer) fit_request(head);
   if (peer_ == Peer::kClient && !is_interim) fit_reply(head);
   framing_ = head.framing;
   unwritten_ = head.length;
   has_begun_ = !is_interim;
-  const std::string bytes = serialize_head(head);
+  const std::string bytes = net::serialize_head(head);
   Result<> written;
   if (!keeps_back(bytes)) written = co_await write(bytes);
   has_written_all_ = written && ends_message;
@@ -113,10 +113,10 @@ Task<Result<>> Http1Stream::write_head(MessageHead head) {
 
 Task<Result<>> Http1Stream::write_body(std::string_view piece) {
   std::string chunk;
-  if (framing_ == Framing::kChunked) {
-    chunk = serialize_chunk(piece);
+  if (framing_ == net::Framing::kChunked) {
+    chunk = net::serialize_chunk(piece);
     piece = chunk;
-  } else if (framing_ != Framing::kUntilClose && piece.size() > unwritten_) {
+  } else if (framing_ != net::Framing::kUntilClose && piece.size() > unwritten_) {
     co_return fail("the body is longer than was declared");
   } else {
     unwritten_ -= piece.size();
@@ -125,10 +125,11 @@ Task<Result<>> Http1Stream::write_body(std::string_view piece) {
   co_return co_await write(piece);
 }
 
-Task<Result<>> Http1Stream::write_end(const Headers& trailers) {
-  if (framing_ == Framing::kLength && unwritten_ > 0)
+Task<Result<>> Http1Stream::write_end(const net::Headers& trailers) {
+  if (framing_ == net::Framing::kLength && unwritten_ > 0)
     co_return fail("the body is shorter than was declared");
-  const std::string bytes = framing_ == Framing::kChunked ? serialize_last_chunk(trailers) : "";
+  const std::string bytes =
+      framing_ == net::Framing::kChunked ? net::serialize_last_chunk(trailers) : "";
   Result<> written;
   if (!keeps_back(bytes)) written = co_await write(bytes);
   has_written_all_ = written.has_value();
@@ -137,7 +138,7 @@ Task<Result<>> Http1Stream::write_end(const Headers& trailers) {
 
 Task<HttpStream::Departure> Http1Stream::await_departure() {
   const Result<std::string_view> next = co_await connection_.preview();
-  if (!next) co_return next.error().code == ETIMEDOUT ? Departure::kNone : Departure::kGone;
+  if (!next) co_return next.error().errno_value == ETIMEDOUT ? Departure::kNone : Departure::kGone;
   co_return next->empty() ? Departure::kHalfClosed : Departure::kNone;
 }
 
@@ -152,4 +153,4 @@ Connection* Http1Stream::take_over() {
   return &connection_;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

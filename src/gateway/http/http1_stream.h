@@ -2,7 +2,7 @@
 
 #include "gateway/http/stream.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // The next request and reply on an HTTP/1 connection.
 class Http1Stream : public HttpStream {
@@ -11,15 +11,15 @@ class Http1Stream : public HttpStream {
   Http1Stream(Connection& connection, Peer peer) : connection_(connection), peer_(peer) {}
   ~Http1Stream() override;
 
-  Task<Result<MessageHead>> read_head() override;
+  Task<Result<net::MessageHead>> read_head() override;
   Task<Result<std::string_view>> read_body() override;
   bool has_read_all() const override { return parser_.has_head() && parser_.is_done(); }
   bool has_body_at_hand() const override;
-  const Headers& trailers() const override { return parser_.trailers(); }
+  const net::Headers& trailers() const override { return parser_.trailers(); }
 
-  Task<Result<>> write_head(MessageHead head) override;
+  Task<Result<>> write_head(net::MessageHead head) override;
   Task<Result<>> write_body(std::string_view piece) override;
-  Task<Result<>> write_end(const Headers& trailers) override;
+  Task<Result<>> write_end(const net::Headers& trailers) override;
 
   void gather() override { is_gathering_ = true; }
   bool is_gathering() const override { return is_gathering_; }
@@ -36,15 +36,15 @@ class Http1Stream : public HttpStream {
   bool can_go_on() const { return keeps_alive_ && has_written_all_ && has_read_all(); }
 
  private:
-  void fit_reply(MessageHead& head);
-  void fit_request(MessageHead& head);
+  void fit_reply(net::MessageHead& head);
+  void fit_request(net::MessageHead& head);
   bool keeps_back(std::string_view bytes);
   Task<Result<>> write(std::string_view bytes);
   Task<Result<>> write_after_gathered(std::string_view bytes);
 
   Connection& connection_;
   Peer peer_;
-  Http1Parser parser_{Http1Parser::Expecting::kRequest};
+  net::Http1Parser parser_{net::Http1Parser::Expecting::kRequest};
   bool is_head_request_ = false;
   bool is_version_1_0_ = false;
   bool keeps_alive_ = false;
@@ -52,7 +52,7 @@ class Http1Stream : public HttpStream {
   bool is_reading_chunks_ = false;
 
   // Of the message that is being written.
-  Framing framing_ = Framing::kNoBody;
+  net::Framing framing_ = net::Framing::kNoBody;
   uint64_t unwritten_ = 0;
   bool has_begun_ = false;
   bool has_written_all_ = false;
@@ -60,4 +60,4 @@ class Http1Stream : public HttpStream {
   std::string gathered_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -4,7 +4,7 @@
 
 #include "net/http2_fields.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 constexpr size_t kWriteBatch = 64 * kKiB;
@@ -16,12 +16,12 @@ std::string_view view_of(const uint8_t* bytes, size_t size) {
 }
 
 // It points into `fields`. nghttp2 copies it.
-std::vector<nghttp2_nv> name_values(const Headers& fields) {
+std::vector<nghttp2_nv> name_values(const net::Headers& fields) {
   const auto bytes_of = [](const std::string& text) {
     return reinterpret_cast<uint8_t*>(const_cast<char*>(text.data()));
   };
   std::vector<nghttp2_nv> list;
-  for (const Header& field : fields) {
+  for (const net::Header& field : fields) {
     // Otherwise the size of one stream's fields would tell whether they repeat another's key.
     const uint8_t flags = field.is_secret ? NGHTTP2_NV_FLAG_NO_INDEX : NGHTTP2_NV_FLAG_NONE;
     list.push_back({bytes_of(field.name), bytes_of(field.value), field.name.size(),
@@ -102,7 +102,7 @@ struct Http2Connection::Callbacks {
     if (stream == nullptr) return 0;
     stream->on_closed(
         {.message = concat("the HTTP/2 stream was reset (", nghttp2_http2_strerror(code), ")"),
-         .code = code == NGHTTP2_REFUSED_STREAM ? kRequestNotTaken : 0});
+         .kind = code == NGHTTP2_REFUSED_STREAM ? ErrorKind::kNotProcessed : ErrorKind::kOther});
     if (stream == connection.arriving_.get())
       connection.arrived_.push_back(std::move(connection.arriving_));
     return 0;
@@ -138,7 +138,7 @@ struct Http2Connection::Callbacks {
     nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_stream_closed);
     nghttp2_option_set_no_auto_window_update(options, 1);
     nghttp2_option_set_no_closed_streams(options, 1);
-    nghttp2_option_set_max_send_header_block_length(options, 4 * kMaxHeadSize);
+    nghttp2_option_set_max_send_header_block_length(options, 4 * net::kMaxHeadSize);
     nghttp2_session* session = nullptr;
     const auto make =
         connection.is_with_client() ? nghttp2_session_server_new2 : nghttp2_session_client_new2;
@@ -233,7 +233,7 @@ void Http2Connection::shut_down() {
   if (std::exchange(has_ended_, true)) return;
   for (const auto& [id, stream] : streams_)
     stream->on_closed({.message = "the connection was closed in the middle of a message",
-                       .code = kPeerWasSilent});
+                       .kind = ErrorKind::kNoReply});
   connection_->socket().expire_now();
   has_frames_.set();
 }
@@ -264,12 +264,12 @@ std::unique_ptr<HttpStream> Http2Connection::open_stream() {
 }
 
 Result<int32_t> Http2Connection::submit_head(Http2Stream& stream, int32_t id,
-                                             const MessageHead& head) {
-  if (has_ended_) return fail_with_code(kRequestNotTaken, "the connection has ended");
-  const Headers fields = fields_from_head(head, connection_->has_tls());
+                                             const net::MessageHead& head) {
+  if (has_ended_) return fail(ErrorKind::kNotProcessed, "the connection has ended");
+  const net::Headers fields = net::fields_from_head(head, connection_->has_tls());
   const std::vector<nghttp2_nv> list = name_values(fields);
   const nghttp2_data_provider provider{.read_callback = Callbacks::read_outgoing};
-  const nghttp2_data_provider* body = head.framing == Framing::kNoBody ? nullptr : &provider;
+  const nghttp2_data_provider* body = head.framing == net::Framing::kNoBody ? nullptr : &provider;
   int result = 0;
   if (!is_with_client()) {
     result = id =
@@ -312,4 +312,4 @@ void Http2Connection::release(int32_t id, bool resets, bool without_error) {
   has_frames_.set();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -6,7 +6,7 @@
 #include "gateway/limits.h"
 
 struct nghttp2_session;
-namespace redoubt {
+namespace redoubt::gateway {
 
 // How much of a body a peer may send ahead of its reader.
 constexpr size_t kHttp2Window = 256 * kKiB;
@@ -37,7 +37,7 @@ class Http2Connection : public std::enable_shared_from_this<Http2Connection> {
   Scheduler& scheduler() const { return scheduler_; }
   Budget& window_budget() const { return window_budget_; }
   bool is_with_client() const { return on_request_ != nullptr; }
-  Result<int32_t> submit_head(Http2Stream& stream, int32_t id, const MessageHead& head);
+  Result<int32_t> submit_head(Http2Stream& stream, int32_t id, const net::MessageHead& head);
   void note_outgoing(int32_t id);
   void note_consumed(int32_t id, size_t bytes);
   void set_window(int32_t id, size_t bytes);
@@ -68,4 +68,4 @@ class Http2Connection : public std::enable_shared_from_this<Http2Connection> {
   std::vector<std::unique_ptr<Http2Stream>> arrived_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -3,7 +3,7 @@
 #include "gateway/http/http2_connection.h"
 #include "net/http2_fields.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 constexpr size_t kMaxHeadsWaiting = 16;
@@ -28,18 +28,18 @@ Http2Stream::~Http2Stream() {
 }
 
 Result<> Http2Stream::check_alive() const {
-  if (is_interrupted_) return fail_with_code(ETIMEDOUT, "gave up waiting");
+  if (is_interrupted_) return fail_with_errno(ETIMEDOUT, "gave up waiting");
   if (closed_) return Failure(*closed_);
   return {};
 }
 
-Task<Result<MessageHead>> Http2Stream::read_head() {
+Task<Result<net::MessageHead>> Http2Stream::read_head() {
   while (heads_.empty()) {
     Result<> alive = check_alive();
     CO_CHECK(alive);
     co_await readable_.wait();
   }
-  Result<MessageHead> head = std::move(heads_.front());
+  Result<net::MessageHead> head = std::move(heads_.front());
   heads_.pop_front();
   co_return head;
 }
@@ -77,11 +77,11 @@ Task<Result<>> Http2Stream::flush() {
   co_return Result<>();
 }
 
-Task<Result<>> Http2Stream::write_head(MessageHead head) {
+Task<Result<>> Http2Stream::write_head(net::MessageHead head) {
   Result<> alive = check_alive();
   CO_CHECK(alive);
   const bool is_interim = head.status != 0 && head.status < 200;
-  is_ending_ = !is_interim && head.framing == Framing::kNoBody;
+  is_ending_ = !is_interim && head.framing == net::Framing::kNoBody;
   Result<int32_t> id = connection_->submit_head(*this, id_, head);
   CO_CHECK(id);
   id_ = *id;
@@ -95,8 +95,8 @@ Task<Result<>> Http2Stream::write_body(std::string_view piece) {
   return flush();
 }
 
-Task<Result<>> Http2Stream::write_end(const Headers& trailers) {
-  outgoing_trailers_ = regular_fields(trailers);
+Task<Result<>> Http2Stream::write_end(const net::Headers& trailers) {
+  outgoing_trailers_ = net::regular_fields(trailers);
   is_ending_ = true;
   return flush();
 }
@@ -114,19 +114,19 @@ void Http2Stream::interrupt() {
 
 void Http2Stream::on_field(std::string_view name, std::string_view value) {
   fields_size_ += name.size() + value.size() + kFieldOverhead;
-  if (fields_size_ <= kMaxHeadSize) fields_.add(name, value);
+  if (fields_size_ <= net::kMaxHeadSize) fields_.add(name, value);
 }
 
 void Http2Stream::on_fields_complete(bool ends_stream) {
-  const Headers fields = std::exchange(fields_, {});
-  const bool is_too_large = std::exchange(fields_size_, 0) > kMaxHeadSize;
+  const net::Headers fields = std::exchange(fields_, {});
+  const bool is_too_large = std::exchange(fields_size_, 0) > net::kMaxHeadSize;
   if (has_final_head_) {
     trailers_ = fields;
   } else if (is_too_large) {
-    heads_.emplace_back(fail_head_too_large());
+    heads_.emplace_back(net::fail_head_too_large());
     has_final_head_ = true;
   } else {
-    Result<MessageHead> head = head_from_fields(fields, !ends_stream);
+    Result<net::MessageHead> head = net::head_from_fields(fields, !ends_stream);
     has_final_head_ = !head || head->status == 0 || head->status >= 200;
     if (has_final_head_ || heads_.size() < kMaxHeadsWaiting) heads_.push_back(std::move(head));
   }
@@ -149,7 +149,7 @@ void Http2Stream::on_sent_end() {
 }
 
 void Http2Stream::on_closed(Error cause) {
-  if (has_final_head_) cause.code = 0;
+  if (has_final_head_) cause.kind = ErrorKind::kOther;
   if (!closed_) closed_ = std::move(cause);
   readable_.set();
   writable_.set();
@@ -162,4 +162,4 @@ size_t Http2Stream::take_outgoing(char* into, size_t room) {
   return taken;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -5,7 +5,7 @@
 #include "gateway/http/stream.h"
 #include "gateway/io/budget.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 class Http2Connection;
 
@@ -15,18 +15,18 @@ class Http2Stream : public HttpStream {
   Http2Stream(std::shared_ptr<Http2Connection> connection, int32_t id);
   ~Http2Stream() override;
 
-  Task<Result<MessageHead>> read_head() override;
+  Task<Result<net::MessageHead>> read_head() override;
   Task<Result<std::string_view>> read_body() override;
   void ignore_body() override;
   bool has_read_all() const override {
     return has_peer_ended_ && heads_.empty() && arrived_.empty();
   }
   bool has_body_at_hand() const override { return has_peer_ended_ || !arrived_.empty(); }
-  const Headers& trailers() const override { return trailers_; }
+  const net::Headers& trailers() const override { return trailers_; }
 
-  Task<Result<>> write_head(MessageHead head) override;
+  Task<Result<>> write_head(net::MessageHead head) override;
   Task<Result<>> write_body(std::string_view piece) override;
-  Task<Result<>> write_end(const Headers& trailers) override;
+  Task<Result<>> write_end(const net::Headers& trailers) override;
 
   Task<Departure> await_departure() override;
   bool has_hung_up() const override { return closed_.has_value(); }
@@ -44,7 +44,7 @@ class Http2Stream : public HttpStream {
   // What its connection asks of it: the next bytes of the body, and whether they are the last.
   size_t take_outgoing(char* into, size_t room);
   bool is_ending() const { return is_ending_ && outgoing_.empty(); }
-  const Headers& outgoing_trailers() const { return outgoing_trailers_; }
+  const net::Headers& outgoing_trailers() const { return outgoing_trailers_; }
 
  private:
   Result<> check_alive() const;
@@ -57,22 +57,22 @@ class Http2Stream : public HttpStream {
   std::optional<Error> closed_;
   bool is_interrupted_ = false;
 
-  Headers fields_;
+  net::Headers fields_;
   size_t fields_size_ = 0;
-  std::deque<Result<MessageHead>> heads_;
+  std::deque<Result<net::MessageHead>> heads_;
   bool has_final_head_ = false;
   std::string arrived_;
   bool ignores_body_ = false;
   std::string piece_;
   uint64_t bytes_read_ = 0;
   Budget::Share wide_window_;
-  Headers trailers_;
+  net::Headers trailers_;
   bool has_peer_ended_ = false;
 
   std::string_view outgoing_;
-  Headers outgoing_trailers_;
+  net::Headers outgoing_trailers_;
   bool is_ending_ = false;
   bool has_sent_end_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -2,7 +2,7 @@
 
 #include "gateway/io/connection.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // One request and its reply, in either version of HTTP, with the sandbox or with a server. One task
 // may read while another writes. If it is destroyed before both are whole, the peer sees an error.
@@ -14,7 +14,7 @@ class HttpStream {
   virtual ~HttpStream() = default;
 
   // The request; or the next head of the reply, which may have interim ones.
-  virtual Task<Result<MessageHead>> read_head() = 0;
+  virtual Task<Result<net::MessageHead>> read_head() = 0;
   // The next piece, valid until the next read. Empty at the end.
   virtual Task<Result<std::string_view>> read_body() = 0;
   // What is left of it will not be read, and so need not be kept.
@@ -22,12 +22,12 @@ class HttpStream {
   virtual bool has_read_all() const = 0;
   // Whether the next read_body is sure not to wait.
   virtual bool has_body_at_hand() const = 0;
-  virtual const Headers& trailers() const = 0;
+  virtual const net::Headers& trailers() const = 0;
 
   // A final head without a body ends the message.
-  virtual Task<Result<>> write_head(MessageHead head) = 0;
+  virtual Task<Result<>> write_head(net::MessageHead head) = 0;
   virtual Task<Result<>> write_body(std::string_view piece) = 0;
-  virtual Task<Result<>> write_end(const Headers& trailers) = 0;
+  virtual Task<Result<>> write_end(const net::Headers& trailers) = 0;
 
   // From `gather` until `send_gathered`, small writes may be kept back, to go out as one.
   virtual void gather() {}
@@ -50,9 +50,4 @@ class HttpStream {
   virtual Connection* take_over() { return nullptr; }
 };
 
-// The `code` of a read_head that failed before the peer had said anything,
-constexpr int kPeerWasSilent = ENODATA;
-// and of one whose server promises that it has not acted on the request.
-constexpr int kRequestNotTaken = EAGAIN;
-
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -2,7 +2,7 @@
 
 #include <arpa/nameser.h>
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 constexpr uint16_t kReplyFlag = 0x8000;
@@ -189,4 +189,4 @@ std::string dns_type_name(uint16_t type) {
   return concat("TYPE", type);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

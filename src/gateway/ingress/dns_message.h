@@ -8,7 +8,7 @@
 #include "base/text.h"
 
 // The wire format of DNS (RFC 1035), with EDNS (RFC 6891) and extended errors (RFC 8914).
-namespace redoubt {
+namespace redoubt::gateway {
 
 struct DnsQuery {
   uint16_t id = 0;
@@ -50,4 +50,4 @@ std::string encode_dns_name(std::string_view name);
 // "MX", or "TYPE999" for one that has no well-known name.
 std::string dns_type_name(uint16_t type);
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

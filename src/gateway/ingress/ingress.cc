@@ -8,7 +8,7 @@
 #include "net/sandbox_network.h"
 #include "net/wildcard_socket.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 constexpr int kOriginalDestination = 80;  // SO_ORIGINAL_DST, whose header clashes with libc's
@@ -37,7 +37,7 @@ std::string Ingress::answer(std::string_view query) {
     const size_t most = names_.most_names();
     parts_.authorizer.note_overload(
         {.host = "dns",
-         .port = kDnsPort,
+         .port = net::kDnsPort,
          .reason = concat("more than ", most, " names have been looked up",
                           most < kMaxNames ? "; network.address_pool has no more addresses" : "")});
   }
@@ -49,7 +49,7 @@ Task<> Ingress::answer_queries(Fd fd) {
   std::string buffer(4096, '\0');
   while (true) {
     ignore_failure(co_await socket.readable());
-    DatagramSender client;
+    net::DatagramSender client;
     const std::string reply = answer(client.receive(socket.fd(), buffer).value_or(""));
     if (!reply.empty()) client.reply(socket.fd(), reply);
   }
@@ -81,22 +81,22 @@ void Ingress::take_connection(Fd socket) {
   const sockaddr_in dialled = dialled_address(socket.get());
   const uint32_t address = ntohl(dialled.sin_addr.s_addr);
   const uint16_t port = ntohs(dialled.sin_port);
-  const auto host =
-      address == INADDR_LOOPBACK ? HostName::parse("localhost").value() : names_.name_at(address);
+  const auto host = address == INADDR_LOOPBACK ? net::HostName::parse("localhost").value()
+                                               : names_.name_at(address);
   gateway_protocol::FlowJudged refused{
-      .host = host ? host->str() : IpAddress::from_v4(address).str(), .port = port};
+      .host = host ? host->str() : net::IpAddress::from_v4(address).str(), .port = port};
   Budget::Share slot(connections_);
   if (!slot.grow(1)) {
     refused.reason = concat("more than ", kMaxConnections, " connections are open");
     parts_.authorizer.note_overload(std::move(refused));
     Connection(parts_.scheduler, std::move(socket)).reset_on_close();
-  } else if (port == kDnsPort && (address == INADDR_LOOPBACK ? !is_dns_port_routed_ : !host)) {
+  } else if (port == net::kDnsPort && (address == INADDR_LOOPBACK ? !is_dns_port_routed_ : !host)) {
     parts_.scheduler.start(answer_over_tcp(std::move(socket), std::move(slot)));
   } else if (host) {
     parts_.scheduler.start(
         serve(std::move(socket), {.host = *host, .port = port}, std::move(slot)));
   } else {
-    refused.reason = kBareAddressReason;
+    refused.reason = net::kBareAddressReason;
     parts_.scheduler.start(refuse(std::move(socket), std::move(refused), std::move(slot)));
   }
 }
@@ -112,4 +112,4 @@ Task<> Ingress::refuse(Fd socket, gateway_protocol::FlowJudged refused,
   co_await parts_.authorizer.refuse(refused);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -3,7 +3,7 @@
 #include "gateway/ingress/name_server.h"
 #include "gateway/parts.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // Takes what the sandbox sends to the gateway: its DNS queries, and its connections to the
 // addresses that those gave.
@@ -27,4 +27,4 @@ class Ingress {
   Budget connections_{kMaxConnections};
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -7,7 +7,7 @@
 
 #include "net/sandbox_network.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 constexpr uint16_t kTypeSvcb = 64;
@@ -57,21 +57,21 @@ DnsAnswer NameServer::resolve(const DnsQuery& query, Reply& reply) {
   if (query.query_class != ns_c_in && query.query_class != ns_c_any) return {.code = ns_r_refused};
   if (query.labels.empty()) return decline(query, ".", reply);
   const auto has_dot = [](const std::string& label) { return has_text(label, "."); };
-  const auto host = HostName::parse(join(query.labels, "."));
+  const auto host = net::HostName::parse(join(query.labels, "."));
   if (!host || std::ranges::any_of(query.labels, has_dot)) return {.code = ns_r_nxdomain};
 
   const std::string& name = host->str();
   // RFC 6761 reserves these zones, but a route may give a name in one another meaning.
   if (name == "localhost" || !contains(settings_.routed_names, name)) {
     if (is_in_zone(name, "localhost")) return resolve_locally(query, INADDR_LOOPBACK);
-    if (name == kSandboxHostName) return resolve_locally(query, kSandboxHostAddress);
+    if (name == net::kSandboxHostName) return resolve_locally(query, net::kSandboxHostAddress);
     if (is_in_zone(name, "invalid")) return {.code = ns_r_nxdomain};
     if (is_in_zone(name, "arpa")) return resolve_address(query, name);
   }
   return resolve_host(query, *host, reply);
 }
 
-DnsAnswer NameServer::resolve_host(const DnsQuery& query, const HostName& name, Reply& reply) {
+DnsAnswer NameServer::resolve_host(const DnsQuery& query, const net::HostName& name, Reply& reply) {
   if (!addresses_.contains(name)) {
     reply.is_over_limit = names_.size() == most_names();
     if (reply.is_over_limit) {
@@ -92,8 +92,8 @@ DnsAnswer NameServer::resolve_address(const DnsQuery& query, const std::string& 
   std::string host;
   if (address == INADDR_LOOPBACK || name == kIpv6LoopbackName) {
     host = "localhost";
-  } else if (address == kSandboxHostAddress) {
-    host = kSandboxHostName;
+  } else if (address == net::kSandboxHostAddress) {
+    host = net::kSandboxHostName;
   } else if (const auto known = name_at(address)) {
     host = known->str();
   }
@@ -111,7 +111,7 @@ DnsAnswer NameServer::decline(const DnsQuery& query, const std::string& name, Re
           .explanation = "redoubt: a sandbox's DNS has only addresses, and asks no other server"};
 }
 
-std::optional<HostName> NameServer::name_at(uint32_t address) const {
+std::optional<net::HostName> NameServer::name_at(uint32_t address) const {
   const uint32_t first = settings_.pool.first_address();
   if (address < first || address - first >= names_.size()) return std::nullopt;
   return names_[address - first];
@@ -121,4 +121,4 @@ size_t NameServer::most_names() const {
   return std::min(kMaxNames, settings_.pool.capacity());
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

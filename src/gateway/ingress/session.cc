@@ -6,7 +6,7 @@
 #include "gateway/http/http1_stream.h"
 #include "gateway/request_handler.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 using namespace gateway_protocol;
@@ -29,7 +29,7 @@ bool may_be_http(std::string_view start) {
 
 Task<> serve_stream(GatewayParts& parts, std::shared_ptr<const Origin> origin,
                     std::unique_ptr<HttpStream> stream) {
-  Result<MessageHead> head = co_await stream->read_head();
+  Result<net::MessageHead> head = co_await stream->read_head();
   co_await handle_request(parts, *origin, *stream, std::move(head));
 }
 
@@ -41,7 +41,7 @@ class Session {
         origin_{.destination = std::move(destination)} {}
 
   Task<> run() {
-    const HostName& host = origin_.destination.host;
+    const net::HostName& host = origin_.destination.host;
     const FlowDescription connection{.host = host.str(), .port = origin_.destination.port};
     const Authorizer::Probe has_gone = [this] { return client_->has_hung_up(); };
     const Verdict verdict = co_await parts_.authorizer.judge(connection, has_gone);
@@ -145,8 +145,8 @@ class Session {
     for (bool going_on = true; going_on;) {
       Http1Stream stream(*client_, Http1Stream::Peer::kClient);
       client_->socket().expire_after(kIdleClientTimeoutMs);
-      Result<MessageHead> head = co_await stream.read_head();
-      if (!head && head.error().code == kPeerWasSilent) co_return;
+      Result<net::MessageHead> head = co_await stream.read_head();
+      if (!head && head.error().kind == ErrorKind::kNoReply) co_return;
       client_->socket().expire_after(-1);
       co_await handle_request(parts_, origin_, stream, std::move(head));
       going_on = stream.can_go_on();
@@ -172,4 +172,4 @@ Task<> serve_connection(GatewayParts& parts, Fd socket, Destination destination)
   co_await session.run();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

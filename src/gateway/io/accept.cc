@@ -2,7 +2,7 @@
 
 #include <sys/socket.h>
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 Task<> accept_connections(Scheduler& scheduler, Fd listener, std::function<void(Fd)> take) {
   constexpr int64_t kPauseMs = 100;
@@ -18,4 +18,4 @@ Task<> accept_connections(Scheduler& scheduler, Fd listener, std::function<void(
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -2,9 +2,9 @@
 
 #include "gateway/io/task.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // Hands over each connection that arrives, for ever.
 Task<> accept_connections(Scheduler& scheduler, Fd listener, std::function<void(Fd)> take);
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <utility>
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // An amount of something, such as memory or connections, that tasks take shares of.
 class Budget {
@@ -36,4 +36,4 @@ class Budget {
   size_t left_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

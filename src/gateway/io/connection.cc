@@ -13,11 +13,11 @@
 
 #include "confine/gateway_descriptors.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 constexpr size_t kFirstBufferSize = 16 * size_t{1024};
-constexpr size_t kMaxBufferSize = 2 * kMaxHeadSize;
+constexpr size_t kMaxBufferSize = 2 * net::kMaxHeadSize;
 constexpr unsigned kReadsPerTurn = 16;
 constexpr long kRecordSize = SSL3_RT_MAX_PLAIN_LENGTH;
 // A connection that is written much sends several TLS records with each system call.
@@ -131,7 +131,8 @@ Result<> Connection::make_room() {
   if (was_full && buffer_.size() < kMaxBufferSize) {
     buffer_.resize(std::max(kFirstBufferSize, 2 * buffer_.size()));
   }
-  if (end_ == buffer_.size()) return fail_with_code(E2BIG, "a line of the message is too long");
+  if (end_ == buffer_.size())
+    return fail(ErrorKind::kHeadTooLarge, "a line of the message is too long");
   return {};
 }
 
@@ -145,7 +146,7 @@ Task<Result<bool>> Connection::fill(bool expects_wait) {
     co_await scheduler_.yield();
   }
   // A peer that always has more to say would otherwise never be timed out or interrupted.
-  if (socket_.has_expired()) co_return fail_with_code(ETIMEDOUT, "gave up waiting");
+  if (socket_.has_expired()) co_return fail_with_errno(ETIMEDOUT, "gave up waiting");
   Result<> ready = make_room();
   while (ready) {
     const long count = receive(buffer_.data() + end_, buffer_.size() - end_);
@@ -173,7 +174,7 @@ Task<Result<std::string_view>> Connection::read() {
   co_return bytes;
 }
 
-Task<Result<bool>> Connection::read_head(Http1Parser& parser) {
+Task<Result<bool>> Connection::read_head(net::Http1Parser& parser) {
   bool begun = false;
   while (true) {
     begun = begun || !unread().empty();
@@ -189,7 +190,7 @@ Task<Result<bool>> Connection::read_head(Http1Parser& parser) {
   }
 }
 
-Task<Result<std::string_view>> Connection::read_body(Http1Parser& parser) {
+Task<Result<std::string_view>> Connection::read_body(net::Http1Parser& parser) {
   while (!parser.is_done()) {
     Result<size_t> used = parser.feed(unread());
     CO_CHECK(used);
@@ -247,7 +248,7 @@ void Connection::finish_writing() {
 // Only closing drops the send queue. dup3 closes, and keeps the number that OpenSSL has from reuse.
 void Connection::abort() {
   reset_on_close();
-  ignore_failure(dup3(kUnconnectedFd, socket_.fd(), O_CLOEXEC));
+  ignore_failure(dup3(confine::kUnconnectedFd, socket_.fd(), O_CLOEXEC));
   socket_.expire_now();
 }
 
@@ -262,4 +263,4 @@ void Connection::reset_on_close() {
   setsockopt(socket_.fd(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -9,7 +9,7 @@
 #include "gateway/tls/openssl.h"
 #include "net/http1.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // A TCP connection, with or without TLS, and the bytes that have been read from it but not used.
 // One task may read while another writes.
@@ -31,9 +31,9 @@ class Connection {
   // Likewise, but it is left to be read.
   Task<Result<std::string_view>> preview();
   // False where the stream ends before a message begins.
-  Task<Result<bool>> read_head(Http1Parser& parser);
+  Task<Result<bool>> read_head(net::Http1Parser& parser);
   // The next piece of a body, valid until the next read. Empty at its end.
-  Task<Result<std::string_view>> read_body(Http1Parser& parser);
+  Task<Result<std::string_view>> read_body(net::Http1Parser& parser);
   Task<Result<>> write(std::string_view bytes);
   // Whether bytes have been read that are not yet used.
   bool has_unread() const { return begin_ < end_; }
@@ -77,4 +77,4 @@ class Connection {
 
 using Connected = Result<std::unique_ptr<Connection>>;
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

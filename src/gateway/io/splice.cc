@@ -1,6 +1,6 @@
 #include "gateway/io/splice.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 Task<Result<>> relay_to_end(Connection& from, Connection& to, Passage& passage) {
@@ -39,4 +39,4 @@ Task<> splice(Scheduler& scheduler, Connection& client, Connection& server, Pass
   co_await sent.wait();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -2,7 +2,7 @@
 
 #include "gateway/io/connection.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // What stands in the way of the bytes that go in one direction.
 class Passage {
@@ -20,4 +20,4 @@ class Passage {
 Task<> splice(Scheduler& scheduler, Connection& client, Connection& server, Passage& outward,
               Passage& inward);
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -8,7 +8,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 namespace asio = boost::asio;
 using boost::system::error_code;
@@ -133,8 +133,8 @@ Task<Result<>> Waitable::wait(bool for_writing) {
   auto token = asio::redirect_error(asio::use_awaitable, error);
   const auto kind = for_writing ? Descriptor::wait_write : Descriptor::wait_read;
   if (!state_->expired) co_await state_->descriptor.async_wait(kind, token);
-  if (state_->expired) co_return fail_with_code(ETIMEDOUT, "gave up waiting");
-  if (error) co_return fail_with_code(error.value(), "cannot wait");
+  if (state_->expired) co_return fail_with_errno(ETIMEDOUT, "gave up waiting");
+  if (error) co_return fail_with_errno(error.value(), "cannot wait");
   co_return Result<>();
 }
 
@@ -169,4 +169,4 @@ void Waitable::expire_now() {
   state_->expire();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

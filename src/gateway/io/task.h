@@ -15,7 +15,7 @@
 //
 // g++ 12 destroys a temporary lambda or aggregate within a co_await expression twice: name it
 // first.
-namespace redoubt {
+namespace redoubt::gateway {
 
 template <typename T = void>
 using Task = boost::asio::awaitable<T>;
@@ -103,4 +103,4 @@ class Waitable {
   std::shared_ptr<State> state_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -4,7 +4,7 @@
 
 #include "net/request_target.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 using gateway_protocol::kMaxModelNameSize;
@@ -176,7 +176,7 @@ bool is_gemini(const JsonValue& event) {
 }  // namespace
 
 bool is_model_endpoint(std::string_view target) {
-  const Strings segments = split(lower_case(decode_escapes(cut(target, '?').before)), '/');
+  const Strings segments = split(lower_case(net::decode_escapes(cut(target, '?').before)), '/');
   if (segments.empty()) return false;
   const std::string& last = segments.back();
   // One that runs in the background is fetched by its id.
@@ -202,4 +202,4 @@ void read_model_document(const JsonValue& document, ReplyNotes& notes) {
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -4,7 +4,7 @@
 #include "gateway/observe/reply_notes.h"
 
 // The models' APIs: Anthropic's Messages, OpenAI's Chat Completions and Responses, and Gemini's.
-namespace redoubt {
+namespace redoubt::gateway {
 
 // On any host, and after any prefix.
 bool is_model_endpoint(std::string_view target);
@@ -13,4 +13,4 @@ bool is_model_endpoint(std::string_view target);
 // name and the usage are looked at.
 void read_model_document(const JsonValue& document, ReplyNotes& notes);
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -2,23 +2,23 @@
 
 #include "gateway/observe/model_apis.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 // Many services list something at /messages.
-bool may_get_answer(const MessageHead& head) {
+bool may_get_answer(const net::MessageHead& head) {
   return head.method == "POST" || (head.method == "GET" && has_text(head.target, "/responses"));
 }
 
 }  // namespace
 
 ModelObserver::ModelObserver(GatewayParts& parts, const gateway_protocol::FlowEnded& request,
-                             const MessageHead& head)
+                             const net::MessageHead& head)
     : parts_(parts),
       request_(request),
       is_watching_(may_get_answer(head) && is_model_endpoint(head.target)) {}
 
-void ModelObserver::see_head(const MessageHead& reply) {
+void ModelObserver::see_head(const net::MessageHead& reply) {
   if (is_watching_) reader_.emplace(reply, parts_.read_replies);
 }
 
@@ -54,4 +54,4 @@ void ModelObserver::record_events() {
   if (!all.empty()) parts_.spool.flush();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -3,7 +3,7 @@
 #include "gateway/observe/reply_reader.h"
 #include "gateway/parts.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // Records what a model's reply has in it. For any other request it does nothing.
 //
@@ -12,14 +12,14 @@ namespace redoubt {
 class ModelObserver {
  public:
   ModelObserver(GatewayParts& parts, const gateway_protocol::FlowEnded& request,
-                const MessageHead& head);
+                const net::MessageHead& head);
   ModelObserver(const ModelObserver&) = delete;
   ModelObserver& operator=(const ModelObserver&) = delete;
   ~ModelObserver() { finish(); }
 
   bool is_watching() const { return is_watching_; }
   // These as the client will get them.
-  void see_head(const MessageHead& reply);
+  void see_head(const net::MessageHead& reply);
   Task<> see(std::string_view piece);
   Task<> see_last(std::string_view piece);
 
@@ -33,4 +33,4 @@ class ModelObserver {
   std::optional<ReplyReader> reader_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

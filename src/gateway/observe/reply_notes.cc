@@ -4,7 +4,7 @@
 
 #include "base/crypto.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 using namespace gateway_protocol;
@@ -113,4 +113,4 @@ size_t ReplyNotes::held() const {
   return size;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

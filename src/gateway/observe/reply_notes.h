@@ -6,7 +6,7 @@
 #include "base/json_nesting.h"
 #include "ipc/gateway_records.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 struct ModelCall {
   std::string id;
@@ -63,4 +63,4 @@ class ReplyNotes {
   std::vector<gateway_protocol::ModelEvent> events_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

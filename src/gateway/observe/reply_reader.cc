@@ -4,7 +4,7 @@
 #include "gateway/examine/json_walk.h"
 #include "gateway/observe/model_apis.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 // A parsed value takes a hundred times the room of the shortest that can be written.
@@ -22,11 +22,11 @@ bool has_too_many_values(std::string_view json) {
 
 }  // namespace
 
-ReplyReader::ReplyReader(const MessageHead& reply, Budget& memory) : memory_(memory) {
+ReplyReader::ReplyReader(const net::MessageHead& reply, Budget& memory) : memory_(memory) {
   const auto sink = [this](std::optional<std::string_view> text) { read_document(text); };
   if (reply.status == 101) splitter_ = Splitter::for_websocket(sink);
   if (reply.status / 100 != 2) return;
-  auto decoder = ContentDecoder::create(reply.headers.tokens("content-encoding"));
+  auto decoder = net::ContentDecoder::create(reply.headers.tokens("content-encoding"));
   if (!decoder) {
     give_up(decoder.error().message);
     return;
@@ -83,4 +83,4 @@ void ReplyReader::finish() {
   notes_.end_answer();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -6,13 +6,13 @@
 #include "net/content_decoder.h"
 #include "net/http_message.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // Finds the tool calls and the token usage in one reply of a model. It does no I/O and cannot fail:
 // what it is unable to read becomes an event too.
 class ReplyReader {
  public:
-  ReplyReader(const MessageHead& reply, Budget& memory);
+  ReplyReader(const net::MessageHead& reply, Budget& memory);
   ReplyReader(const ReplyReader&) = delete;
   ReplyReader& operator=(const ReplyReader&) = delete;
   ~ReplyReader() = default;
@@ -29,9 +29,9 @@ class ReplyReader {
 
   Budget::Share memory_;
   ReplyNotes notes_;
-  std::unique_ptr<ContentDecoder> decoder_;
+  std::unique_ptr<net::ContentDecoder> decoder_;
   std::unique_ptr<Splitter> splitter_;  // null once nothing more will be read
   uint64_t decoded_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -5,7 +5,7 @@
 #include "base/json_nesting.h"
 #include "net/websocket_header.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 class BodySplitter final : public Splitter {
@@ -83,8 +83,8 @@ class WebSocketSplitter final : public Splitter {
   }
 
  private:
-  WebSocketHeaderReader headers_;
-  std::optional<WebSocketHeader> frame_;  // with the length that is left
+  net::WebSocketHeaderReader headers_;
+  std::optional<net::WebSocketHeader> frame_;  // with the length that is left
 };
 
 }  // namespace
@@ -111,4 +111,4 @@ void Splitter::end_document() {
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

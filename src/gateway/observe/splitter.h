@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // Cuts a reply into the JSON documents that it carries, as its bytes come.
 class Splitter {
@@ -38,4 +38,4 @@ class Splitter {
   bool is_too_large_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

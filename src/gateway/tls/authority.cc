@@ -7,7 +7,7 @@
 
 #include "base/crypto.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 constexpr long kDay = 86400;
@@ -133,7 +133,7 @@ Result<CertificateAuthority> CertificateAuthority::load(std::string_view pem) {
   return authority;
 }
 
-Result<OpenSsl<SSL>> CertificateAuthority::answer_as(const HostName& host) {
+Result<OpenSsl<SSL>> CertificateAuthority::answer_as(const net::HostName& host) {
   if (!leaves_.contains(host)) {
     if (leaves_.size() == kMaxLeaves) leaves_.clear();
     const CertificateSpec spec{.common_name = host.str(),
@@ -156,4 +156,4 @@ Result<OpenSsl<SSL>> CertificateAuthority::answer_as(const HostName& host) {
   return session;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -2,9 +2,9 @@
 
 #include <openssl/ssl.h>
 
-namespace redoubt {
+namespace redoubt::gateway {
 
-void CertificateRequests::watch(SSL* session, const HostName& host, uint16_t port) {
+void CertificateRequests::watch(SSL* session, const net::HostName& host, uint16_t port) {
   // A client's callback runs when a CertificateRequest has arrived.
   const auto on_request = [](SSL* /*session*/, void* server) {
     static_cast<Server*>(server)->has_asked = true;
@@ -13,7 +13,7 @@ void CertificateRequests::watch(SSL* session, const HostName& host, uint16_t por
   SSL_set_cert_cb(session, on_request, &servers_[{host, port}]);
 }
 
-bool CertificateRequests::explains(const HostName& host, uint16_t port, int status) {
+bool CertificateRequests::explains(const net::HostName& host, uint16_t port, int status) {
   // 496 is nginx's own, which it sends as 400 unless told otherwise.
   constexpr int kRefusals[] = {0, 400, 401, 403, 496};
   const auto found = servers_.find({host, port});
@@ -23,4 +23,4 @@ bool CertificateRequests::explains(const HostName& host, uint16_t port, int stat
   return server.has_asked && !server.has_served;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -6,7 +6,7 @@
 #include "gateway/tls/openssl.h"
 #include "net/host_name.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // Which servers have asked for a client certificate, of which the gateway has none. Asking is not
 // yet demanding, and a demand fails in several ways: within the handshake in TLS 1.2, by an alert
@@ -15,10 +15,10 @@ namespace redoubt {
 class CertificateRequests {
  public:
   // Before the session's handshake.
-  void watch(SSL* session, const HostName& host, uint16_t port);
+  void watch(SSL* session, const net::HostName& host, uint16_t port);
   // Takes how a request ended, with a status of 0 for no reply. True where the server seems to have
   // turned it away for want of a certificate.
-  bool explains(const HostName& host, uint16_t port, int status);
+  bool explains(const net::HostName& host, uint16_t port, int status);
 
  private:
   struct Server {
@@ -26,7 +26,7 @@ class CertificateRequests {
     bool has_served = false;
   };
 
-  std::map<std::pair<HostName, uint16_t>, Server> servers_;
+  std::map<std::pair<net::HostName, uint16_t>, Server> servers_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -4,7 +4,7 @@
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 void OpenSslDeleter::operator()(BIO* object) const {
   BIO_free(object);
@@ -56,4 +56,4 @@ OpenSsl<X509> read_certificate(const OpenSsl<BIO>& source) {
   return certificate;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

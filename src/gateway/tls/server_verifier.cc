@@ -5,7 +5,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 void add_roots(X509_STORE* store, std::string_view pem) {
@@ -72,7 +72,7 @@ Result<ServerVerifier> ServerVerifier::load(std::string_view extra_roots) {
   return verifier;
 }
 
-Result<OpenSsl<SSL>> ServerVerifier::expect(const HostName& host, bool offers_http2) const {
+Result<OpenSsl<SSL>> ServerVerifier::expect(const net::HostName& host, bool offers_http2) const {
   OpenSsl<SSL> session(SSL_new(context_.get()));
   std::string name = host.str();
   if (!session ||
@@ -88,4 +88,4 @@ Result<OpenSsl<SSL>> ServerVerifier::expect(const HostName& host, bool offers_ht
   return session;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "gateway/http/http1_stream.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 // A base, so that the connection outlives the stream on it.
@@ -110,7 +110,7 @@ Task<Result<ServerPool::Lease>> ServerPool::open_stream(const Place& place) {
   co_return made;
 }
 
-void ServerPool::track(const HostName& host, Connection& connection) {
+void ServerPool::track(const net::HostName& host, Connection& connection) {
   if (tracked_.size() == tracked_.capacity())
     std::erase_if(tracked_, [](const auto& entry) { return entry.second.expired(); });
   tracked_.emplace_back(host.str(), connection.handle());
@@ -136,4 +136,4 @@ Task<> ServerPool::sweep() {
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -8,7 +8,7 @@
 #include "gateway/tls/certificate_requests.h"
 #include "gateway/tls/server_verifier.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 
 // Connections to servers. One is only ever used for the name that it was verified for, and at the
 // addresses that were checked for this request.
@@ -36,7 +36,7 @@ class ServerPool {
   CertificateRequests& certificate_requests() { return certificate_requests_; }
 
   // For a connection to this host that was made elsewhere, so that `abort` reaches it too.
-  void track(const HostName& host, Connection& connection);
+  void track(const net::HostName& host, Connection& connection);
   // Resets every connection to these hosts, and closes all that are idle.
   void abort(const Strings& hosts);
 
@@ -67,4 +67,4 @@ class ServerPool {
   std::map<Place, std::vector<Event*>> waiting_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::gateway

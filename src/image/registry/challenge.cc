@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::image {
 namespace {
 
 // Takes a token or a quoted string from the text, and the comma after it.
@@ -35,4 +35,4 @@ Challenge Challenge::parse(std::string_view header) {
   return challenge;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::image

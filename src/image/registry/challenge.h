@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace redoubt {
+namespace redoubt::image {
 
 // What a WWW-Authenticate header asks for. Names are in lower case.
 struct Challenge {
@@ -15,4 +15,4 @@ struct Challenge {
   static Challenge parse(std::string_view header);
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::image

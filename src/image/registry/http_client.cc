@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/version.h"
 
-namespace redoubt {
+namespace redoubt::image {
 namespace {
 
 constexpr long kConnectSeconds = 30;
@@ -62,12 +62,12 @@ Error explain(CURLcode code, std::string message) {
   if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
     return {std::move(message), "if it has an authority of its own, name that with --ca-file FILE"};
   if (code == CURLE_SSL_CONNECT_ERROR)
-    return {std::move(message), "if it speaks no TLS, add --plain-http", kNoTls};
+    return {std::move(message), "if it speaks no TLS, add --plain-http", ErrorKind::kUnsupported};
   constexpr CURLcode kBroken[] = {CURLE_PARTIAL_FILE,      CURLE_RECV_ERROR,   CURLE_SEND_ERROR,
                                   CURLE_GOT_NOTHING,       CURLE_HTTP2_STREAM, CURLE_HTTP2,
                                   CURLE_OPERATION_TIMEDOUT};
   return {std::move(message), "check the registry's name, the network and HTTPS_PROXY",
-          contains(kBroken, code) ? kTransferBroken : 0};
+          contains(kBroken, code) ? ErrorKind::kUnavailable : ErrorKind::kOther};
 }
 
 }  // namespace
@@ -151,4 +151,4 @@ Result<HttpReply> HttpClient::fetch(const HttpFetch& request) {
   return Failure(explain(code, cause[0] != '\0' ? cause.data() : curl_->describe(code)));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::image

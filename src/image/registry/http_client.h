@@ -6,7 +6,7 @@
 #include "base/result.h"
 #include "net/http_message.h"
 
-namespace redoubt {
+namespace redoubt::image {
 
 struct HttpFetch {
   std::string url;
@@ -19,14 +19,10 @@ struct HttpFetch {
 
 struct HttpReply {
   int status = 0;
-  Headers headers;
+  net::Headers headers;
   std::string location;  // of a redirect, as a whole URL
   std::string body;      // its beginning
 };
-
-// The `code` of an error where the connection broke or stalled, and where TLS was not spoken.
-constexpr int kTransferBroken = ECONNRESET;
-constexpr int kNoTls = EPROTO;
 
 // The system's libcurl, which is loaded only here: linking it would slow every start. It obeys
 // the proxy variables, and follows no redirect by itself.
@@ -54,4 +50,4 @@ class HttpClient {
   void* handle_ = nullptr;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::image

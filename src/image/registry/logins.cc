@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "image/manifest.h"
 
-namespace redoubt {
+namespace redoubt::image {
 namespace {
 
 constexpr std::string_view kDockerHubKey = "https://index.docker.io/v1/";
@@ -79,4 +79,4 @@ Result<std::optional<Login>> find_login(const LoginSources& sources, const Image
   return std::nullopt;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::image

@@ -5,7 +5,7 @@
 #include "base/process.h"
 #include "image/reference.h"
 
-namespace redoubt {
+namespace redoubt::image {
 
 struct Login {
   std::string basic;           // USER:PASSWORD in base64
@@ -20,4 +20,4 @@ struct LoginSources {
 
 Result<std::optional<Login>> find_login(const LoginSources& sources, const ImageReference& image);
 
-}  // namespace redoubt
+}  // namespace redoubt::image

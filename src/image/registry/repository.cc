@@ -5,7 +5,7 @@
 #include "base/crypto.h"
 #include "image/registry/challenge.h"
 
-namespace redoubt {
+namespace redoubt::image {
 namespace {
 
 constexpr int kMaxRedirects = 10;
@@ -167,7 +167,7 @@ Result<std::string> RemoteRepository::read_manifest(const std::string& tag_or_di
 Result<std::string> RemoteRepository::first_manifest() {
   const std::string& wanted = image_.digest.empty() ? image_.tag : image_.digest;
   auto text = read_manifest(wanted);
-  if (!text && text.error().code == kNoTls && is_on_loopback(image_.registry)) {
+  if (!text && text.error().kind == ErrorKind::kUnsupported && is_on_loopback(image_.registry)) {
     origin_ = concat("http://", image_.registry, "/");
     text = read_manifest(wanted);
   }
@@ -210,11 +210,11 @@ Result<> RemoteRepository::download(const Descriptor& wanted,
     auto got = get("blobs/" + wanted.digest, request);
     if (got) break;
     fruitless = have > had ? 0 : fruitless + 1;
-    if (got.error().code != kTransferBroken || fruitless == kMaxFruitlessTries ||
+    if (got.error().kind != ErrorKind::kUnavailable || fruitless == kMaxFruitlessTries ||
         tries == kMaxTries)
       return got;
   }
   return wanted.expect(have, concat(kDigestPrefix, sum.finish_hex()));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::image

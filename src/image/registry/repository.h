@@ -4,7 +4,7 @@
 #include "image/registry/http_client.h"
 #include "image/registry/logins.h"
 
-namespace redoubt {
+namespace redoubt::image {
 
 struct RegistryAccess {
   LoginSources logins;
@@ -44,4 +44,4 @@ class RemoteRepository {
   std::string authorization_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::image

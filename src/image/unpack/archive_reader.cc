@@ -3,7 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 
-namespace redoubt {
+namespace redoubt::image {
 namespace {
 
 std::string text_of(const char* text) {
@@ -22,7 +22,7 @@ ArchiveReader::~ArchiveReader() {
 Result<std::unique_ptr<ArchiveReader>> ArchiveReader::open(Format format, ByteSource source) {
   std::unique_ptr<ArchiveReader> reader(new ArchiveReader(std::move(source)));
   archive* handle = reader->archive_;
-  if (handle == nullptr) return fail_with_code(ENOMEM, "cannot read an archive");
+  if (handle == nullptr) return fail_with_errno(ENOMEM, "cannot read an archive");
   archive_read_support_format_empty(handle);
   if (format == Format::kTar) {
     archive_read_support_format_tar(handle);
@@ -88,4 +88,4 @@ Result<FilePiece> ArchiveReader::next_piece() {
   return FilePiece{{static_cast<const char*>(bytes), size}, static_cast<uint64_t>(offset)};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::image

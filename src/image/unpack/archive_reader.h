@@ -8,7 +8,7 @@
 
 struct archive;
 
-namespace redoubt {
+namespace redoubt::image {
 
 // libarchive, for reading only: it is never asked to write a file.
 class ArchiveReader {
@@ -36,4 +36,4 @@ class ArchiveReader {
   archive* archive_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::image

@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 
-namespace redoubt {
+namespace redoubt::image {
 namespace {
 
 constexpr uint64_t kLookEvery = 4 * kMiB;
@@ -34,4 +34,4 @@ Result<> UnpackBudget::spend(uint64_t bytes) {
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::image

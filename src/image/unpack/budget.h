@@ -2,7 +2,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::image {
 
 constexpr uint64_t kDefaultImageBytes = uint64_t{32} << 30;
 
@@ -26,4 +26,4 @@ class UnpackBudget {
   uint64_t next_look_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::image

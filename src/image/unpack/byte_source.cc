@@ -8,7 +8,7 @@
 #include "image/unpack/archive_reader.h"
 #include "net/content_decoder.h"
 
-namespace redoubt {
+namespace redoubt::image {
 namespace {
 
 using namespace std::string_view_literals;
@@ -18,7 +18,7 @@ constexpr size_t kLongestMagic = 10;
 // libarchive does not check gzip's checksum, and zlib does.
 Result<ByteSource> gunzip(ByteSource source) {
   return [source = std::move(source), input = std::string_view(),
-          decoder = std::shared_ptr(TRY(ContentDecoder::create({"gzip"}))),
+          decoder = std::shared_ptr(TRY(net::ContentDecoder::create({"gzip"}))),
           is_padded = false]() mutable -> Result<std::string_view> {
     while (true) {
       // tar fills its last block with zeros where it writes to a device or a pipe.
@@ -78,4 +78,4 @@ Result<> drain(const ByteSource& source) {
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::image

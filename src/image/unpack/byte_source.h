@@ -5,7 +5,7 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::image {
 
 // Gives the next piece of a stream, which is valid until the next call and empty at the end.
 using ByteSource = std::function<Result<std::string_view>()>;
@@ -18,4 +18,4 @@ Result<ByteSource> decompress(ByteSource source);
 
 Result<> drain(const ByteSource& source);
 
-}  // namespace redoubt
+}  // namespace redoubt::image

@@ -8,7 +8,7 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::image {
 
 // One member of a layer, as its archive describes it.
 struct LayerEntry {
@@ -35,4 +35,4 @@ struct FilePiece {
 };
 using FileContent = std::function<Result<FilePiece>()>;
 
-}  // namespace redoubt
+}  // namespace redoubt::image

@@ -9,7 +9,7 @@
 #include "base/path.h"
 #include "image/rooted_path.h"
 
-namespace redoubt {
+namespace redoubt::image {
 namespace {
 
 using Kind = LayerEntry::Kind;
@@ -74,7 +74,7 @@ void LayerWriter::leave() {
 
 Result<Directory> LayerWriter::make_directories(const std::string& path) {
   auto existing = root_.subdirectory(path);
-  if (existing || existing.error().code != ENOENT) return existing;
+  if (existing || !existing.error().is_not_found()) return existing;
   TRY(budget_.spend_entry());
   const Directory parent = TRY(make_directories(parent_path(path)));
   Directory made = TRY(parent.make_subdirectory(base_name(path)));
@@ -179,4 +179,4 @@ Result<> LayerWriter::remove_lower(const Directory& parent, const std::string& p
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::image

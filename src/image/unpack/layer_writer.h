@@ -7,7 +7,7 @@
 #include "image/unpack/budget.h"
 #include "image/unpack/entry.h"
 
-namespace redoubt {
+namespace redoubt::image {
 
 // Lays one hostile layer over a tree. Links on the way to an entry are followed as they would be
 // inside, by resolve_in_root; the kernel is never asked to follow one. Everything belongs to the
@@ -51,4 +51,4 @@ class LayerWriter {
   Paths left_out_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::image

@@ -11,7 +11,7 @@
 #include "image/unpack/archive_reader.h"
 #include "image/unpack/layer_writer.h"
 
-namespace redoubt {
+namespace redoubt::image {
 namespace {
 
 using Kind = LayerEntry::Kind;
@@ -113,4 +113,4 @@ Result<std::string> unpack_directory(const Directory& source, const Directory& r
   return copier.digest();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::image

@@ -4,7 +4,7 @@
 #include "image/unpack/budget.h"
 #include "image/unpack/byte_source.h"
 
-namespace redoubt {
+namespace redoubt::image {
 
 // Lays a tar archive, compressed or not, over a tree. Gives the digest of the decompressed archive.
 // `on_progress` is called often even while nothing new is read, and an error of its ends the work.
@@ -15,4 +15,4 @@ Result<std::string> unpack_archive(ByteSource source, const Directory& root, Unp
 Result<std::string> unpack_directory(const Directory& source, const Directory& root,
                                      UnpackBudget& budget, const Progress& progress);
 
-}  // namespace redoubt
+}  // namespace redoubt::image

@@ -8,7 +8,7 @@
 #include "base/json_nesting.h"
 #include "base/unicode.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 namespace {
 
 // JsonValue::parse takes 100 levels, and the record itself is one of them.
@@ -33,4 +33,4 @@ std::string as_journal_value(std::string_view json) {
   return is_safe ? std::string(json) : json_string(json);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace redoubt {
+namespace redoubt::journal {
 namespace {
 
 using namespace gateway_protocol;
@@ -56,4 +56,4 @@ Result<ModelRecord> model_record(const ModelEvent& event) {
   return fail("an event of a model is malformed");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "ipc/gateway_records.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 
 struct ModelRecord {
   std::string_view type;
@@ -13,4 +13,4 @@ struct ModelRecord {
 // Fails on anything that a sound gateway would not send.
 Result<ModelRecord> model_record(const gateway_protocol::ModelEvent& event);
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

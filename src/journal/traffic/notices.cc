@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-namespace redoubt {
+namespace redoubt::journal {
 
 void Notices::Examples::add(const std::string& example) {
   constexpr size_t kMostExamples = 5;
@@ -61,4 +61,4 @@ std::vector<Error> Notices::all() const {
   return notices;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

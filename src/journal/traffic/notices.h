@@ -5,7 +5,7 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 
 // What failed in a run for a reason that only redoubt knows, for its summary. None is a refusal.
 // The journal has every case; this keeps the first few of each kind.
@@ -34,4 +34,4 @@ class Notices {
   bool was_killed_by_filter_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

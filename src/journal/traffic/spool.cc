@@ -9,7 +9,7 @@
 #include "ipc/gateway_records.h"
 
 // Two locks tell who is alive: the supervisor holds a flock, and the gateway an OFD lock.
-namespace redoubt {
+namespace redoubt::journal {
 namespace {
 
 constexpr const char* kSpoolFolder = "spools";
@@ -70,7 +70,7 @@ Result<std::optional<Spool>> Spool::open_abandoned(const Directory& state, const
   spool.path_ = concat(kSpoolFolder, "/", id);
   if (!state.has(spool.path_)) return std::nullopt;
   auto opened = state.open_file(spool.path_, O_RDWR);
-  if (!opened && opened.error().code == ENOENT) return std::nullopt;
+  if (!opened && opened.error().is_not_found()) return std::nullopt;
   spool.file_ = TRY(std::move(opened));
   const int file = spool.file_.get();
   const auto size = static_cast<uint64_t>(TRY(file_status(file)).st_size);
@@ -116,7 +116,7 @@ Result<> Spool::mark_read(uint64_t offset) {
 }
 
 // Only as far as the file reaches now, or a busy gateway could keep the caller here.
-Result<> Spool::read(const std::function<Result<>(const std::vector<Frame>&)>& take) {
+Result<> Spool::read(const std::function<Result<>(const std::vector<ipc::Frame>&)>& take) {
   const auto end = static_cast<uint64_t>(TRY(file_status(file_.get())).st_size);
   if (end > offset_ + kLargestBacklog) return fail("it is far ahead of the journal");
   while (offset_ < end) {
@@ -127,7 +127,7 @@ Result<> Spool::read(const std::function<Result<>(const std::vector<Frame>&)>& t
     if (count == 0) break;
     frames_.add(std::string_view(bytes).substr(0, count));
     offset_ += count;
-    std::vector<Frame> whole;
+    std::vector<ipc::Frame> whole;
     while (auto frame = TRY(frames_.next())) whole.push_back(std::move(*frame));
     if (whole.empty()) continue;
     TRY(take(whole));
@@ -136,4 +136,4 @@ Result<> Spool::read(const std::function<Result<>(const std::vector<Frame>&)>& t
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

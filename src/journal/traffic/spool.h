@@ -5,7 +5,7 @@
 #include "base/directory.h"
 #include "ipc/message.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 
 // The file that a gateway appends its records to, before it acts on them. The supervisor moves them
 // to the journal, and removes the file at the end. After a crash, collect_spool does.
@@ -22,7 +22,7 @@ class Spool {
 
   // Gives `take` the records that have been added, some at a time. They count as read once it has
   // succeeded. The error has no code where the spool is malformed.
-  Result<> read(const std::function<Result<>(const std::vector<Frame>&)>& take);
+  Result<> read(const std::function<Result<>(const std::vector<ipc::Frame>&)>& take);
   uint64_t bytes_read() const;
   Result<> remove(const Directory& state) const { return state.remove(path_); }
 
@@ -33,9 +33,9 @@ class Spool {
   std::string path_;
   Fd file_;
   Fd writing_end_;
-  FrameBuffer frames_;
+  ipc::FrameBuffer frames_;
   uint64_t offset_ = 0;  // of the next byte for frames_
   uint64_t freed_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

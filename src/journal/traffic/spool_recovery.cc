@@ -6,7 +6,7 @@
 #include "journal/traffic/traffic_log.h"
 #include "journal/writer.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 namespace {
 
 Result<> recover_records(Spool& spool, JournalWriter& journal) {
@@ -17,13 +17,13 @@ Result<> recover_records(Spool& spool, JournalWriter& journal) {
     entries.push_back({std::string(type), std::move(fields)});
   });
   Result<> written;
-  Result<> read = spool.read([&](const std::vector<Frame>& frames) {
+  Result<> read = spool.read([&](const std::vector<ipc::Frame>& frames) {
     Result<> understood = log.note_all(frames);
     if (!entries.empty()) written = journal.append(std::exchange(entries, {}));
     return written ? understood : written;
   });
   if (!written || read) return written;
-  if (read.error().code != 0) return read;
+  if (read.error().errno_value != 0) return read;
   JsonObject fields;
   fields.text("reason", "the rest of its spool is damaged: " + read.error().message);
   return journal.append("gateway.failure", fields.flag("recovered", true));
@@ -50,4 +50,4 @@ void collect_spools(const Directory& state) {
   for (const std::string& id : Spool::ids(state)) collect_spool(state, id);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

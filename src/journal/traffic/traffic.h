@@ -6,7 +6,7 @@
 
 #include "journal/traffic/notices.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 
 // What a run asked of the network, for its summary.
 struct Traffic {
@@ -22,4 +22,4 @@ struct Traffic {
   Notices notices;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

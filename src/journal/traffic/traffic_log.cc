@@ -6,7 +6,7 @@
 #include "journal/traffic/model_records.h"
 #include "policy/policy.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 namespace {
 
 using namespace gateway_protocol;
@@ -30,7 +30,7 @@ JsonObject identify(const auto& flow, std::string_view target) {
 
 bool is_within_limits(const FlowJudged& flow) {
   constexpr size_t kLargestText = 4 * kMiB;
-  return flow.tool_calls.size() <= kMaxToolCalls && flow.text_size() <= kLargestText;
+  return flow.tool_calls.size() <= net::kMaxToolCalls && flow.text_size() <= kLargestText;
 }
 
 void add_particulars(JsonObject& fields, const FlowJudged& flow) {
@@ -45,33 +45,33 @@ void add_particulars(JsonObject& fields, const FlowJudged& flow) {
 
 }  // namespace
 
-Result<> TrafficLog::note_all(const std::vector<Frame>& frames) {
-  for (const Frame& frame : frames) TRY(note_frame(frame));
+Result<> TrafficLog::note_all(const std::vector<ipc::Frame>& frames) {
+  for (const ipc::Frame& frame : frames) TRY(note_frame(frame));
   return {};
 }
 
-Result<> TrafficLog::note_frame(const Frame& frame) {
+Result<> TrafficLog::note_frame(const ipc::Frame& frame) {
   switch (frame.type) {
     case BatchBegun::kType:
-      batch_time_ns_ = TRY(decode<BatchBegun>(frame)).time_ns;
+      batch_time_ns_ = TRY(ipc::decode<BatchBegun>(frame)).time_ns;
       return {};
     case NameQueried::kType:
-      note(TRY(decode<NameQueried>(frame)));
+      note(TRY(ipc::decode<NameQueried>(frame)));
       return {};
     case QueryUnserved::kType:
-      note(TRY(decode<QueryUnserved>(frame)));
+      note(TRY(ipc::decode<QueryUnserved>(frame)));
       return {};
     case FlowJudged::kType: {
-      const FlowJudged flow = TRY(decode<FlowJudged>(frame));
+      const FlowJudged flow = TRY(ipc::decode<FlowJudged>(frame));
       if (!is_within_limits(flow)) return fail("a verdict's record is too large");
       note(flow);
       return {};
     }
     case FlowEnded::kType:
-      note(TRY(decode<FlowEnded>(frame)));
+      note(TRY(ipc::decode<FlowEnded>(frame)));
       return {};
     default: {
-      ModelRecord made = TRY(model_record(TRY(decode<ModelEvent>(frame))));
+      ModelRecord made = TRY(model_record(TRY(ipc::decode<ModelEvent>(frame))));
       sink_(made.type, std::move(made.fields), true);
       return {};
     }
@@ -92,7 +92,7 @@ void TrafficLog::note(const QueryUnserved& query) {
 }
 
 void TrafficLog::note_tool_calls(const FlowJudged& flow, const std::string& reason) {
-  for (const ToolCall& call : flow.tool_calls) {
+  for (const net::ToolCall& call : flow.tool_calls) {
     // Nothing says that an unreadable body was a call at all, unless a rule made something of it.
     if (call.name.empty() && flow.is_allowed() && flow.approval.empty()) continue;
     JsonObject fields;
@@ -142,7 +142,7 @@ void TrafficLog::note(const FlowEnded& outcome) {
   if (!outcome.error.empty()) fields.text("error", clipped(outcome.error));
   if (outcome.lacks_certificate) {
     fields.flag("client_certificate_requested", true);
-    traffic_.notices.note_certificate_request(Endpoint{outcome.host, outcome.port}.str(),
+    traffic_.notices.note_certificate_request(policy::Endpoint{outcome.host, outcome.port}.str(),
                                               outcome.error.empty() ? outcome.status : 0);
   }
   sink_("net.response", std::move(fields.number("id", static_cast<int64_t>(outcome.id))), true);
@@ -152,4 +152,4 @@ void TrafficLog::note(const FlowEnded& outcome) {
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

@@ -6,7 +6,7 @@
 #include "ipc/gateway_records.h"
 #include "journal/traffic/traffic.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 
 // Turns the gateway's records into the journal's, and counts them for the summary. The gateway
 // chooses only values: every type and key is written here.
@@ -17,7 +17,7 @@ class TrafficLog {
   explicit TrafficLog(Sink sink) : sink_(std::move(sink)) {}
 
   // Stops at anything that a sound gateway would not write.
-  Result<> note_all(const std::vector<Frame>& frames);
+  Result<> note_all(const std::vector<ipc::Frame>& frames);
   void note(const gateway_protocol::FlowJudged& flow);
 
   const Traffic& traffic() const { return traffic_; }
@@ -26,7 +26,7 @@ class TrafficLog {
   Strings take_rejected_secrets() { return std::exchange(rejected_secrets_, {}); }
 
  private:
-  Result<> note_frame(const Frame& frame);
+  Result<> note_frame(const ipc::Frame& frame);
   void note(const gateway_protocol::NameQueried& name);
   void note(const gateway_protocol::QueryUnserved& query);
   void note(const gateway_protocol::FlowEnded& outcome);
@@ -39,4 +39,4 @@ class TrafficLog {
   Strings rejected_secrets_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::journal

@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "policy/catalogue/tables.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 using namespace catalogue;
@@ -50,13 +50,13 @@ bool all_fit(std::string_view patterns, const Strings& paths) {
   return std::ranges::all_of(paths, [&](const auto& path) { return matches_any(patterns, path); });
 }
 
-bool is_for(const KnownCall& call, const HostName& host, const std::string& method) {
+bool is_for(const KnownCall& call, const net::HostName& host, const std::string& method) {
   // Every request is held against every row, and most are for other methods.
   const bool may_fit = has_text(call.methods, method) || contains(call.methods, '*');
   return may_fit && matches_any(call.methods, method) && matches_any(call.hosts, host.str());
 }
 
-std::string look_up(std::span<const KnownCall> calls, const HostName& host,
+std::string look_up(std::span<const KnownCall> calls, const net::HostName& host,
                     const std::string& method, const Strings& paths) {
   for (const KnownCall& call : calls) {
     if (is_for(call, host, method) && any_fits(call.paths, paths)) return std::string(call.what);
@@ -66,7 +66,7 @@ std::string look_up(std::span<const KnownCall> calls, const HostName& host,
 
 // As api.github.com would have them: without the prefix of GitHub Enterprise or Gitea, and with a
 // repository named by two segments and not by its number.
-Strings forge_paths(const HostName& host, const Strings& paths) {
+Strings forge_paths(const net::HostName& host, const Strings& paths) {
   constexpr std::string_view kByNumber = "/repositories/";
   constexpr size_t kPrefixSize = std::string_view("/api/v3").size();
   Strings found;
@@ -101,19 +101,19 @@ bool is_plain_read(const std::string& method) {
 }
 
 std::string irreversible_at_aws(const HttpRequest& request, const std::string& method) {
-  const RequestFacts& facts = request.facts;
+  const net::RequestFacts& facts = request.facts;
   Strings actions = facts.aws_actions;
   if (facts.aws_service == "s3") {
     if (is_plain_read(method)) return {};
     // It names what is done by a parameter without a value, as in "?delete".
     const std::string target = request.target.str();
-    for (const Parameter& parameter : parse_query(cut(target, '?').after))
+    for (const net::Parameter& parameter : net::parse_query(cut(target, '?').after))
       actions.push_back(parameter.name);
   } else if (is_aws_call(request) && actions.empty() && !is_plain_read(method)) {
     return "an AWS call that names no action";
   } else if (!facts.aws_service.empty() && !is_aws_call(request) && !is_plain_read(method)) {
     // As in POST /v1/terminatejob.
-    actions.push_back(base_name(loosened(decode_escapes(request.target.path()))));
+    actions.push_back(base_name(loosened(net::decode_escapes(request.target.path()))));
   }
   std::erase_if(actions, [&](const std::string& action) {
     return is_listed(reading_aws_actions(), facts.aws_service, action) ||
@@ -123,7 +123,7 @@ std::string irreversible_at_aws(const HttpRequest& request, const std::string& m
                          : concat("the AWS action ", facts.aws_service, ":", join(actions, ","));
 }
 
-std::string issued_by_aws(const RequestFacts& facts) {
+std::string issued_by_aws(const net::RequestFacts& facts) {
   const std::string& service = facts.aws_service;
   if (facts.aws_actions.empty() && (service == "sts" || service == "iam"))
     return "whatever an unnamed AWS action gives";
@@ -134,7 +134,8 @@ std::string issued_by_aws(const RequestFacts& facts) {
   return {};
 }
 
-bool is_in_reading_table(const HostName& host, const std::string& method, const Strings& readings) {
+bool is_in_reading_table(const net::HostName& host, const std::string& method,
+                         const Strings& readings) {
   return std::ranges::any_of(reading_calls(), [&](const KnownCall& call) {
     return is_for(call, host, method) && all_fit(call.paths, readings);
   });
@@ -161,7 +162,7 @@ Effect irreversible_effect(const HttpRequest& request, const std::string& method
 
 bool is_read(const HttpRequest& request, const std::string& method, const Strings& readings) {
   if (is_plain_read(method) || is_in_reading_table(request.host, method, readings)) return true;
-  const RequestFacts& facts = request.facts;
+  const net::RequestFacts& facts = request.facts;
   if (method != "POST") return false;
   if (is_aws_call(request) && facts.aws_key_is_brokered) {
     return !facts.aws_actions.empty() &&
@@ -181,7 +182,7 @@ std::string issued_credential(const HttpRequest& request, const std::string& met
                         : issued;
 }
 
-bool is_model_host(const HostName& host) {
+bool is_model_host(const net::HostName& host) {
   return matches_any(kModelHosts, host.str());
 }
 
@@ -189,7 +190,7 @@ bool is_model_upload(const Strings& readings) {
   return all_fit(kModelUploads, readings);
 }
 
-bool is_known_graphql(const HostName& host, const Strings& readings) {
+bool is_known_graphql(const net::HostName& host, const Strings& readings) {
   if (matches_any(kGitHub, host.str()))
     return any_fits("/graphql /api/graphql", loose_readings(readings));
   return matches_any(kForgeHosts, host.str()) && any_fits("/api/graphql", loose_readings(readings));
@@ -207,4 +208,4 @@ bool is_git_push(const std::string& method, const Strings& readings) {
   return method == "POST" && any_fits("/**/git-receive-pack", loose_readings(readings));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -4,7 +4,7 @@
 
 // What redoubt knows of well-known APIs. `method` is one that the server may take the request for,
 // and `readings` are the paths that it may.
-namespace redoubt {
+namespace redoubt::policy {
 
 struct Effect {
   std::string what;  // empty where there is none
@@ -23,10 +23,10 @@ bool is_read(const HttpRequest& request, const std::string& method, const String
 std::string issued_credential(const HttpRequest& request, const std::string& method,
                               const Strings& readings);
 
-bool is_model_host(const HostName& host);
+bool is_model_host(const net::HostName& host);
 // Such a body is a file or a sound, and holds no instruction to the provider.
 bool is_model_upload(const Strings& readings);
-bool is_known_graphql(const HostName& host, const Strings& readings);
+bool is_known_graphql(const net::HostName& host, const Strings& readings);
 bool is_git_fetch(const std::string& method, const Strings& readings);
 bool is_git_push(const std::string& method, const Strings& readings);
 // No server can take it for anything else.
@@ -35,4 +35,4 @@ bool is_only_git_push(const std::string& method, const Strings& readings);
 // For a restriction, which has to hold at servers that ignore case or a final slash.
 bool loosely_matches(std::string_view pattern, std::string_view path);
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -1,6 +1,6 @@
 #include "policy/catalogue/tables.h"
 
-namespace redoubt::catalogue {
+namespace redoubt::policy::catalogue {
 namespace {
 
 constexpr std::string_view kAny = "*";
@@ -182,4 +182,4 @@ std::span<const AwsActions> irreversible_aws_actions() {
   return kAwsActions;
 }
 
-}  // namespace redoubt::catalogue
+}  // namespace redoubt::policy::catalogue

@@ -1,6 +1,6 @@
 #include "policy/catalogue/tables.h"
 
-namespace redoubt::catalogue {
+namespace redoubt::policy::catalogue {
 namespace {
 
 constexpr KnownCall kIssuingCalls[] = {
@@ -77,4 +77,4 @@ std::span<const AwsActions> issuing_aws_actions() {
   return kIssuingAwsActions;
 }
 
-}  // namespace redoubt::catalogue
+}  // namespace redoubt::policy::catalogue

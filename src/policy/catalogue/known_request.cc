@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace redoubt {
+namespace redoubt::policy {
 
 KnownRequest::KnownRequest(const std::vector<ServiceEndpoint>& endpoints,
                            const HttpRequest& request, std::string method, const Strings& readings)
@@ -11,7 +11,7 @@ KnownRequest::KnownRequest(const std::vector<ServiceEndpoint>& endpoints,
     if (endpoint.is_usual() || endpoint.server != Endpoint{request.host.str(), request.port})
       continue;
     AtProvider same{request, readings};
-    same.request.host = HostName::parse(endpoint.provider_host).value();
+    same.request.host = net::HostName::parse(endpoint.provider_host).value();
     for (std::string& path : same.readings) {
       if (lower_case(path).starts_with(lower_case(endpoint.prefix) + "/"))
         path.replace(0, endpoint.prefix.size(), endpoint.provider_prefix);
@@ -29,18 +29,18 @@ Effect KnownRequest::effect() const {
 }
 
 bool KnownRequest::is_read() const {
-  return redoubt::is_read(request_, method_, readings_) ||
+  return policy::is_read(request_, method_, readings_) ||
          std::ranges::any_of(at_providers_, [&](const AtProvider& same) {
-           return redoubt::is_read(same.request, method_, same.readings);
+           return policy::is_read(same.request, method_, same.readings);
          });
 }
 
 std::string KnownRequest::issued_credential() const {
   for (const AtProvider& same : at_providers_) {
-    std::string issued = redoubt::issued_credential(same.request, method_, same.readings);
+    std::string issued = policy::issued_credential(same.request, method_, same.readings);
     if (!issued.empty()) return issued;
   }
-  return redoubt::issued_credential(request_, method_, readings_);
+  return policy::issued_credential(request_, method_, readings_);
 }
 
 bool KnownRequest::is_for_model_host() const {
@@ -51,10 +51,9 @@ bool KnownRequest::is_for_model_host() const {
 }
 
 bool KnownRequest::is_model_upload() const {
-  if (at_providers_.empty()) return redoubt::is_model_upload(readings_);
-  return std::ranges::any_of(at_providers_, [](const AtProvider& same) {
-    return redoubt::is_model_upload(same.readings);
-  });
+  if (at_providers_.empty()) return policy::is_model_upload(readings_);
+  return std::ranges::any_of(
+      at_providers_, [](const AtProvider& same) { return policy::is_model_upload(same.readings); });
 }
 
 bool KnownRequest::is_graphql() const {
@@ -64,4 +63,4 @@ bool KnownRequest::is_graphql() const {
          });
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -3,7 +3,7 @@
 #include "policy/catalogue/catalogue.h"
 #include "policy/policy.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 
 // What the catalogue knows of one request. At an endpoint that serves a provider's API in its
 // place, that includes all that it knows of the same request at the provider.
@@ -31,4 +31,4 @@ class KnownRequest {
   std::vector<AtProvider> at_providers_;  // one server may stand for several
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -1,6 +1,6 @@
 #include "policy/catalogue/tables.h"
 
-namespace redoubt::catalogue {
+namespace redoubt::policy::catalogue {
 namespace {
 
 // These widen what passes unasked, so no path begins with a wildcard, and case counts.
@@ -50,4 +50,4 @@ std::span<const AwsActions> reading_aws_actions() {
   return kReadingAwsActions;
 }
 
-}  // namespace redoubt::catalogue
+}  // namespace redoubt::policy::catalogue

@@ -5,7 +5,7 @@
 
 // The catalogue's data. A column lists alternatives, and hosts and paths are patterns. Paths are in
 // lower case, since a restriction ignores case.
-namespace redoubt::catalogue {
+namespace redoubt::policy::catalogue {
 
 struct KnownCall {
   std::string_view hosts;
@@ -39,4 +39,4 @@ std::span<const AwsActions> reading_aws_actions();
 std::span<const KnownCall> issuing_calls();
 std::span<const AwsActions> issuing_aws_actions();
 
-}  // namespace redoubt::catalogue
+}  // namespace redoubt::policy::catalogue

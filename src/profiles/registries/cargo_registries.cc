@@ -1,7 +1,7 @@
 #include "base/file.h"
 #include "profiles/registries/registries.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 constexpr const char* kCargoSettings = ".cargo/config.toml";
@@ -38,7 +38,7 @@ class CargoFitter {
 
   void add_registries() {
     Strings done;
-    for (const Setting& registry : settings_["registries"].items) {
+    for (const rootfs::Setting& registry : settings_["registries"].items) {
       const std::string variable = cargo_variable(registry.key, "INDEX");
       if (!registry["index"].exists() || !registries_.variable(variable).empty()) continue;
       done.push_back(variable);
@@ -55,7 +55,7 @@ class CargoFitter {
       done.push_back(name);
       registries_.profile().set_variables[name] = add(name_of(name), url, variable_source(name));
     }
-    for (const Setting& registry : credentials_["registries"].items) {
+    for (const rootfs::Setting& registry : credentials_["registries"].items) {
       if (contains(done, cargo_variable(registry.key, "INDEX"))) continue;
       registries_.note_left_out(concat("Cargo's token for ", registry.key),
                                 "name its index in " + registries_.user().shown(settings_path_));
@@ -64,9 +64,9 @@ class CargoFitter {
 
   // A directory is copied as it is named, so that Cargo stops and does not turn to crates.io.
   void add_sources() {
-    for (const Setting& source : settings_["source"].items) {
-      Setting& copy = inside_.table("source").table(source.key);
-      for (const Setting& member : source.items) {
+    for (const rootfs::Setting& source : settings_["source"].items) {
+      rootfs::Setting& copy = inside_.table("source").table(source.key);
+      for (const rootfs::Setting& member : source.items) {
         const std::string& value = member.value;
         copy.set_text(member.key, member.key == "registry"
                                       ? add({}, value, file_source(settings_path_))
@@ -86,18 +86,18 @@ class CargoFitter {
       // Without a provider, Cargo refuses a registry that needs a token to read.
       inside_.table("registry")
           .set("global-credential-providers",
-               {.type = Setting::Type::kList,
-                .items = {{.type = Setting::Type::kText, .value = "cargo:token"}}});
-      files[kCargoCredentials] = format_settings(kCargoCredentials, tokens_);
+               {.type = rootfs::Setting::Type::kList,
+                .items = {{.type = rootfs::Setting::Type::kText, .value = "cargo:token"}}});
+      files[kCargoCredentials] = rootfs::format_settings(kCargoCredentials, tokens_);
     }
-    if (inside_.exists()) files[kCargoSettings] = format_settings(kCargoSettings, inside_);
+    if (inside_.exists()) files[kCargoSettings] = rootfs::format_settings(kCargoSettings, inside_);
   }
 
  private:
   // A variable does not tell "-" from "_", and the files do.
   std::string name_of(const std::string& variable) const {
-    for (const Setting* file : {&credentials_, &settings_}) {
-      for (const Setting& registry : (*file)["registries"].items) {
+    for (const rootfs::Setting* file : {&credentials_, &settings_}) {
+      for (const rootfs::Setting& registry : (*file)["registries"].items) {
         if (cargo_variable(registry.key, "INDEX") == variable) return registry.key;
       }
     }
@@ -125,7 +125,8 @@ class CargoFitter {
   }
 
   // Returns the index's URL for the inside.
-  std::string add(const std::string& name, const std::string& index, const SecretSource& source) {
+  std::string add(const std::string& name, const std::string& index,
+                  const policy::SecretSource& source) {
     if (!index.starts_with(kSparse)) {
       std::string url = split_login(index).url;
       registries_.user().notice(concat("Cargo's git index ", url, " gets no rule and no token; ",
@@ -146,10 +147,10 @@ class CargoFitter {
   Registries& registries_;
   std::string settings_path_;
   std::string credentials_path_;
-  Setting settings_;
-  Setting credentials_;
-  Setting inside_;
-  Setting tokens_;
+  rootfs::Setting settings_;
+  rootfs::Setting credentials_;
+  rootfs::Setting inside_;
+  rootfs::Setting tokens_;
 };
 
 }  // namespace
@@ -164,4 +165,4 @@ Result<> fit_cargo_registries(Registries& registries) {
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

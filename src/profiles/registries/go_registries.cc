@@ -1,7 +1,7 @@
 #include "profiles/registries/netrc.h"
 #include "secrets/fields.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 constexpr const char* kGoSettings = ".config/go/env";
@@ -10,7 +10,7 @@ constexpr const char* kGoPrivacyKeys[] = {"GOPRIVATE", "GONOPROXY", "GONOSUMDB",
 
 // Its entries are parted by "," or "|", which say when the next one is tried.
 std::string go_proxies_inside(Registries& registries, std::string_view list,
-                              const SecretSource& source, const UserFile& netrc) {
+                              const policy::SecretSource& source, const UserFile& netrc) {
   std::string inside;
   while (!list.empty()) {
     const size_t end = std::min(list.find_first_of(",|"), list.size());
@@ -29,21 +29,21 @@ std::string go_proxies_inside(Registries& registries, std::string_view list,
 
 Result<> fit_go_registries(Registries& registries) {
   if (registries.is_written_by_policy(kGoSettings)) return {};
-  const Host& host = registries.user().host;
+  const store::Host& host = registries.user().host;
   const UserFile file = TRY(registries.read(registries.path_from(
       "GOENV", host.directory_from("XDG_CONFIG_HOME", ".config") + "/go/env")));
   const auto value_of = [&](const std::string& key) {
     const std::string value = registries.variable(key);
-    return value.empty() ? read_field(file.text, key).value_or("") : value;
+    return value.empty() ? secrets::read_field(file.text, key).value_or("") : value;
   };
   std::string text;
   for (const char* key : kGoPrivacyKeys) {
     if (!value_of(key).empty()) text += concat(key, "=", value_of(key), "\n");
   }
   if (const std::string proxies = value_of("GOPROXY"); !proxies.empty()) {
-    const SecretSource source = registries.variable("GOPROXY").empty()
-                                    ? file_source(file.path, "GOPROXY")
-                                    : variable_source("GOPROXY");
+    const policy::SecretSource source = registries.variable("GOPROXY").empty()
+                                            ? file_source(file.path, "GOPROXY")
+                                            : variable_source("GOPROXY");
     text += concat(
         "GOPROXY=", go_proxies_inside(registries, proxies, source, TRY(read_netrc(registries))),
         "\n");
@@ -52,4 +52,4 @@ Result<> fit_go_registries(Registries& registries) {
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "profiles/registries/registries.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 using Xml = boost::property_tree::ptree;
@@ -99,7 +99,7 @@ class MavenFitter {
                       {"id", "name", "layout", "releases", "snapshots", "mirrorOf",
                        "mirrorOfLayouts", "blocked"});
     const std::string id = xml_text(repository, "id");
-    SecretSource source = file_source(path_, id);
+    policy::SecretSource source = file_source(path_, id);
     std::string url = expand(xml_text(repository, "url"), properties, source);
     // The usual way to enable snapshots names a host that a mirror then replaces.
     const bool is_dummy = url == "http://central" || xml_text(repository, "blocked") == "true";
@@ -115,7 +115,8 @@ class MavenFitter {
   }
 
   // A reference that has no value stays as it is.
-  std::string expand(std::string_view text, const Xml& properties, SecretSource& source) const {
+  std::string expand(std::string_view text, const Xml& properties,
+                     policy::SecretSource& source) const {
     std::string out;
     for (size_t at = 0; (at = text.find("${")) != std::string_view::npos;) {
       const Halves reference = cut(text.substr(at + 2), '}');
@@ -153,7 +154,7 @@ class MavenFitter {
     RegistryLogin login{.source = file_source(path_, xml_text(server, "id"))};
     const Xml& header = xml_child(server, "configuration.httpHeaders.property");
     if (header.empty() || !xml_text(server, "password").empty()) {
-      SecretSource unused;
+      policy::SecretSource unused;
       login.user = expand(xml_text(server, "username"), {}, unused);
       login.password = expand(xml_text(server, "password"), {}, login.source);
       return login;
@@ -208,4 +209,4 @@ Result<> fit_maven_registries(Registries& registries) {
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -1,6 +1,6 @@
 #include "profiles/registries/netrc.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 // Takes a word from the text, with Python's quotes and backslashes.
@@ -43,7 +43,7 @@ Result<UserFile> read_netrc(const Registries& registries) {
 }
 
 RegistryLogin netrc_login(const UserFile& netrc, const std::string& url) {
-  const auto parsed = parse_url(split_login(url).url);
+  const auto parsed = net::parse_url(split_login(url).url);
   if (!parsed) return {};
   const std::string& host = parsed->authority.host;
   const Strings words = netrc_words(netrc.text);
@@ -59,4 +59,4 @@ RegistryLogin netrc_login(const UserFile& netrc, const std::string& url) {
   return login;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "profiles/registries/registries.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 constexpr const char* kNpmrc = ".npmrc";
@@ -31,8 +31,8 @@ constexpr std::string_view kCopiedNpmSettings[] = {"always-auth",
 
 struct NpmSetting {
   std::string value;
-  SecretSource source;  // the variable that it refers to, else its file
-  std::string unset;    // a variable that it refers to, and that has no value
+  policy::SecretSource source;  // the variable that it refers to, else its file
+  std::string unset;            // a variable that it refers to, and that has no value
 };
 using NpmSettings = std::map<std::string, NpmSetting>;
 
@@ -52,7 +52,8 @@ std::string npmrc_word(std::string_view text) {
 }
 
 // npm has ${NAME} and ${NAME?}, and pnpm has ${NAME-default} and ${NAME:-default}.
-NpmSetting expand_npm_variables(const UserSetup& user, std::string_view text, SecretSource source) {
+NpmSetting expand_npm_variables(const UserSetup& user, std::string_view text,
+                                policy::SecretSource source) {
   NpmSetting setting{.source = std::move(source)};
   for (size_t at = 0; (at = text.find("${")) != std::string_view::npos;) {
     const Halves reference = cut(text.substr(at + 2), '}');
@@ -180,7 +181,7 @@ class NpmFitter {
     write_login(key, inside);
   }
 
-  SecretSource source_of_key(const std::string& key) const {
+  policy::SecretSource source_of_key(const std::string& key) const {
     return all_.lower_bound(key)->second.source;
   }
 
@@ -245,7 +246,7 @@ Result<> note_unread_npm_files(const Registries& registries, const std::string& 
 
 Result<> fit_npm_registries(Registries& registries) {
   if (registries.is_written_by_policy(kNpmrc)) return {};
-  const Host& host = registries.user().host;
+  const store::Host& host = registries.user().host;
   const std::string pnpm = registries.path_from(
       "PNPM_CONFIG_HOME", host.directory_from("XDG_CONFIG_HOME", ".config") + "/pnpm");
   const std::string npmrc = registries.path_from(
@@ -259,4 +260,4 @@ Result<> fit_npm_registries(Registries& registries) {
   return note_unread_npm_files(registries, pnpm);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -5,7 +5,7 @@
 #include "net/key_shapes.h"
 #include "profiles/registries/netrc.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 constexpr const char* kPipSettings = ".config/pip/pip.conf";
@@ -84,7 +84,7 @@ class PythonFitter {
   }
 
   Result<> add_pip() {
-    const Host& host = user_.host;
+    const store::Host& host = user_.host;
     Strings paths = {host.home + "/.pip/pip.conf",
                      host.directory_from("XDG_CONFIG_HOME", ".config") + "/pip/pip.conf"};
     if (const std::string named = registries_.path_from("PIP_CONFIG_FILE", ""); file_status(named))
@@ -103,12 +103,12 @@ class PythonFitter {
     if (is_switched_on(user_.variable({"UV_NO_CONFIG"}).text)) return {};
     const std::string path = registries_.path_from(
         "UV_CONFIG_FILE", user_.host.directory_from("XDG_CONFIG_HOME", ".config") + "/uv/uv.toml");
-    const Setting settings = TRY(registries_.read_toml(path));
-    Setting inside = uv_table(settings, path);
-    if (Setting pip = uv_table(settings["pip"], path); pip.exists())
+    const rootfs::Setting settings = TRY(registries_.read_toml(path));
+    rootfs::Setting inside = uv_table(settings, path);
+    if (rootfs::Setting pip = uv_table(settings["pip"], path); pip.exists())
       inside.set("pip", std::move(pip));
     if (inside.exists())
-      registries_.profile().home_files[kUvSettings] = format_settings(kUvSettings, inside);
+      registries_.profile().home_files[kUvSettings] = rootfs::format_settings(kUvSettings, inside);
     return {};
   }
 
@@ -132,20 +132,20 @@ class PythonFitter {
     return lines;
   }
 
-  Setting uv_table(const Setting& table, const std::string& path) {
-    Setting inside;
-    for (const Setting& member : table.items) {
+  rootfs::Setting uv_table(const rootfs::Setting& table, const std::string& path) {
+    rootfs::Setting inside;
+    for (const rootfs::Setting& member : table.items) {
       if (member.key == "keyring-provider")
         registries_.note_left_out("a login in uv's keyring", "put it in ~/.netrc");
       if (member.key == "index-strategy" || member.key == "no-index")
         inside.set(member.key, member);
       if (member.key != "index" && !contains(kIndexKeys, member.key)) continue;
-      Setting copy = member;
+      rootfs::Setting copy = member;
       copy.value = url_inside(copy.value, path);
-      for (Setting& item : copy.items) {
+      for (rootfs::Setting& item : copy.items) {
         item.value = url_inside(item.value, path);
         std::erase_if(item.items,
-                      [](const Setting& one) { return !contains(kUvIndexKeys, one.key); });
+                      [](const rootfs::Setting& one) { return !contains(kUvIndexKeys, one.key); });
         if (item["url"].exists())
           item.set_text("url", url_inside(item["url"].value, path, item["name"].value));
       }
@@ -163,7 +163,8 @@ class PythonFitter {
                                                                      : inside.url_with_login();
   }
 
-  RegistryInside add(const std::string& url, const SecretSource& source, const std::string& name) {
+  RegistryInside add(const std::string& url, const policy::SecretSource& source,
+                     const std::string& name) {
     return registries_.add(url, source, login_for(url, name));
   }
 
@@ -173,12 +174,12 @@ class PythonFitter {
     if (const UserValue password = user_.variable({prefix + "PASSWORD"}); !password.text.empty()) {
       // uv prefers these two variables, and the sandbox has the placeholder in the second.
       const std::string user = user_.variable({prefix + "USERNAME"}).text;
-      if (!user.empty() && is_plain_user_name(user) && !is_filler_password(password.text))
+      if (!user.empty() && net::is_plain_user_name(user) && !net::is_filler_password(password.text))
         registries_.profile().set_variables[prefix + "USERNAME"] = user;
       return {user, password.text, variable_source(prefix + "PASSWORD")};
     }
     RegistryLogin login = netrc_login(netrc_, url);
-    for (const Setting& stored : uv_logins_) {
+    for (const rootfs::Setting& stored : uv_logins_) {
       const std::string& service = stored["service"].value;
       if (login.password.empty() && !service.empty() &&
           (split_login(url).url + "/")
@@ -195,7 +196,7 @@ class PythonFitter {
     const auto word = [](const std::string& text) {
       return text.empty() || has_text(text, " ") ? concat("\"", text, "\"") : text;
     };
-    const std::string machine = concat("machine ", parse_url(inside.url)->authority.host, " ");
+    const std::string machine = concat("machine ", net::parse_url(inside.url)->authority.host, " ");
     const std::string entry = concat(machine, "login ", word(inside.user), " password ",
                                      inside.password.empty() ? "x" : word(inside.password), "\n");
     std::string& text = registries_.profile().home_files[".netrc"];
@@ -207,7 +208,7 @@ class PythonFitter {
   const UserSetup& user_;
   UserFile netrc_;
   std::string uv_logins_path_;
-  std::vector<Setting> uv_logins_;
+  std::vector<rootfs::Setting> uv_logins_;
 };
 
 }  // namespace
@@ -232,4 +233,4 @@ Result<> fit_python_registries(Registries& registries) {
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -12,14 +12,14 @@
 #include "profiles/endpoint_consent.h"
 #include "secrets/vault.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 // In place of a URL that cannot be shown to the sandbox. RFC 6761 keeps the name from resolving.
 constexpr std::string_view kNoRegistry = "registry.invalid";
 
 bool has_token_as_user(const RegistryLogin& login) {
-  return !login.user.empty() && is_filler_password(login.password);
+  return !login.user.empty() && net::is_filler_password(login.password);
 }
 
 const std::string& secret_of(const RegistryLogin& login) {
@@ -28,9 +28,10 @@ const std::string& secret_of(const RegistryLogin& login) {
 
 // Why the gateway could not put this login in; or nothing.
 std::string_view login_obstacle(const RegistryLogin& login) {
-  if (!can_be_secret(secret_of(login)))
+  if (!secrets::can_be_secret(secret_of(login)))
     return "it is under 4 characters or over 16 KiB, or is not plain ASCII";
-  if (!has_token_as_user(login) && (!is_plain_user_name(login.user) || has_text(login.user, ":")))
+  if (!has_token_as_user(login) &&
+      (!net::is_plain_user_name(login.user) || has_text(login.user, ":")))
     return "its user name is too long, or looks like a token itself";
   return {};
 }
@@ -39,23 +40,25 @@ std::string_view login_obstacle(const RegistryLogin& login) {
 bool has_credential_in_path(const std::string& url, const Environment& variables) {
   const Strings segments = split(url, '/');
   const auto is_in_it = [&](const auto& entry) {
-    return looks_like_credential(entry.first, entry.second) && contains(segments, entry.second);
+    return net::looks_like_credential(entry.first, entry.second) &&
+           contains(segments, entry.second);
   };
-  return has_text(url, "?") || std::ranges::any_of(segments, has_credential_shape) ||
-         std::ranges::any_of(variables, is_in_it) || (has_text(url, "@") && !parse_url(url));
+  return has_text(url, "?") || std::ranges::any_of(segments, net::has_credential_shape) ||
+         std::ranges::any_of(variables, is_in_it) || (has_text(url, "@") && !net::parse_url(url));
 }
 
-bool allows_reading(const Policy& policy, const std::string& url) {
-  const auto decision = explain(policy, {.method = "GET", .url = join_path(url, "name")}, {});
-  return decision && decision->action == Action::kAllow;
+bool allows_reading(const policy::Policy& policy, const std::string& url) {
+  const auto decision =
+      policy::explain(policy, {.method = "GET", .url = join_path(url, "name")}, {});
+  return decision && decision->action == policy::Action::kAllow;
 }
 
 // The variable under which the user's own policy brokers this secret to that host; or nothing.
-std::string brokered_variable(const UserSetup& user, const ServiceEndpoint& endpoint,
+std::string brokered_variable(const UserSetup& user, const policy::ServiceEndpoint& endpoint,
                               const std::string& secret) {
-  for (const SecretGrant& grant : user.context.written.secrets) {
+  for (const policy::SecretGrant& grant : user.context.written.secrets) {
     if (contains(endpoint.written_secrets, grant.variable) &&
-        grant.source.kind == SecretSource::Kind::kVariable &&
+        grant.source.kind == policy::SecretSource::Kind::kVariable &&
         user.variable({grant.source.words[0]}).text == secret)
       return grant.variable;
   }
@@ -75,11 +78,11 @@ std::string passed_variable(const UserSetup& user, const std::string& secret) {
 std::string RegistryInside::url_with_login() const {
   if (variable.empty()) return url;
   const std::string placeholder = concat("${", variable, "}");
-  const std::string name = user == placeholder ? user : encode_escapes(user);
+  const std::string name = user == placeholder ? user : net::encode_escapes(user);
   return std::string(url).insert(url.find("://") + 3, concat(name, ":", password, "@"));
 }
 
-Registries::Registries(Policy& profile, const UserSetup& user, RegistryKind kind, Fit fit)
+Registries::Registries(policy::Policy& profile, const UserSetup& user, RegistryKind kind, Fit fit)
     : profile_(profile), user_(user), kind_(kind), fit_(fit), built_in_{.rules = profile.rules} {}
 
 Result<UserFile> Registries::read(const std::string& path) const {
@@ -94,10 +97,10 @@ Result<UserFile> Registries::read(const std::string& path) const {
   return UserFile{path, TRY(decode_text(bytes, path, InvalidUtf8::kKeep))};
 }
 
-Result<Setting> Registries::read_toml(const std::string& path) const {
+Result<rootfs::Setting> Registries::read_toml(const std::string& path) const {
   const std::string text = TRY(decode_text(TRY(read(path)).text, path));
-  if (text.empty()) return Setting();
-  Result<Setting> settings = parse_settings("settings.toml", text);
+  if (text.empty()) return rootfs::Setting();
+  Result<rootfs::Setting> settings = rootfs::parse_settings("settings.toml", text);
   if (settings) return settings;
   // The parser's own words may quote a token.
   const std::string_view line = cut(cut(settings.error().message, ':').after, ':').before;
@@ -106,7 +109,7 @@ Result<Setting> Registries::read_toml(const std::string& path) const {
 }
 
 std::string Registries::variable(const std::string& name) const {
-  const Policy& written = user_.context.written;
+  const policy::Policy& written = user_.context.written;
   if (contains(written.passed_variables, name) || written.set_variables.contains(name)) return {};
   return user_.variable({name}).text;
 }
@@ -140,12 +143,12 @@ void Registries::note_system_registry(const Strings& paths, const std::string& i
   }
 }
 
-std::string Registries::place_of(const SecretSource& source) const {
-  return source.kind == SecretSource::Kind::kFile ? user_.shown(source.words[0])
-                                                  : "$" + source.words[0];
+std::string Registries::place_of(const policy::SecretSource& source) const {
+  return source.kind == policy::SecretSource::Kind::kFile ? user_.shown(source.words[0])
+                                                          : "$" + source.words[0];
 }
 
-RegistryInside Registries::add(const std::string& url, const SecretSource& source,
+RegistryInside Registries::add(const std::string& url, const policy::SecretSource& source,
                                RegistryLogin login) {
   const UrlWithLogin parts = split_login(url);
   const std::string place = place_of(source);
@@ -185,7 +188,7 @@ RegistryInside Registries::add(const std::string& url, const SecretSource& sourc
 }
 
 // Returns the variable that has the login inside, if there is one.
-std::string Registries::grant(const ServiceEndpoint& endpoint, const RegistryLogin& login) {
+std::string Registries::grant(const policy::ServiceEndpoint& endpoint, const RegistryLogin& login) {
   const std::string& secret = secret_of(login);
   const std::string& url = endpoint.url;
   if (secret.empty() && allows_reading(profile_, url)) return {};
@@ -209,7 +212,7 @@ std::string Registries::grant(const ServiceEndpoint& endpoint, const RegistryLog
     return {};
   }
 
-  const std::vector<NetworkRule> reads = registry_reads(kind_, endpoint);
+  const std::vector<policy::NetworkRule> reads = registry_reads(kind_, endpoint);
   if (!is_public) {
     for (const auto& rules : {reads, blob_store_reads(endpoint)})
       profile_.rules.insert(profile_.rules.end(), rules.begin(), rules.end());
@@ -218,7 +221,7 @@ std::string Registries::grant(const ServiceEndpoint& endpoint, const RegistryLog
   if (name.empty() && !secret.empty()) name = add_secret(endpoint, login, reads);
   if (endpoint.server.host == "localhost")
     profile_.routes[endpoint.server] = {"localhost", endpoint.server.port};
-  ServiceEndpoint& added = profile_.endpoints.emplace_back(endpoint);
+  policy::ServiceEndpoint& added = profile_.endpoints.emplace_back(endpoint);
   added.provider_host = endpoint.server.host;
   added.is_registry = true;
   added.secret = name;
@@ -226,18 +229,19 @@ std::string Registries::grant(const ServiceEndpoint& endpoint, const RegistryLog
 }
 
 // Clients keep one login for a host, so registries that share one share its placeholder too.
-std::string Registries::add_secret(const ServiceEndpoint& endpoint, const RegistryLogin& login,
-                                   const std::vector<NetworkRule>& reads) {
+std::string Registries::add_secret(const policy::ServiceEndpoint& endpoint,
+                                   const RegistryLogin& login,
+                                   const std::vector<policy::NetworkRule>& reads) {
   constexpr size_t kDigits = 8;
   const Found& first = *std::ranges::find_if(found_, [&](const Found& other) {
     return other.source == login.source && other.secret == secret_of(login) &&
-           parse_url(other.url)->authority.host == endpoint.server.host;
+           net::parse_url(other.url)->authority.host == endpoint.server.host;
   });
   // From where the token is, so that a kept sandbox finds it under the same name.
   const std::string digest =
-      sha256_hex(concat(first.url, "\n", source_name(login.source))).substr(0, kDigits);
+      sha256_hex(concat(first.url, "\n", secrets::source_name(login.source))).substr(0, kDigits);
   const std::string name = upper_case(concat("REDOUBT_", endpoint.profile, "_TOKEN_", digest));
-  auto secret = std::ranges::find(profile_.secrets, name, &SecretGrant::variable);
+  auto secret = std::ranges::find(profile_.secrets, name, &policy::SecretGrant::variable);
   if (secret == profile_.secrets.end()) {
     secret = profile_.secrets.insert(secret, {.variable = name,
                                               .source = login.source,
@@ -254,16 +258,17 @@ std::string Registries::add_secret(const ServiceEndpoint& endpoint, const Regist
 }
 
 // It reads all the settings again, so that a token counts only while they pair it with this URL.
-std::shared_ptr<const SecretSource::Finder> Registries::finder_of(const Found& wanted) const {
-  return std::make_shared<const SecretSource::Finder>(
+std::shared_ptr<const policy::SecretSource::Finder> Registries::finder_of(
+    const Found& wanted) const {
+  return std::make_shared<const policy::SecretSource::Finder>(
       [host = user_.host,
-       written = Policy{.passed_variables = user_.context.written.passed_variables,
-                        .set_variables = user_.context.written.set_variables},
+       written = policy::Policy{.passed_variables = user_.context.written.passed_variables,
+                                .set_variables = user_.context.written.set_variables},
        project = user_.project, name = user_.context.name, kind = kind_, fit = fit_,
        url = wanted.url, source = wanted.source]() -> Result<std::string> {
-        Policy profile;
+        policy::Policy profile;
         Strings notices;
-        const ProfileContext context{name, written, nullptr, notices};
+        const policy::ProfileContext context{name, written, nullptr, notices};
         const UserSetup user{host, project, context};
         Registries again(profile, user, kind, fit);
         TRY(fit(again));
@@ -278,12 +283,12 @@ Strings ini_lines(const UserFile& file) {
   return split(replace_all(file.text, "\u00a0", " "), '\n');
 }
 
-SecretSource file_source(const std::string& path, const std::string& field) {
-  return {SecretSource::Kind::kFile, {path}, field};
+policy::SecretSource file_source(const std::string& path, const std::string& field) {
+  return {policy::SecretSource::Kind::kFile, {path}, field};
 }
 
-SecretSource variable_source(const std::string& name) {
-  return {SecretSource::Kind::kVariable, {name}};
+policy::SecretSource variable_source(const std::string& name) {
+  return {policy::SecretSource::Kind::kVariable, {name}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

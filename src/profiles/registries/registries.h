@@ -7,13 +7,13 @@
 // reads of each, brokers its token for those reads alone, and writes the settings inside with a
 // placeholder. A registry that cannot be granted stays in those settings, so that an install fails
 // and does not take a package of the same name from the public registry.
-namespace redoubt {
+namespace redoubt::profiles {
 
 struct RegistryLogin {
   std::string user;  // empty for a bare token
   std::string password;
-  SecretSource source;  // the file or variable that has it
-  std::string header;   // where it is sent in a header of its own
+  policy::SecretSource source;  // the file or variable that has it
+  std::string header;           // where it is sent in a header of its own
 };
 
 // A registry as the sandbox's settings have it. The strings are templates of a profile's `files`.
@@ -35,14 +35,14 @@ struct UserFile {
 class Registries {
  public:
   using Fit = Result<> (*)(Registries&);
-  Registries(Policy& profile, const UserSetup& user, RegistryKind kind, Fit fit);
+  Registries(policy::Policy& profile, const UserSetup& user, RegistryKind kind, Fit fit);
 
   const UserSetup& user() const { return user_; }
-  Policy& profile() const { return profile_; }
+  policy::Policy& profile() const { return profile_; }
 
   // One that lies in the project counts as empty, with a notice.
   Result<UserFile> read(const std::string& path) const;
-  Result<Setting> read_toml(const std::string& path) const;
+  Result<rootfs::Setting> read_toml(const std::string& path) const;
   // The user's variable, unless the policy itself gives the sandbox one of that name.
   std::string variable(const std::string& name) const;
   // The file that a variable names, else `fallback`.
@@ -51,7 +51,8 @@ class Registries {
   bool is_written_by_policy(const std::string& path) const;
 
   // Grants what it can of the registry that `source` names. A login in the URL comes first.
-  RegistryInside add(const std::string& url, const SecretSource& source, RegistryLogin login = {});
+  RegistryInside add(const std::string& url, const policy::SecretSource& source,
+                     RegistryLogin login = {});
   void note_left_out(const std::string& what, const std::string& remedy) const;
   // The system's settings are never followed. Says so where they alone name a registry.
   void note_system_registry(const Strings& paths, const std::string& instead) const;
@@ -59,29 +60,29 @@ class Registries {
  private:
   struct Found {
     std::string url;
-    SecretSource source;
+    policy::SecretSource source;
     std::string secret;
   };
 
-  std::string place_of(const SecretSource& source) const;
-  std::string grant(const ServiceEndpoint& endpoint, const RegistryLogin& login);
-  std::string add_secret(const ServiceEndpoint& endpoint, const RegistryLogin& login,
-                         const std::vector<NetworkRule>& reads);
-  std::shared_ptr<const SecretSource::Finder> finder_of(const Found& wanted) const;
+  std::string place_of(const policy::SecretSource& source) const;
+  std::string grant(const policy::ServiceEndpoint& endpoint, const RegistryLogin& login);
+  std::string add_secret(const policy::ServiceEndpoint& endpoint, const RegistryLogin& login,
+                         const std::vector<policy::NetworkRule>& reads);
+  std::shared_ptr<const policy::SecretSource::Finder> finder_of(const Found& wanted) const;
 
-  Policy& profile_;
+  policy::Policy& profile_;
   const UserSetup& user_;
   RegistryKind kind_;
   Fit fit_;
-  const Policy built_in_;
+  const policy::Policy built_in_;
   std::vector<Found> found_;
 };
 
 // The lines of an INI file. npm and pip take a no-break space, as from a web page, for a space.
 Strings ini_lines(const UserFile& file);
 
-SecretSource file_source(const std::string& path, const std::string& field = {});
-SecretSource variable_source(const std::string& name);
+policy::SecretSource file_source(const std::string& path, const std::string& field = {});
+policy::SecretSource variable_source(const std::string& name);
 
 Result<> fit_npm_registries(Registries& registries);
 Result<> fit_python_registries(Registries& registries);
@@ -89,4 +90,4 @@ Result<> fit_cargo_registries(Registries& registries);
 Result<> fit_maven_registries(Registries& registries);
 Result<> fit_go_registries(Registries& registries);
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -4,7 +4,7 @@
 #include "net/request_target.h"
 #include "profiles/endpoint.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 constexpr std::string_view kNpmAudits[] = {"/-/npm/v1/security/advisories/bulk",
@@ -26,7 +26,7 @@ std::string registry_root(RegistryKind kind, const std::string& prefix) {
   return is_index ? prefix.substr(0, prefix.size() - last.size() - 1) : prefix;
 }
 
-Strings read_paths(RegistryKind kind, const ServiceEndpoint& registry) {
+Strings read_paths(RegistryKind kind, const policy::ServiceEndpoint& registry) {
   const std::string root = registry_root(kind, registry.prefix);
   const std::string& host = registry.server.host;
   // A GitLab token can read the whole API, so one for a whole GitLab gets its packages alone.
@@ -64,8 +64,8 @@ UrlWithLogin split_login(std::string_view url) {
   const size_t at = cut(url.substr(start), '/').before.rfind('@');
   if (at == std::string_view::npos) return {.url = std::string(url)};
   const Halves login = cut(url.substr(start, at), ':');
-  return {concat(url.substr(0, start), url.substr(start + at + 1)), decode_escapes(login.before),
-          decode_escapes(login.after)};
+  return {concat(url.substr(0, start), url.substr(start + at + 1)),
+          net::decode_escapes(login.before), net::decode_escapes(login.after)};
 }
 
 bool is_web_url(std::string_view url) {
@@ -73,15 +73,16 @@ bool is_web_url(std::string_view url) {
   return lower.starts_with("https://") || lower.starts_with("http://");
 }
 
-std::vector<NetworkRule> registry_reads(RegistryKind kind, const ServiceEndpoint& registry) {
+std::vector<policy::NetworkRule> registry_reads(RegistryKind kind,
+                                                const policy::ServiceEndpoint& registry) {
   // A host with more on it than this registry stays one that can be asked about.
-  NetworkRule rule{.host = host_pattern_of(registry),
-                   .ports = {registry.server.port},
-                   .methods = {"GET", "HEAD"},
-                   .paths = read_paths(kind, registry),
-                   .origin = concat("profile ", registry.profile, ": ", registry.named_by)};
+  policy::NetworkRule rule{.host = host_pattern_of(registry),
+                           .ports = {registry.server.port},
+                           .methods = {"GET", "HEAD"},
+                           .paths = read_paths(kind, registry),
+                           .origin = concat("profile ", registry.profile, ": ", registry.named_by)};
   rule.is_exclusive = rule.paths[0] == "/**";
-  std::vector<NetworkRule> rules = {rule};
+  std::vector<policy::NetworkRule> rules = {rule};
   if (kind != RegistryKind::kNpm) return rules;
   const Strings roots = std::exchange(rule.paths, {});
   for (const std::string& root : roots) {
@@ -93,12 +94,12 @@ std::vector<NetworkRule> registry_reads(RegistryKind kind, const ServiceEndpoint
   return rules;
 }
 
-std::vector<NetworkRule> blob_store_reads(const ServiceEndpoint& registry) {
+std::vector<policy::NetworkRule> blob_store_reads(const policy::ServiceEndpoint& registry) {
   constexpr uint16_t kTlsPort = 443;
-  std::vector<NetworkRule> rules;
+  std::vector<policy::NetworkRule> rules;
   for (const auto& [host, store] : kBlobStores) {
     if (host != registry.server.host) continue;
-    rules.push_back({.host = HostPattern(HostName::parse(store).value()),
+    rules.push_back({.host = policy::HostPattern(net::HostName::parse(store).value()),
                      .ports = {kTlsPort},
                      .methods = {"GET", "HEAD"},
                      .origin = concat("profile ", registry.profile, ": ", registry.named_by)});
@@ -106,4 +107,4 @@ std::vector<NetworkRule> blob_store_reads(const ServiceEndpoint& registry) {
   return rules;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

@@ -3,7 +3,7 @@
 #include "policy/policy.h"
 
 // What a package registry's URL says, and which requests are reads of that registry.
-namespace redoubt {
+namespace redoubt::profiles {
 
 enum class RegistryKind : uint8_t { kNpm, kPython, kCargo, kMaven, kGo };
 
@@ -17,8 +17,9 @@ UrlWithLogin split_login(std::string_view url);
 bool is_web_url(std::string_view url);
 
 // The requests in which its token may be sent.
-std::vector<NetworkRule> registry_reads(RegistryKind kind, const ServiceEndpoint& registry);
+std::vector<policy::NetworkRule> registry_reads(RegistryKind kind,
+                                                const policy::ServiceEndpoint& registry);
 // The requests, with no token, for the files to which a well-known registry redirects.
-std::vector<NetworkRule> blob_store_reads(const ServiceEndpoint& registry);
+std::vector<policy::NetworkRule> blob_store_reads(const policy::ServiceEndpoint& registry);
 
-}  // namespace redoubt
+}  // namespace redoubt::profiles

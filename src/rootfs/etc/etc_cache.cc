@@ -13,7 +13,7 @@
 #include "rootfs/etc/etc_copy.h"
 #include "rootfs/etc/package_databases.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 constexpr const char* kEtcCacheName = "etc.v1";
@@ -92,4 +92,4 @@ Result<CachedEtc> open_cached_etc(const Directory& state, const Directory& etc,
   return CachedEtc{.path = copy.path_of(kFilesName), .lock = TRY(duplicate(copy.fd()))};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

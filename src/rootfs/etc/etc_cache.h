@@ -4,7 +4,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
 // A copy of what sandboxes see of the host's /etc, in the state directory. It never changes once it
 // is made, since running sandboxes have it mounted.
@@ -17,4 +17,4 @@ struct CachedEtc {
 Result<CachedEtc> open_cached_etc(const Directory& state, const Directory& etc,
                                   const Strings& listed);
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -9,7 +9,7 @@
 #include "base/path.h"
 #include "rootfs/etc/system_setting.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 constexpr int kDeepestListedTree = 32;
@@ -146,4 +146,4 @@ Result<> copy_etc(const Directory& etc, const Strings& listed, const PackagedPat
   return copier.add_unverified_links();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

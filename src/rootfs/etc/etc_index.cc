@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 // It follows each path and its NUL. An index does not outlast a boot, so byte order is no concern.
@@ -64,4 +64,4 @@ bool EtcIndex::is_current(std::string_view bytes, const std::string& inputs, con
   return true;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -5,7 +5,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
 // The status of every path in /etc that a copy depends on, from which a later start tells whether
 // the copy is still right. That takes one fstatat a path, and opens nothing.
@@ -28,4 +28,4 @@ class EtcIndex {
   std::string bytes_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

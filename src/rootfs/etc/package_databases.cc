@@ -11,7 +11,7 @@
 #include "base/directory.h"
 #include "base/process.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 constexpr size_t kLargestDatabase = 512 * kMiB;
@@ -133,4 +133,4 @@ PackagedPaths read_package_databases(std::vector<Error>& failures) {
   return paths;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -5,7 +5,7 @@
 #include "rootfs/etc/packages.h"
 
 // The databases of dpkg, rpm, pacman and apk, where the system has them.
-namespace redoubt {
+namespace redoubt::rootfs {
 
 // Changes whenever a package is installed, upgraded or removed.
 std::string package_databases_stamp();
@@ -13,4 +13,4 @@ std::string package_databases_stamp();
 // A database that cannot be read adds to `failures`, and does not stop the others.
 PackagedPaths read_package_databases(std::vector<Error>& failures);
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -13,7 +13,7 @@
 #include "base/crypto.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 template <size_t Size, typename State>
@@ -164,4 +164,4 @@ void parse_apk_database(std::string_view text, PackagedPaths& paths) {
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

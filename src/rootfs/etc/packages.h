@@ -7,7 +7,7 @@
 #include "base/result.h"
 
 // What the system's package managers say that they have put in /etc.
-namespace redoubt {
+namespace redoubt::rootfs {
 
 struct PackagedPath {
   // In hex, of a file's content or a link's target. Several packages may claim one path.
@@ -36,4 +36,4 @@ void parse_pacman_mtree(std::string_view text, PackagedPaths& paths);
 // /lib/apk/db/installed.
 void parse_apk_database(std::string_view text, PackagedPaths& paths);
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -9,7 +9,7 @@
 #include "workspace/hiding/redaction.h"
 #include "workspace/hiding/secret_words.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 constexpr std::string_view kReservedSettings[] = {
@@ -28,26 +28,26 @@ constexpr std::string_view kSecretPathWords =
     "token tokens cookie keytab psk private";
 
 bool is_credential_of_kind(const std::string& path, std::string_view content) {
-  switch (credential_kind(path)) {
-    case CredentialKind::kNone:
+  switch (workspace::credential_kind(path)) {
+    case workspace::CredentialKind::kNone:
       return false;
-    case CredentialKind::kWhole:
+    case workspace::CredentialKind::kWhole:
       return true;
-    case CredentialKind::kMaybeKey:
-      return holds_private_key(path, content);
-    case CredentialKind::kDotenv:
-      return redact_dotenv(content) != content;
-    case CredentialKind::kNpmrc:
-      return redact_npmrc(content) != content;
-    case CredentialKind::kGitConfig:
-      return redact_git_config(content) != content;
+    case workspace::CredentialKind::kMaybeKey:
+      return workspace::holds_private_key(path, content);
+    case workspace::CredentialKind::kDotenv:
+      return workspace::redact_dotenv(content) != content;
+    case workspace::CredentialKind::kNpmrc:
+      return workspace::redact_npmrc(content) != content;
+    case workspace::CredentialKind::kGitConfig:
+      return workspace::redact_git_config(content) != content;
   }
   return true;
 }
 
 bool is_named_as_secret(std::string_view path) {
-  return std::ranges::any_of(words_of_name(path), [](const std::string& word) {
-    return is_listed(kSecretPathWords, word);
+  return std::ranges::any_of(workspace::words_of_name(path), [](const std::string& word) {
+    return workspace::is_listed(kSecretPathWords, word);
   });
 }
 
@@ -57,7 +57,7 @@ bool has_secret_among_words(std::string_view content) {
   constexpr std::string_view kSeparators = " \t\r\n\"';=";
   const std::string_view whole = trim(content);
   if (whole.find_first_of(" \t\n") == std::string_view::npos &&
-      classify_value(whole) == SecretValue::kRandom) {
+      workspace::classify_value(whole) == workspace::SecretValue::kRandom) {
     return true;
   }
   std::string_view previous;
@@ -66,7 +66,8 @@ bool has_secret_among_words(std::string_view content) {
     const std::string_view word = content.substr(at, content.find_first_of(kSeparators, at) - at);
     const bool follows_name = previous.ends_with("password") || previous.ends_with("pw") ||
                               previous == "secret" || previous.ends_with("community");
-    if (follows_name && classify_value(word) >= SecretValue::kPasswordLike) return true;
+    if (follows_name && workspace::classify_value(word) >= workspace::SecretValue::kPasswordLike)
+      return true;
     previous = word;
     at += word.size();
   }
@@ -93,10 +94,11 @@ std::optional<std::string> redact_setting(std::string_view path, std::string_vie
     return std::nullopt;
   }
   // The finder asks less evidence of a settings file, which in /etc every file is, by any name.
-  const FileTraits traits = traits_of_file(name);
-  const bool name_tells = traits.role >= FileRole::kSettings || traits.may_be_one_value;
+  const workspace::FileTraits traits = workspace::traits_of_file(name);
+  const bool name_tells = traits.role >= workspace::FileRole::kSettings || traits.may_be_one_value;
   const char* const usual_name = traits.is_source ? "settings.py" : "settings.conf";
-  ContentVerdict verdict = judge_content(name_tells ? name : usual_name, content);
+  workspace::ContentVerdict verdict =
+      workspace::judge_content(name_tells ? name : usual_name, content);
   return verdict.is_credential ? std::move(verdict.redacted) : std::string(content);
 }
 
@@ -105,4 +107,4 @@ bool setting_has_credential(std::string_view path, std::string_view content) {
          redact_setting(path, content) != content;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

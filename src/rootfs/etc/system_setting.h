@@ -7,7 +7,7 @@
 #include "base/file.h"
 
 // Which files of /etc are fit for a sandbox to see. Paths are relative to /etc.
-namespace redoubt {
+namespace redoubt::rootfs {
 
 constexpr size_t kLargestSystemSetting = 16 * kMiB;
 
@@ -23,4 +23,4 @@ std::optional<std::string> redact_setting(std::string_view path, std::string_vie
 // Whether it has a secret, or by its name or shape may have one. Pure.
 bool setting_has_credential(std::string_view path, std::string_view content);
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

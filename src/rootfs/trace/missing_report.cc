@@ -8,12 +8,12 @@
 #include "rootfs/trace/safe_grants.h"
 #include "rootfs/untrusted_path.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 class MissingReporter {
  public:
-  MissingReporter(const Host& host, const MountTable& mounts, const std::string& project)
+  MissingReporter(const store::Host& host, const MountTable& mounts, const std::string& project)
       : host_(host),
         mounts_(mounts),
         project_(project),
@@ -70,7 +70,7 @@ class MissingReporter {
     return grant;
   }
 
-  const Host& host_;
+  const store::Host& host_;
   const MountTable& mounts_;
   const std::string& project_;
   std::string state_;
@@ -82,11 +82,11 @@ class MissingReporter {
 
 }  // namespace
 
-MissingReport report_missing(const MissingPaths& missing, const Host& host,
+MissingReport report_missing(const backend::MissingPaths& missing, const store::Host& host,
                              const MountTable& host_mounts, const std::string& project) {
   MissingReporter reporter(host, host_mounts, project);
   for (const std::string& path : missing.paths()) reporter.add(path);
   return reporter.finish();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -7,7 +7,7 @@
 #include "base/mount_table.h"
 #include "store/host.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
 // Of the paths that a sandbox did not find, those that the host has. This tells of the host's
 // files, so it is for the user's eyes: it must reach no sandbox, journal or stored summary.
@@ -21,7 +21,7 @@ struct MissingReport {
 };
 
 // To be called once the sandbox has ended, so that it cannot time the look-ups.
-MissingReport report_missing(const MissingPaths& missing, const Host& host,
+MissingReport report_missing(const backend::MissingPaths& missing, const store::Host& host,
                              const MountTable& host_mounts, const std::string& project);
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -16,7 +16,7 @@
 #include "workspace/hiding/credential_content.h"
 #include "workspace/hiding/credential_files.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 // Names in /etc that tell of the machine's users, disks, networks or jobs, or where people keep
@@ -113,19 +113,22 @@ bool holds_a_credential(const std::string& path, int levels = 2) {
                     holds_a_credential(join_path(path, entry.name), levels - 1);
            });
   }
-  const CredentialKind kind = credential_kind(path);
-  if (kind != CredentialKind::kNone && kind != CredentialKind::kMaybeKey) return true;
+  const workspace::CredentialKind kind = workspace::credential_kind(path);
+  if (kind != workspace::CredentialKind::kNone && kind != workspace::CredentialKind::kMaybeKey)
+    return true;
   const auto status = file_status(path);
-  if (!status || !S_ISREG(status->st_mode) || std::cmp_greater(status->st_size, kMaxScannedSize))
+  if (!status || !S_ISREG(status->st_mode) ||
+      std::cmp_greater(status->st_size, workspace::kMaxScannedSize))
     return false;
-  const std::string content = read_file(path, kMaxScannedSize).value_or("");
-  return (kind == CredentialKind::kMaybeKey && holds_private_key(path, content)) ||
-         judge_content(base_name(path), content).is_credential;
+  const std::string content = read_file(path, workspace::kMaxScannedSize).value_or("");
+  return (kind == workspace::CredentialKind::kMaybeKey &&
+          workspace::holds_private_key(path, content)) ||
+         workspace::judge_content(base_name(path), content).is_credential;
 }
 
 }  // namespace
 
-SafeGrants::SafeGrants(const Host& host) : home_(host.real_home) {
+SafeGrants::SafeGrants(const store::Host& host) : home_(host.real_home) {
   for (const std::string& place :
        {host.home + "/.local/share", host.directory_from("XDG_DATA_HOME", ".local/share")})
     data_homes_.push_back(real_path(place).value_or(place));
@@ -161,7 +164,9 @@ Strings SafeGrants::for_installation(const std::string& root, const std::string&
 }
 
 Strings SafeGrants::for_toolchain(const std::string& path) {
-  if (credential_kind(path) != CredentialKind::kNone || is_in_a_repository(path, home_)) return {};
+  if (workspace::credential_kind(path) != workspace::CredentialKind::kNone ||
+      is_in_a_repository(path, home_))
+    return {};
   const std::string directory = base_name(parent_path(path));
   const bool is_code =
       (directory == "bin" || directory == "lib" || is_within(path, "/opt")) && is_elf_file(path);
@@ -187,4 +192,4 @@ Strings SafeGrants::for_path(const std::string& path) {
   return for_toolchain(path);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -6,13 +6,13 @@
 #include "base/text.h"
 #include "store/host.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 
 // What --trace-missing may suggest. The agent chooses what it looks for, and may hope that the user
 // pastes whatever is suggested.
 class SafeGrants {
  public:
-  explicit SafeGrants(const Host& host);
+  explicit SafeGrants(const store::Host& host);
 
   // The paths to give --read so that a sandbox finds this one, which exists and has no links in it.
   // None unless it is plainly a toolchain or a system setting.
@@ -28,4 +28,4 @@ class SafeGrants {
   std::map<std::string, bool> harmless_parts_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -7,7 +7,7 @@
 
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
 // At the tree's top, where no pattern can match it. Whoever writes to a tree holds its lock.
@@ -19,7 +19,7 @@ Result<> make_parents(const Directory& tree, const std::string& path) {
   for (const std::string& name : split(parent_path(path), '/')) {
     directory = join_path(directory, name);
     TRY(tree.make_subdirectory(directory));
-    adopt(tree, directory);
+    workspace::adopt(tree, directory);
   }
   return {};
 }
@@ -27,14 +27,14 @@ Result<> make_parents(const Directory& tree, const std::string& path) {
 Result<> fill_draft(int source, const Directory& to, const Placing& placing) {
   constexpr int64_t kSecondNs = 1'000'000'000;
   const Fd copy = TRY(to.open_file(kPlacingDraft, O_WRONLY | O_CREAT | O_EXCL, 0600));
-  TRY(located(copy_file(source, copy.get()), to.path()));
+  TRY(located(workspace::copy_file(source, copy.get()), to.path()));
   // A time before 1970 has a negative remainder.
   const int64_t fraction = ((placing.modified_ns % kSecondNs) + kSecondNs) % kSecondNs;
   const timespec time{.tv_sec = (placing.modified_ns - fraction) / kSecondNs, .tv_nsec = fraction};
   const std::array<timespec, 2> times = {time, time};
   TRY(check(fchmod(copy.get(), placing.mode), "cannot set a mode in ", to.path()));
   TRY(check(futimens(copy.get(), times.data()), "cannot set a time in ", to.path()));
-  adopt(to, kPlacingDraft);
+  workspace::adopt(to, kPlacingDraft);
   return check(placing.is_durable ? fsync(copy.get()) : 0, "cannot write to ", to.path());
 }
 
@@ -42,7 +42,7 @@ Result<> fill_draft(int source, const Directory& to, const Placing& placing) {
 
 Result<> place_copy(const Directory& from, const std::string& path, const Directory& to,
                     const std::string& to_path, const Placing& placing) {
-  const Fd source = TRY(open_content(from, path));
+  const Fd source = TRY(workspace::open_content(from, path));
   TRY(make_parents(to, to_path));
   TRY(to.remove(kPlacingDraft));
   auto placed = fill_draft(source.get(), to, placing);
@@ -65,7 +65,7 @@ Result<> place_link(const Directory& from, const std::string& path, const Direct
     const auto moved = to.move(kPlacingDraft, to, to_path);
     return moved ? to.remove(kPlacingDraft) : moved;
   }
-  const Entry entry = TRY(examine(from, path));
+  const workspace::Entry entry = TRY(workspace::examine(from, path));
   return place_copy(from, path, to, to_path, {entry.mode, entry.modified_ns});
 }
 
@@ -76,7 +76,7 @@ Result<> place_text(std::string_view text, const Directory& to, const std::strin
 }
 
 bool is_disk_failure(const Error& error) {
-  return contains(std::array{ENOSPC, EDQUOT, EIO, EROFS}, error.code);
+  return contains(std::array{ENOSPC, EDQUOT, EIO, EROFS}, error.errno_value);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

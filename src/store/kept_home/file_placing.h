@@ -6,7 +6,7 @@
 
 // Putting one file into a tree, with the directories above it. A reader sees the old file or the
 // new one, and the old one's other links keep their content.
-namespace redoubt {
+namespace redoubt::store {
 
 struct Placing {
   mode_t mode = 0600;
@@ -24,4 +24,4 @@ Result<> place_text(std::string_view text, const Directory& to, const std::strin
 // Whether it is the disk that has failed, rather than one path.
 bool is_disk_failure(const Error& error);
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -8,19 +8,19 @@
 #include "policy/policy.h"
 #include "workspace/entry.h"
 
-namespace redoubt {
+namespace redoubt::store {
 
 // Which paths of one sandbox's home are kept.
 struct KeptSelection {
-  std::vector<KeptPath> paths;
+  std::vector<policy::KeptPath> paths;
   Strings excluded;  // within those: directories on PATH, and the settings that a policy writes
 };
 
 // What a tree has of the selected conversations and memory.
 struct HomeListing {
   struct File {
-    Entry entry;
-    KeptPath::Kind kind = KeptPath::Kind::kMemory;
+    workspace::Entry entry;
+    policy::KeptPath::Kind kind = policy::KeptPath::Kind::kMemory;
   };
   std::map<std::string, File> files;
   std::set<std::string> directories;
@@ -29,7 +29,7 @@ struct HomeListing {
   std::map<std::string, std::string> refused;  // what is never kept, with the reason
 
   // A file that is absent has an empty entry.
-  Entry entry_of(const std::string& path) const;
+  workspace::Entry entry_of(const std::string& path) const;
   bool lets_through(const std::string& path) const;
 };
 
@@ -40,6 +40,6 @@ Result<HomeListing> list_home(const Directory& tree, const KeptSelection& select
 Result<Directory> open_despite_mode(const Directory& parent, const std::string& name);
 
 // Copies keep their files' times, so size and time tell versions apart.
-bool same_stamp(const Entry& left, const Entry& right);
+bool same_stamp(const workspace::Entry& left, const workspace::Entry& right);
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -8,7 +8,7 @@
 #include "store/kept_home/kept_caches.h"
 #include "store/kept_home/kept_home.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
 struct HomeUsage {
@@ -22,7 +22,7 @@ struct HomeUsage {
 };
 
 Result<int64_t> last_use(const ProjectHome& home) {
-  return TRY(examine(home.directory(), ProjectHome::kProjectName)).modified_ns;
+  return TRY(workspace::examine(home.directory(), ProjectHome::kProjectName)).modified_ns;
 }
 
 Result<std::string> running_on(const ProjectHome& home) {
@@ -42,7 +42,7 @@ class HomePruner {
     TRY(measure_all(pruning_.grace_ms == 0));
     if (is_over(file_bytes_)) versions_age_ms_ = pruning_.grace_ms;
     if (is_over(other_bytes_ + cache_bytes_ + file_bytes_)) TRY(measure_all(true));
-    const PathSet needed = keys_of_sandboxes();
+    const workspace::PathSet needed = keys_of_sandboxes();
     std::erase_if(homes_, [&](const HomeUsage& home) {
       const bool is_due = is_older(home.used_ns, pruning_.retention.state_age_ms) ||
                           (is_over(file_bytes_) && is_older(home.used_ns, pruning_.grace_ms));
@@ -70,10 +70,10 @@ class HomePruner {
   Result<> measure_all(bool is_exact) {
     homes_.clear();
     file_bytes_ = cache_bytes_ = 0;
-    for (const std::string& key : DiskTree(top_).names_in(ProjectHome::kFolderName)) {
+    for (const std::string& key : workspace::DiskTree(top_).names_in(ProjectHome::kFolderName)) {
       if (key.starts_with('.')) continue;
       auto usage = measure(key, is_exact);
-      if (!usage && usage.error().code == ENOENT) continue;
+      if (!usage && usage.error().is_not_found()) continue;
       const HomeUsage& home = homes_.emplace_back(TRY(std::move(usage)));
       file_bytes_ += home.file_bytes;
       cache_bytes_ += home.cache_bytes;
@@ -102,7 +102,7 @@ class HomePruner {
   }
 
   Result<> remove_old_versions(const Directory& home) const {
-    for (const std::string& name : DiskTree(home).names_in(ProjectHome::kReplacedName)) {
+    for (const std::string& name : workspace::DiskTree(home).names_in(ProjectHome::kReplacedName)) {
       const auto time_ns = static_cast<int64_t>(parse_unsigned(name).value_or(0));
       if (is_older(time_ns, versions_age_ms_))
         TRY(home.remove(join_path(ProjectHome::kReplacedName, name)));
@@ -110,9 +110,9 @@ class HomePruner {
     return {};
   }
 
-  PathSet keys_of_sandboxes() const {
-    PathSet keys;
-    for (const std::string& id : DiskTree(top_).names_in("sandboxes")) {
+  workspace::PathSet keys_of_sandboxes() const {
+    workspace::PathSet keys;
+    for (const std::string& id : workspace::DiskTree(top_).names_in("sandboxes")) {
       const auto terms = top_.subdirectory("sandboxes/" + id).and_then(home_terms_of);
       if (terms && *terms) keys.insert((*terms)->key);
     }
@@ -126,7 +126,7 @@ class HomePruner {
       TRY(home.remove());
       return true;
     }();
-    if (!removed && removed.error().code != ENOENT) failure_ = removed.error();
+    if (!removed && !removed.error().is_not_found()) failure_ = removed.error();
     if (!removed.value_or(false)) return false;
     file_bytes_ -= usage.file_bytes;
     cache_bytes_ -= usage.cache_bytes;
@@ -136,7 +136,7 @@ class HomePruner {
 
   Result<> remove_caches(const HomeUsage& usage) {
     const auto home = ProjectHome::open(top_, usage.key);
-    if (!home) return home.error().code == ENOENT ? Result<>() : Failure(home.error());
+    if (!home) return home.error().is_not_found() ? Result<>() : Failure(home.error());
     if (TRY(KeptCaches::open(*home)).is_mounted()) return {};
     // In one step, since a tool may trust a package whose directory is only partly there.
     TRY(home->directory().remove(".draft-caches"));
@@ -172,9 +172,9 @@ void say_pruned_homes(const PrunedHomes& pruned) {
 }
 
 Result<bool> remove_kept_home(const State& state, const std::string& project) {
-  const auto home =
-      ProjectHome::open(state.directory(), ProjectHome::key_of(project, identity_of(project)));
-  if (!home) return home.error().code == ENOENT ? Result<bool>(false) : Failure(home.error());
+  const auto home = ProjectHome::open(
+      state.directory(), ProjectHome::key_of(project, workspace::identity_of(project)));
+  if (!home) return home.error().is_not_found() ? Result<bool>(false) : Failure(home.error());
   if (const std::string id = TRY(running_on(*home)); !id.empty()) {
     return fail(concat("the sandbox ", id, " is running on the kept home of ", project),
                 "end its command first, or: redoubt stop " + id);
@@ -183,4 +183,4 @@ Result<bool> remove_kept_home(const State& state, const std::string& project) {
   return true;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -3,7 +3,7 @@
 #include "store/stored_state.h"
 
 // Keeps the kept homes within the state's age and size.
-namespace redoubt {
+namespace redoubt::store {
 
 struct PrunedHomes {
   Strings removed;         // the projects whose kept homes have gone,
@@ -23,4 +23,4 @@ void say_pruned_homes(const PrunedHomes& pruned);
 // False where the project has none. Refuses while a sandbox runs on it.
 Result<bool> remove_kept_home(const State& state, const std::string& project);
 
-}  // namespace redoubt
+}  // namespace redoubt::store

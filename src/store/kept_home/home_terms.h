@@ -3,7 +3,7 @@
 #include "base/directory.h"
 #include "store/kept_home/home_listing.h"
 
-namespace redoubt {
+namespace redoubt::store {
 
 // How one sandbox uses a kept home. It is stored with the sandbox, since `apply`, `discard` and the
 // recovery of a killed run have no policy.
@@ -19,7 +19,8 @@ struct HomeTerms {
 
 // The policy's paths and those of the sandbox's earlier runs, within the ceiling, and without the
 // `program_directories` and the settings that the policy writes. What is left out is in `notices`.
-KeptSelection select_kept_paths(const Policy& policy, const std::vector<KeptPath>& earlier,
+KeptSelection select_kept_paths(const policy::Policy& policy,
+                                const std::vector<policy::KeptPath>& earlier,
                                 const Strings& program_directories, Strings& notices);
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -9,7 +9,7 @@
 #include "workspace/overlay_marks.h"
 #include "workspace/version.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
 constexpr const char* kBaseLayerName = "base";
@@ -21,8 +21,8 @@ struct CopyBudget {
   int64_t entries = 10'000;
   int64_t bytes = 256 * kMiB;
 
-  bool covers(const Tree& tree, const std::string& path) {
-    const Version found = tree.at(path);
+  bool covers(const workspace::Tree& tree, const std::string& path) {
+    const workspace::Version found = tree.at(path);
     bytes -= static_cast<int64_t>(found.is_file() ? found.entry.size : 0);
     return --entries >= 0 && bytes >= 0 &&
            (!found.is_directory() ||
@@ -45,8 +45,8 @@ void open_up_to(const Directory& home, const std::string& path) {
 Result<> uncover(const Directory& home, const std::string& path) {
   TRY(home.remove(path));
   for (std::string at = parent_path(path); !at.empty(); at = parent_path(at)) {
-    if (const auto directory = home.subdirectory(at)) TRY(make_transparent(*directory));
-    if (home.has(at) && !TRY(examine(home, at)).exists()) TRY(home.remove(at));
+    if (const auto directory = home.subdirectory(at)) TRY(workspace::make_transparent(*directory));
+    if (home.has(at) && !TRY(workspace::examine(home, at)).exists()) TRY(home.remove(at));
   }
   return {};
 }
@@ -73,7 +73,7 @@ Strings KeptCaches::present(const Strings& paths) const {
   Strings found;
   for (const std::string& path : paths) {
     const bool has_recent = recent_number_ > 0;
-    if ((has_recent && DiskTree(recent_).at(path).exists()) ||
+    if ((has_recent && workspace::DiskTree(recent_).at(path).exists()) ||
         (base_.has(path) && !(has_recent && hides_path(recent_, path))))
       found.push_back(path);
   }
@@ -87,10 +87,11 @@ Strings KeptCaches::layers() const {
 
 Result<> KeptCaches::mask_within(const std::string& path, const Strings& paths,
                                  const Directory& mask) const {
-  PathSet names;
+  workspace::PathSet names;
   for (const Directory* layer : {&base_, &recent_}) {
     if (layer->fd() < 0) continue;
-    for (std::string& name : DiskTree(*layer).names_in(path)) names.insert(std::move(name));
+    for (std::string& name : workspace::DiskTree(*layer).names_in(path))
+      names.insert(std::move(name));
   }
   for (const std::string& name : names) {
     const std::string inner = join_path(path, name);
@@ -100,7 +101,7 @@ Result<> KeptCaches::mask_within(const std::string& path, const Strings& paths,
       TRY(mask_within(inner, paths, mask));
     } else {
       TRY(mask.make_subdirectory(path));
-      TRY(make_whiteout(mask, inner));
+      TRY(workspace::make_whiteout(mask, inner));
     }
   }
   return {};
@@ -116,7 +117,7 @@ Result<bool> KeptCaches::copy_into(const Directory& home, const std::string& pat
   if (recent_number_ > 0) layers.push_back(&recent_);
   CopyBudget budget;
   for (const Directory* layer : layers) {
-    if (!budget.covers(DiskTree(*layer), path)) return false;
+    if (!budget.covers(workspace::DiskTree(*layer), path)) return false;
   }
   Folding folding;
   for (const Directory* layer : layers) TRY(fold_path(*layer, home, path, folding));
@@ -191,4 +192,4 @@ bool has_cache_changes(const Directory& home, const Strings& paths) {
   return std::ranges::any_of(paths, [&](const std::string& path) { return home.has(path); });
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -3,7 +3,7 @@
 #include "store/kept_home/kept_report.h"
 #include "store/kept_home/project_home.h"
 
-namespace redoubt {
+namespace redoubt::store {
 
 // A project's package caches, as lower layers for the overlays of its sandboxes' homes. Neither a
 // start nor an exit looks at the files that a run has left alone. In the kept home's caches/:
@@ -55,4 +55,4 @@ class KeptCaches {
 // Whether a layered home has changed anything at one of these paths.
 bool has_cache_changes(const Directory& home, const Strings& paths);
 
-}  // namespace redoubt
+}  // namespace redoubt::store

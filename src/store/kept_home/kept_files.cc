@@ -12,10 +12,10 @@
 #include "store/kept_home/opencode_database.h"
 #include "workspace/merge/databases.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
-using FileKind = KeptPath::Kind;
+using FileKind = policy::KeptPath::Kind;
 
 // By size and not by blocks: holes and hard links cost a sandbox nothing.
 constexpr uint64_t kMostSavedBytes = 4096 * kMiB;
@@ -43,7 +43,7 @@ class OwnFiles {
   bool shows_base(const std::string& path) const {
     return copy_.is_layered && home_.lets_through(path);
   }
-  Entry entry_of(const std::string& path) const {
+  workspace::Entry entry_of(const std::string& path) const {
     return (shows_base(path) ? base_ : home_).entry_of(path);
   }
   const Directory& tree_of(const std::string& path) const {
@@ -63,7 +63,7 @@ class OwnFiles {
     for (const HomeListing* listing : {&home_, &base_}) {
       for (const auto& [path, file] : listing->files) {
         if (!same_stamp(entry_of(path), base_.entry_of(path)) && !home_.refused.contains(path))
-          changed.emplace(database_of(path), file.kind);
+          changed.emplace(workspace::database_of(path), file.kind);
       }
     }
     return changed;
@@ -80,7 +80,7 @@ class OwnFiles {
 
 // The home goes first. If the base then lags, the sandbox seems to have made the stored version.
 Result<> give_file(const PrivateCopy& copy, const OwnFiles& own, const Directory& stored,
-                   const std::string& path, const Entry& entry) {
+                   const std::string& path, const workspace::Entry& entry) {
   if (!own.shows_base(path))
     TRY(place_copy(stored, path, copy.home, path, {.modified_ns = entry.modified_ns}));
   return place_link(stored, path, copy.base, path);
@@ -110,7 +110,7 @@ class FileSaver {
       : copy_(copy), own_(own), project_(project), report_(report) {}
 
   Result<> save(const std::string& path, FileKind kind, bool is_accepted) {
-    members_ = database_files(path);
+    members_ = workspace::database_files(path);
     std::erase(members_, path + "-shm");
     const bool is_deleted = std::ranges::none_of(
         members_, [&](const std::string& member) { return own_.entry_of(member).is_file(); });
@@ -138,8 +138,8 @@ class FileSaver {
   }
 
  private:
-  Entry stored_entry(const std::string& path) const {
-    return examine(stored_, path).value_or(Entry());
+  workspace::Entry stored_entry(const std::string& path) const {
+    return workspace::examine(stored_, path).value_or(workspace::Entry());
   }
 
   // Whether another run has saved it since this sandbox got it.
@@ -167,7 +167,7 @@ class FileSaver {
 
   Result<bool> own_extends(const Directory& tree, const std::string& path) const {
     return is_extended_by(TRY(tree.open_regular(path)).get(),
-                          TRY(open_content(own_.tree_of(path), path)).get());
+                          TRY(workspace::open_content(own_.tree_of(path), path)).get());
   }
 
   Result<> store(const std::string& path, FileKind kind) {
@@ -235,14 +235,14 @@ class FileSaver {
   }
 
   Result<std::optional<std::string>> merge(const std::string& path) const {
-    const Entry base = own_.base().entry_of(path);
-    const Entry stored = stored_entry(path);
-    const Entry own = own_.entry_of(path);
+    const workspace::Entry base = own_.base().entry_of(path);
+    const workspace::Entry stored = stored_entry(path);
+    const workspace::Entry own = own_.entry_of(path);
     if (!is_line_file(path) || std::max({base.size, stored.size, own.size}) > kLargestMergedFile)
       return std::nullopt;
-    return merge_lines(TRY(read_content(copy_.base, path, base, kLargestMergedFile)),
-                       TRY(read_content(stored_, path, stored, kLargestMergedFile)),
-                       TRY(read_content(copy_.home, path, own, kLargestMergedFile)));
+    return merge_lines(TRY(workspace::read_content(copy_.base, path, base, kLargestMergedFile)),
+                       TRY(workspace::read_content(stored_, path, stored, kLargestMergedFile)),
+                       TRY(workspace::read_content(copy_.home, path, own, kLargestMergedFile)));
   }
 
   Result<> keep_earlier_version() {
@@ -268,7 +268,7 @@ class FileSaver {
   }
 
   Result<> replace(const std::string& path) const {
-    const Entry own = own_.entry_of(path);
+    const workspace::Entry own = own_.entry_of(path);
     if (!own.is_file()) {
       if (stored_entry(path).is_file()) TRY(stored_.remove(path));
       return own_.base().files.contains(path) ? copy_.base.remove(path) : Result<>();
@@ -301,11 +301,12 @@ Result<> refresh_kind(const PrivateCopy& copy, const OwnFiles& own, const Direct
   const auto changed = own.changed();
   const HomeListing stored = TRY(list_home(tree, copy.selection));
   for (const auto& [path, file] : own.base().files) {
-    if (file.kind == kind && !stored.files.contains(path) && !changed.contains(database_of(path)))
+    if (file.kind == kind && !stored.files.contains(path) &&
+        !changed.contains(workspace::database_of(path)))
       TRY(take_file_away(copy, own, path));
   }
   for (const auto& [path, file] : stored.files) {
-    if (file.kind != kind || changed.contains(database_of(path)) ||
+    if (file.kind != kind || changed.contains(workspace::database_of(path)) ||
         own.home().refused.contains(path) || same_stamp(file.entry, own.base().entry_of(path)))
       continue;
     // Where the sandbox has put something else in the way, it keeps that.
@@ -321,7 +322,7 @@ Result<> refresh_kind(const PrivateCopy& copy, const OwnFiles& own, const Direct
 Result<> refresh_files(const PrivateCopy& copy, const ProjectHome& project) {
   const OwnFiles own = TRY(OwnFiles::list(copy));
   for (const FileKind kind : {FileKind::kConversation, FileKind::kMemory}) {
-    if (!kept_patterns(copy.selection.paths, kind).empty())
+    if (!policy::kept_patterns(copy.selection.paths, kind).empty())
       TRY(refresh_kind(copy, own, TRY(stored_tree(project, kind)), kind));
   }
   return {};
@@ -369,4 +370,4 @@ Result<Strings> changed_memory(const PrivateCopy& copy) {
   return paths;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -6,7 +6,7 @@
 
 // Conversations and memory. A file has three versions: the project's stored one, the sandbox's own,
 // and the base, which is what the sandbox was last given or last saved.
-namespace redoubt {
+namespace redoubt::store {
 
 // A stopped sandbox's side of them.
 struct PrivateCopy {
@@ -30,4 +30,4 @@ Result<> save_files(const PrivateCopy& copy, const ProjectHome& project, bool is
 // The memory that the sandbox has written or removed, and that has not been stored.
 Result<Strings> changed_memory(const PrivateCopy& copy);
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -14,7 +14,7 @@
 #include "store/kept_home/layer_folding.h"
 #include "store/retention.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
 constexpr const char* kBasesName = "base";
@@ -41,7 +41,7 @@ struct SandboxHome {
 };
 
 Strings cache_paths(const HomeTerms& terms) {
-  return kept_patterns(terms.selection.paths, KeptPath::Kind::kCache);
+  return policy::kept_patterns(terms.selection.paths, policy::KeptPath::Kind::kCache);
 }
 
 // The directories on the sandbox's PATH that lie in its home, as spelled and with links followed.
@@ -65,11 +65,11 @@ Result<> recover_run(const Directory& state, const HomeTerms& terms, const std::
                      Strings& notices) {
   auto sandbox = StoredSandbox::open(state, id);
   Result<> locked = sandbox ? sandbox->lock() : Failure(sandbox.error());
-  if (!locked && locked.error().code != ENOENT) return locked;
+  if (!locked && !locked.error().is_not_found()) return locked;
   const auto own = locked ? TRY(home_terms_of(sandbox->directory())) : std::nullopt;
   if (!own || own->key != terms.key)
     return TRY(ProjectHome::use(state, terms.key, terms.project)).end_run(id);
-  if (TRY(connect_to_control(sandbox->directory()))) return {};
+  if (TRY(control::connect_to_control(sandbox->directory()))) return {};
   const KeptReport report = TRY(save_kept_home(state, sandbox->directory(), false));
   if (report.conversation_files > 0) {
     notices.push_back(concat("recovered the conversation of ", sandbox->record().name,
@@ -81,7 +81,7 @@ Result<> recover_run(const Directory& state, const HomeTerms& terms, const std::
 
 class HomeAttacher {
  public:
-  HomeAttacher(const KeptHomeRequest& request, Mount& mount)
+  HomeAttacher(const KeptHomeRequest& request, backend::Mount& mount)
       : request_(request), sandbox_(request.sandbox.directory()), mount_(mount) {}
 
   Result<KeptHomeRun> run() {
@@ -93,7 +93,8 @@ class HomeAttacher {
                   request_.policy, earlier.selection.paths,
                   program_directories(request_.environment, mount_.target), run_.notices),
               .shown_caches = earlier.shown_caches};
-    for (const KeptPath& path : terms_.selection.paths) run_.paths.push_back("~/" + path.pattern);
+    for (const policy::KeptPath& path : terms_.selection.paths)
+      run_.paths.push_back("~/" + path.pattern);
     if (run_.paths.empty() && !sandbox_.has(kKeptHomeName)) return std::move(run_);
     side_ = TRY(SandboxHome::open(sandbox_));
     TRY(leave_earlier_terms(earlier));
@@ -187,7 +188,7 @@ class HomeAttacher {
     if (!cache_layers.empty()) layers.push_back(side_.own.path_of(kCacheMaskName));
     for (const std::string& name : cache_layers)
       layers.push_back(project.directory().path_of(join_path(KeptCaches::kFolderName, name)));
-    mount_ = {.kind = Mount::Kind::kLayered,
+    mount_ = {.kind = backend::Mount::Kind::kLayered,
               .target = mount_.target,
               .source = side_.base.path(),
               .upper = side_.home.path(),
@@ -197,7 +198,7 @@ class HomeAttacher {
 
   const KeptHomeRequest& request_;
   const Directory& sandbox_;
-  Mount& mount_;
+  backend::Mount& mount_;
   HomeTerms terms_;
   SandboxHome side_;
   KeptHomeRun run_;
@@ -222,15 +223,16 @@ Result<> accept_caches(const Directory& state, const ProjectHome& project, const
 
 Result<std::optional<HomeTerms>> home_terms_of(const Directory& sandbox) {
   auto terms = sandbox.subdirectory(kKeptHomeName).and_then(HomeTerms::load);
-  if (!terms && terms.error().code == ENOENT) return std::nullopt;
+  if (!terms && terms.error().is_not_found()) return std::nullopt;
   return TRY(std::move(terms));
 }
 
-Result<KeptHomeRun> attach_kept_home(const KeptHomeRequest& request, std::vector<Mount>& mounts) {
+Result<KeptHomeRun> attach_kept_home(const KeptHomeRequest& request,
+                                     std::vector<backend::Mount>& mounts) {
   const SandboxRecord& record = request.sandbox.record();
   const Directory& sandbox = request.sandbox.directory();
   const auto home =
-      std::ranges::find(mounts, sandbox.path_of(StoredSandbox::kHomeName), &Mount::source);
+      std::ranges::find(mounts, sandbox.path_of(StoredSandbox::kHomeName), &backend::Mount::source);
   if (record.is_fresh || record.project.empty() || home == mounts.end() ||
       (request.policy.keep.empty() && !sandbox.has(kKeptHomeName)))
     return KeptHomeRun();
@@ -258,7 +260,7 @@ Result<Strings> describe_waiting_memory(const Directory& sandbox) {
   if (!terms) return lines;
   const SandboxHome side = TRY(SandboxHome::open(sandbox));
   for (const std::string& path : TRY(changed_memory(side.copy(*terms)))) {
-    lines.push_back(TRY(examine(side.home, path)).is_file()
+    lines.push_back(TRY(workspace::examine(side.home, path)).is_file()
                         ? "apply also keeps the memory in " + shell_word(side.home.path_of(path))
                         : "apply also removes the memory ~/" + shell_word(path));
   }
@@ -274,4 +276,4 @@ void abandon_kept_home(const Directory& state, const Directory& sandbox, const s
     say(concat("dropped what ", name, " changed in ", dropped));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

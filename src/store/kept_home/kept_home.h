@@ -11,7 +11,7 @@
 // upper layer is the sandbox's own, and beneath it lie the project's conversations, memory and
 // caches. Where there can be no overlay, they are copied in. All of this needs the sandbox locked
 // and stopped.
-namespace redoubt {
+namespace redoubt::store {
 
 // In a sandbox's directory: its terms and bases, and the work directory of its home's overlay.
 constexpr const char* kKeptHomeName = "kept-home.v1";
@@ -20,7 +20,7 @@ constexpr const char* kHomeWorkName = "home-work";
 struct KeptHomeRequest {
   const Directory& state;
   const StoredSandbox& sandbox;
-  const Policy& policy;
+  const policy::Policy& policy;
   const Strings& environment;  // the sandbox's
   bool can_overlay = false;
 };
@@ -33,7 +33,8 @@ struct KeptHomeRun {
 
 // Readies the home for a run, and changes its mount among `mounts` to match. It first saves the
 // conversations of the project's runs that were killed.
-Result<KeptHomeRun> attach_kept_home(const KeptHomeRequest& request, std::vector<Mount>& mounts);
+Result<KeptHomeRun> attach_kept_home(const KeptHomeRequest& request,
+                                     std::vector<backend::Mount>& mounts);
 
 // Saves a sandbox's conversations, and with `is_accepted` its memory and caches too.
 Result<KeptReport> save_kept_home(const Directory& state, const Directory& sandbox,
@@ -50,4 +51,4 @@ void abandon_kept_home(const Directory& state, const Directory& sandbox, const s
 // Nothing where the sandbox has never had a kept home.
 Result<std::optional<HomeTerms>> home_terms_of(const Directory& sandbox);
 
-}  // namespace redoubt
+}  // namespace redoubt::store

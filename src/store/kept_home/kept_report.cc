@@ -5,7 +5,7 @@
 #include "base/unicode.h"
 #include "base/units.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
 std::string describe_memory(const Strings& paths) {
@@ -45,4 +45,4 @@ Strings KeptReport::brief_warnings() const {
   return lines;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

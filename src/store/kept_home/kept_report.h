@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::store {
 
 // What became of a sandbox's changes to the kept paths. Paths are relative to the home directory.
 struct KeptReport {
@@ -24,4 +24,4 @@ struct KeptReport {
   Strings brief_warnings() const;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::store

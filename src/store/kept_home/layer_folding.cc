@@ -12,7 +12,7 @@
 #include "store/kept_home/home_listing.h"
 #include "workspace/overlay_marks.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
 constexpr size_t kLongestCachePath = 1024;
@@ -35,8 +35,8 @@ class LayerFolder {
   Result<> fold(const Directory& from, const Directory& to, const std::string& path) {
     const std::string name = base_name(path);
     const auto status = TRY(from.status(name));
-    if (!status || (folding_.is_from_sandbox && is_never_cached(path))) return {};
-    const Entry entry = Entry::from(*status);
+    if (!status || (folding_.is_from_sandbox && policy::is_never_cached(path))) return {};
+    const workspace::Entry entry = workspace::Entry::from(*status);
     const bool fits =
         path.size() <= kLongestCachePath && std::ranges::count(path, '/') < kDeepestCachePath;
     if (!entry.exists()) return erase(to, path);
@@ -56,7 +56,7 @@ class LayerFolder {
   Result<> erase(const Directory& to, const std::string& path) const {
     TRY(to.remove(base_name(path)));
     const bool needs_mark = folding_.below != nullptr && folding_.below->has(path);
-    return needs_mark ? make_whiteout(to, base_name(path)) : Result<>();
+    return needs_mark ? workspace::make_whiteout(to, base_name(path)) : Result<>();
   }
 
   // Where it takes the place of a whiteout or a file, nothing may show through it.
@@ -65,8 +65,8 @@ class LayerFolder {
     const bool is_cleared = is_new || (present && !S_ISDIR(present->st_mode));
     if (is_cleared) TRY(to.remove(name));
     Directory inner = TRY(to.make_subdirectory(name));
-    if (is_cleared || !present) adopt(to, name);
-    if (is_cleared && folding_.below != nullptr) TRY(make_opaque(inner));
+    if (is_cleared || !present) workspace::adopt(to, name);
+    if (is_cleared && folding_.below != nullptr) TRY(workspace::make_opaque(inner));
     return inner;
   }
 
@@ -77,10 +77,10 @@ class LayerFolder {
     // uv keeps whole environments among its packages, and those have start-up files.
     if (folding_.is_from_sandbox && source.has("pyvenv.cfg")) return {};
     // overlayfs may mark any new directory opaque, and a parallel run may have made the same one.
-    const bool is_new = !folding_.is_from_sandbox && is_opaque(source);
+    const bool is_new = !folding_.is_from_sandbox && workspace::is_opaque(source);
     const Directory target = TRY(enter(to, name, is_new));
     // So that folding again, after an interruption, does not clear what has been moved.
-    if (is_new && folding_.way == Folding::Way::kMove) TRY(make_transparent(source));
+    if (is_new && folding_.way == Folding::Way::kMove) TRY(workspace::make_transparent(source));
     return fold_entries(source, target, path);
   }
 
@@ -93,7 +93,7 @@ class LayerFolder {
     }
     TRY(to.remove(name));
     TRY(to.make_link(name, target));
-    adopt(to, name);
+    workspace::adopt(to, name);
     return {};
   }
 
@@ -109,7 +109,7 @@ class LayerFolder {
   Result<> fold_file(const Directory& from, const Directory& to, const std::string& path,
                      const FileStatus& status) {
     const std::string name = base_name(path);
-    const Entry entry = Entry::from(status);
+    const workspace::Entry entry = workspace::Entry::from(status);
     const auto present = TRY(to.status(name));
     if (folding_.is_from_sandbox && is_stored(entry, present, path)) return {};
     const uint64_t bytes = std::max<uint64_t>(status.st_blocks * S_BLKSIZE, entry.size);
@@ -127,12 +127,13 @@ class LayerFolder {
     return place_copy(from, name, to, name, {mode, entry.modified_ns});
   }
 
-  bool is_stored(const Entry& entry, const std::optional<FileStatus>& present,
+  bool is_stored(const workspace::Entry& entry, const std::optional<FileStatus>& present,
                  const std::string& path) const {
-    if (present) return same_stamp(entry, Entry::from(*present));
+    if (present) return same_stamp(entry, workspace::Entry::from(*present));
     // An overlay has only what was written; a copy has all that the layer below had.
     return folding_.way == Folding::Way::kCopy && folding_.below != nullptr &&
-           same_stamp(entry, examine(*folding_.below, path).value_or(Entry()));
+           same_stamp(entry,
+                      workspace::examine(*folding_.below, path).value_or(workspace::Entry()));
   }
 
   Folding& folding_;
@@ -168,9 +169,9 @@ bool hides_path(const Directory& layer, const std::string& path) {
   for (std::string at = path; !at.empty(); at = parent_path(at)) {
     if (!layer.has(at)) continue;
     const auto directory = layer.subdirectory(at);
-    if (!directory || is_opaque(*directory)) return true;
+    if (!directory || workspace::is_opaque(*directory)) return true;
   }
   return false;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

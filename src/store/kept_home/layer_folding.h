@@ -5,7 +5,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::store {
 
 // Lays one overlay layer's files, whiteouts and opaque directories over another tree.
 struct Folding {
@@ -30,4 +30,4 @@ Result<> erase_path(const Directory& to, const std::string& path, const Folding&
 // Whether an upper layer hides all that lower ones have at this path.
 bool hides_path(const Directory& layer, const std::string& path);
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "workspace/review/line_diff.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
 constexpr ptrdiff_t kMostMergedLines = 1'000'000;
@@ -30,7 +30,9 @@ std::string with_last_newline(std::string_view text) {
 class EditedSide {
  public:
   EditedSide(std::string_view base, std::string_view text)
-      : text_(with_last_newline(text)), rest_(text_), script_(edit_script(base, text_)) {}
+      : text_(with_last_newline(text)),
+        rest_(text_),
+        script_(workspace::edit_script(base, text_)) {}
 
   // The lines that it has put before the base's next line.
   LineViews take_added() {
@@ -101,4 +103,4 @@ std::optional<std::string> merge_lines(std::string_view base, std::string_view s
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace redoubt {
+namespace redoubt::store {
 
 // By its name: whether a file is a list of lines, such as a transcript, a history or notes.
 bool is_line_file(std::string_view path);
@@ -16,4 +16,4 @@ bool is_line_file(std::string_view path);
 std::optional<std::string> merge_lines(std::string_view base, std::string_view stored,
                                        std::string_view own);
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -14,7 +14,7 @@
 #include "confine/seccomp.h"
 #include "store/kept_home/sqlite_connection.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
 bool is_conversation_table(const std::string& table) {
@@ -145,9 +145,10 @@ Result<> confine_database_worker() {
     setrlimit(resource, &limit);
   }
   TRY(check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "cannot set no_new_privs"));
-  TRY(restrict_paths(TRY(landlock_version()), {{.path = "."}, {"work", PathAccess::kEverything}}));
+  TRY(confine::restrict_paths(TRY(confine::landlock_version()),
+                              {{.path = "."}, {"work", confine::PathAccess::kEverything}}));
   // Like git, SQLite needs files and nothing else.
-  return install_git_filter();
+  return confine::install_filter(confine::SyscallFilter::kGit);
 }
 
 }  // namespace
@@ -179,4 +180,4 @@ int run_database_worker(const Strings& words) {
   return write_all(STDOUT_FILENO, reply.str()) && merge ? 0 : 1;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

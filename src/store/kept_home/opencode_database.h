@@ -8,7 +8,7 @@
 // are settings. So that database is kept row by row, where everything else is kept file by file.
 //
 // SQLite reads what a sandbox wrote, so it runs in a confined worker that holds no secret.
-namespace redoubt {
+namespace redoubt::store {
 
 constexpr const char* kOpencodeDatabase = ".local/share/opencode/opencode.db";
 constexpr const char* kDatabaseWorkerRole = "--internal-database";
@@ -31,4 +31,4 @@ Result<DatabaseMerge> merge_opencode_database(const Directory& scratch, bool has
 // The worker's main function. Its one word is "merge" or "replace".
 int run_database_worker(const Strings& words);
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -7,7 +7,7 @@
 #include "base/crypto.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
 constexpr const char* kRunsName = "runs";
@@ -26,7 +26,7 @@ Result<ProjectHome> ProjectHome::open(const Directory& state, const std::string&
   // It may have been pruned during the wait.
   const auto in_place = TRY(homes.status(key));
   if (!in_place || in_place->st_ino != TRY(file_status(own.fd())).st_ino)
-    return fail_with_code(ENOENT, "cannot open " + own.path());
+    return fail_with_errno(ENOENT, "cannot open " + own.path());
   return ProjectHome(std::move(homes), std::move(own));
 }
 
@@ -35,7 +35,7 @@ Result<ProjectHome> ProjectHome::use(const Directory& state, const std::string& 
   while (true) {
     TRY(state.make_subdirectory(join_path(kFolderName, key)));
     auto home = open(state, key);
-    if (!home && home.error().code == ENOENT) continue;
+    if (!home && home.error().is_not_found()) continue;
     if (!home) return home;
     const Directory& own = home->directory_;
     if (own.read(kProjectName).value_or("") != project) TRY(own.replace(kProjectName, project));
@@ -77,4 +77,4 @@ Result<> ProjectHome::remove() const {
   return homes_.remove(homes_.move(key, homes_, draft) ? draft : key);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -5,7 +5,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::store {
 
 // One project's kept home, locked for as long as this lives. Its directory, homes.v1/KEY, has
 //   project          the project's path; its time is that of the last use
@@ -51,4 +51,4 @@ class ProjectHome {
   Directory directory_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::store

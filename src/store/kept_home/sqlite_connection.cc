@@ -2,7 +2,7 @@
 
 #include <sqlite3.h>
 
-namespace redoubt {
+namespace redoubt::store {
 
 void SqliteConnection::Closer::operator()(sqlite3* handle) const {
   sqlite3_close(handle);
@@ -57,4 +57,4 @@ std::string sql_text(const std::string& text) {
   return concat('\'', replace_all(text, "'", "''"), '\'');
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::store

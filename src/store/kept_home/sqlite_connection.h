@@ -7,7 +7,7 @@
 
 struct sqlite3;
 
-namespace redoubt {
+namespace redoubt::store {
 
 // A database whose schema is hostile, and that no other process has open. It takes no locks, and
 // runs no trigger or view.
@@ -33,4 +33,4 @@ class SqliteConnection {
 std::string sql_name(const std::string& name);
 std::string sql_text(const std::string& text);
 
-}  // namespace redoubt
+}  // namespace redoubt::store

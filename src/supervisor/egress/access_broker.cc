@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "gateway/limits.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 using gateway_protocol::Access;
@@ -22,8 +22,8 @@ Access refused_access(std::string reason, std::string remedy = {}) {
   return {.reason = std::move(reason), .remedy = std::move(remedy)};
 }
 
-Result<> check_secrets_usable(const Vault& vault, const Strings& names) {
-  for (const Secret& secret : vault.secrets()) {
+Result<> check_secrets_usable(const secrets::Vault& vault, const Strings& names) {
+  for (const secrets::Secret& secret : vault.secrets()) {
     if (contains(names, secret.grant.variable)) TRY(secret.check_usable(wall_clock_ns()));
   }
   return {};
@@ -39,23 +39,25 @@ AccessBroker::AccessBroker(Parts parts, std::unique_ptr<Background> background)
       connector_(parts_.loop) {}
 
 Result<> AccessBroker::check_room() {
-  if (++unanswered_ > kMaxConnections + kMaxRequests) return fail("it asks for too much at once");
+  if (++unanswered_ > gateway::kMaxConnections + gateway::kMaxRequests)
+    return fail("it asks for too much at once");
   return {};
 }
 
-bool AccessBroker::may_reach(const Endpoint& destination) const {
+bool AccessBroker::may_reach(const policy::Endpoint& destination) const {
   const auto approved = approved_until_ms_.find(destination);
-  const auto host = HostName::parse(destination.host);
+  const auto host = net::HostName::parse(destination.host);
   return (approved != approved_until_ms_.end() && steady_clock_ms() < approved->second) ||
-         (host && may_connect(parts_.policy, *host, destination.port));
+         (host && policy::may_connect(parts_.policy, *host, destination.port));
 }
 
-std::optional<Endpoint> AccessBroker::written_route(const Endpoint& destination) const {
+std::optional<policy::Endpoint> AccessBroker::written_route(
+    const policy::Endpoint& destination) const {
   const auto route = parts_.policy.routes.find(destination);
   return route == parts_.policy.routes.end() ? std::nullopt : std::optional(route->second);
 }
 
-void AccessBroker::note_approved(const Endpoint& destination) {
+void AccessBroker::note_approved(const policy::Endpoint& destination) {
   const int64_t now = steady_clock_ms();
   std::erase_if(approved_until_ms_, [&](const auto& entry) { return entry.second <= now; });
   approved_until_ms_[destination] = now + kApprovalLifeMs;
@@ -77,7 +79,7 @@ void AccessBroker::answer(uint64_t id, Access access) {
 }
 
 Result<> AccessBroker::grant(const gateway_protocol::AskAccess& question) {
-  const HostName host = TRY(HostName::parse(question.host));
+  const net::HostName host = TRY(net::HostName::parse(question.host));
   TRY(check_room());
   if (!may_reach({host.str(), question.port})) {
     answer(question.id, refused_access(kNotReachable));
@@ -89,8 +91,8 @@ Result<> AccessBroker::grant(const gateway_protocol::AskAccess& question) {
   return {};
 }
 
-void AccessBroker::plan(const gateway_protocol::AskAccess& question, const HostName& host) {
-  const Endpoint destination{host.str(), question.port};
+void AccessBroker::plan(const gateway_protocol::AskAccess& question, const net::HostName& host) {
+  const policy::Endpoint destination{host.str(), question.port};
   if (const Result<> usable = check_secrets_usable(parts_.vault, question.secrets); !usable) {
     const Error& error = usable.error();
     const std::string fix = error.fix.empty() ? "" : ". On the host: " + error.fix;
@@ -105,7 +107,7 @@ void AccessBroker::plan(const gateway_protocol::AskAccess& question, const HostN
                 });
 }
 
-Access AccessBroker::access_by(const DialPlan& plan, const Endpoint& destination) {
+Access AccessBroker::access_by(const DialPlan& plan, const policy::Endpoint& destination) {
   if (plan.refusal) return refused_access(plan.refusal->reason, plan.refusal->remedy);
   if (!plan.unreachable.empty())
     return {.outcome = Access::Outcome::kUnreachable, .reason = plan.unreachable};
@@ -114,11 +116,11 @@ Access AccessBroker::access_by(const DialPlan& plan, const Endpoint& destination
                 .route = route_for(destination, dial),
                 .addresses = dial.through_proxy.empty() ? dial.addresses : dial.through_proxy,
                 .lease_ms = kLongestLeaseMs};
-  const HostName host = HostName::parse(destination.host).value();
-  if (decide_tunnel(parts_.policy, host, destination.port)) return access;
+  const net::HostName host = net::HostName::parse(destination.host).value();
+  if (policy::decide_tunnel(parts_.policy, host, destination.port)) return access;
   // Also for a request that carries none of them, since its reply is searched for them.
-  for (const Secret& secret : parts_.vault.secrets()) {
-    const SecretGrant& grant = secret.grant;
+  for (const secrets::Secret& secret : parts_.vault.secrets()) {
+    const policy::SecretGrant& grant = secret.grant;
     if (!grant.is_for(host)) continue;
     access.credentials.push_back(
         {{grant.variable, secret.placeholder, grant.header, grant.query}, secret.values});
@@ -128,7 +130,7 @@ Access AccessBroker::access_by(const DialPlan& plan, const Endpoint& destination
 }
 
 // The same addresses keep their number, since the gateway pools connections by it.
-uint64_t AccessBroker::route_for(const Endpoint& destination, const Dial& dial) {
+uint64_t AccessBroker::route_for(const policy::Endpoint& destination, const Dial& dial) {
   const int64_t now = steady_clock_ms();
   std::erase_if(routes_, [&](const auto& entry) { return entry.second.until_ms <= now; });
   if (routes_.size() >= kMostRoutes) routes_.erase(routes_.begin());
@@ -164,4 +166,4 @@ Result<> AccessBroker::connect(const gateway_protocol::AskSocket& question) {
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

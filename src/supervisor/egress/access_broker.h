@@ -4,7 +4,7 @@
 #include "supervisor/egress/connector.h"
 #include "supervisor/egress/secret_renewer.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 // All that a gateway can reach or learn: sockets and secrets, for the places that the policy lists
 // or a person has approved, at checked addresses. It trusts no verdict of the gateway's.
@@ -12,9 +12,9 @@ class AccessBroker {
  public:
   struct Parts {
     EventLoop& loop;
-    const Policy& policy;
-    const ProxyChoice& proxies;
-    Vault& vault;
+    const policy::Policy& policy;
+    const policy::ProxyChoice& proxies;
+    secrets::Vault& vault;
     std::function<void(const gateway_protocol::Access&)> reply;
     std::function<void(const gateway_protocol::SocketPassed&, const Fd& socket)> pass;
   };
@@ -24,37 +24,37 @@ class AccessBroker {
   Result<> grant(const gateway_protocol::AskAccess& question);
   Result<> connect(const gateway_protocol::AskSocket& question);
 
-  void note_approved(const Endpoint& destination);
+  void note_approved(const policy::Endpoint& destination);
   // Takes back the approvals, and the routes that the policy no longer gives.
   void follow_narrowing();
 
  private:
   struct Route {
-    Endpoint destination;
+    policy::Endpoint destination;
     Dial dial;
-    std::optional<Endpoint> written;  // the policy's own route for it
+    std::optional<policy::Endpoint> written;  // the policy's own route for it
     int64_t until_ms = 0;
   };
 
   Result<> check_room();
   Result<> check_route(uint64_t id);
-  bool may_reach(const Endpoint& destination) const;
-  std::optional<Endpoint> written_route(const Endpoint& destination) const;
-  void plan(const gateway_protocol::AskAccess& question, const HostName& host);
-  gateway_protocol::Access access_by(const DialPlan& plan, const Endpoint& destination);
+  bool may_reach(const policy::Endpoint& destination) const;
+  std::optional<policy::Endpoint> written_route(const policy::Endpoint& destination) const;
+  void plan(const gateway_protocol::AskAccess& question, const net::HostName& host);
+  gateway_protocol::Access access_by(const DialPlan& plan, const policy::Endpoint& destination);
   void answer(uint64_t id, gateway_protocol::Access access);
-  uint64_t route_for(const Endpoint& destination, const Dial& dial);
+  uint64_t route_for(const policy::Endpoint& destination, const Dial& dial);
 
   Parts parts_;
   std::unique_ptr<Background> background_;
   DialPlanner planner_;
   SecretRenewer renewer_;
   Connector connector_;
-  std::map<Endpoint, int64_t> approved_until_ms_;
+  std::map<policy::Endpoint, int64_t> approved_until_ms_;
   std::map<uint64_t, Route> routes_;
   uint64_t last_route_ = 0;
   uint64_t narrowings_ = 0;
   size_t unanswered_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

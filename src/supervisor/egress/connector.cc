@@ -8,7 +8,7 @@
 #include "base/crypto.h"
 #include "net/tcp_socket.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 constexpr int64_t kHeadStartMs = 250;
@@ -38,8 +38,8 @@ Result<> judge_proxy_reply(std::string_view head, const std::string& target) {
   if (!head.starts_with("HTTP/1.") || !parse_unsigned(status)) return fail("its reply is not HTTP");
   if (status.starts_with('2')) return {};
   if (status == "407") {
-    return fail_with_code(EACCES,
-                          "it wants a login, as in http://USER:PASSWORD@HOST:PORT, or another one");
+    return fail_with_errno(
+        EACCES, "it wants a login, as in http://USER:PASSWORD@HOST:PORT, or another one");
   }
   return fail(concat("it refused ", target, ", with status ", status,
                      target.ends_with(":443") ? "" : "; it has to allow CONNECT to that port"));
@@ -98,7 +98,7 @@ class Connector::Attempt : public std::enable_shared_from_this<Attempt> {
     }
   }
 
-  void time_out() { end_round(fail_with_code(ETIMEDOUT, "gave up waiting")); }
+  void time_out() { end_round(fail_with_errno(ETIMEDOUT, "gave up waiting")); }
 
   // False where it has ended for that.
   bool is_still_allowed() {
@@ -112,9 +112,9 @@ class Connector::Attempt : public std::enable_shared_from_this<Attempt> {
   void try_next() {
     if (!is_still_allowed()) return;
     while (!untried_.empty() && (sockets_.empty() || owner_.sockets_ < kMostSockets)) {
-      const auto address = IpAddress::parse(untried_.front());
+      const auto address = net::IpAddress::parse(untried_.front());
       untried_.pop_front();
-      Result<Fd> begun = address ? begin_connecting(*address, dial_.port) : fail("no address");
+      Result<Fd> begun = address ? net::begin_connecting(*address, dial_.port) : fail("no address");
       if (!begun) {
         failure_ = begun.error();
         continue;
@@ -133,7 +133,7 @@ class Connector::Attempt : public std::enable_shared_from_this<Attempt> {
     socklen_t size = sizeof error;
     getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &size);
     if (error != 0) {
-      failure_ = fail_with_code(error, "cannot connect").value();
+      failure_ = fail_with_errno(error, "cannot connect").value();
       take(socket);
       return try_next();
     }
@@ -171,7 +171,8 @@ class Connector::Attempt : public std::enable_shared_from_this<Attempt> {
   // A proxy may reach another of the server's addresses.
   void end_round(const Failure& failure) {
     close_all_but(-1);
-    if (!has_reached_proxy_ || dial_.through_proxy.size() <= 1 || failure.value().code == EACCES)
+    if (!has_reached_proxy_ || dial_.through_proxy.size() <= 1 ||
+        failure.value().errno_value == EACCES)
       return finish(failure);
     dial_.through_proxy.erase(dial_.through_proxy.begin());
     begin();
@@ -214,4 +215,4 @@ void Connector::start_queued() {
   is_starting_ = false;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -6,7 +6,7 @@
 #include "base/event_loop.h"
 #include "supervisor/egress/dial_planner.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 // Makes the TCP connections that are passed to the gateway. One through a proxy has had its CONNECT
 // answered, so that the gateway cannot ask the proxy for another place.
@@ -32,4 +32,4 @@ class Connector {
   bool is_starting_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -4,42 +4,45 @@
 
 #include "net/api_mark.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 Strings spelled(const Addresses& addresses) {
   Strings texts;
-  for (const IpAddress& address : addresses) texts.push_back(address.str());
+  for (const net::IpAddress& address : addresses) texts.push_back(address.str());
   return texts;
 }
 
 // Many addresses lead to this machine, so all that are not public count.
-std::optional<Decision> refuse_api_port(const Addresses& addresses, uint16_t port) {
-  if (!is_api_port(port)) return std::nullopt;
+std::optional<policy::Decision> refuse_api_port(const Addresses& addresses, uint16_t port) {
+  if (!net::is_api_port(port)) return std::nullopt;
   const auto own = own_addresses();
-  const bool may_lead_here = !own || std::ranges::any_of(addresses, [&](const IpAddress& address) {
-    return !address.non_public_kind().empty() ||
-           contains(*own, address.translated().value_or(address));
-  });
+  const bool may_lead_here =
+      !own || std::ranges::any_of(addresses, [&](const net::IpAddress& address) {
+        return !address.non_public_kind().empty() ||
+               contains(*own, address.translated().value_or(address));
+      });
   if (!may_lead_here) return std::nullopt;
-  return Decision{
+  return policy::Decision{
       .reason = concat("port ", port, " is that of redoubt serve, which no sandbox may reach")};
 }
 
 }  // namespace
 
-std::optional<Decision> DialPlanner::check_again(const Endpoint& destination, const Dial& dial) {
+std::optional<policy::Decision> DialPlanner::check_again(const policy::Endpoint& destination,
+                                                         const Dial& dial) {
   Addresses addresses;
   for (const std::string& text : dial.addresses) {
-    if (const auto address = IpAddress::parse(text)) addresses.push_back(*address);
+    if (const auto address = net::IpAddress::parse(text)) addresses.push_back(*address);
   }
   if (dial.is_users_choice) return refuse_api_port(addresses, dial.port);
   const Result<Addresses>& own = own_addresses_.current();
-  if (!own) return Decision{.reason = own.error().message};
-  return refuse_addresses(destination, addresses, *own, may_be_private(policy_, destination));
+  if (!own) return policy::Decision{.reason = own.error().message};
+  return policy::refuse_addresses(destination, addresses, *own,
+                                  policy::may_be_private(policy_, destination));
 }
 
-void DialPlanner::plan(const Endpoint& destination, const Callback& callback) {
+void DialPlanner::plan(const policy::Endpoint& destination, const Callback& callback) {
   const auto route = policy_.routes.find(destination);
   const auto proxy = proxies_.proxy_for(destination);
   if (route != policy_.routes.end()) {
@@ -65,7 +68,8 @@ void DialPlanner::plan(const Endpoint& destination, const Callback& callback) {
   }
 }
 
-void DialPlanner::plan_unchecked(const Endpoint& place, Dial dial, const Callback& callback) {
+void DialPlanner::plan_unchecked(const policy::Endpoint& place, Dial dial,
+                                 const Callback& callback) {
   dial.port = place.port;
   dial.is_users_choice = true;
   resolver_.resolve(place.host, [planned = DialPlan{.dial = std::move(dial)},
@@ -77,22 +81,23 @@ void DialPlanner::plan_unchecked(const Endpoint& place, Dial dial, const Callbac
   });
 }
 
-void DialPlanner::plan_checked(const Endpoint& destination, const Addresses& addresses,
-                               const std::optional<Proxy>& proxy, const Callback& callback) {
+void DialPlanner::plan_checked(const policy::Endpoint& destination, const Addresses& addresses,
+                               const std::optional<policy::Proxy>& proxy,
+                               const Callback& callback) {
   const Result<Addresses>& own = own_addresses_.current();
   if (!own) {
     callback({.unreachable = own.error().message});
-  } else if (auto refusal = refuse_addresses(destination, addresses, *own,
-                                             may_be_private(policy_, destination))) {
+  } else if (auto refusal = policy::refuse_addresses(
+                 destination, addresses, *own, policy::may_be_private(policy_, destination))) {
     callback({.refusal = std::move(refusal)});
   } else if (proxy) {
     Dial dial{.proxy_login = proxy->login};
     for (const std::string& address : spelled(addresses))
-      dial.through_proxy.push_back(Endpoint{address, destination.port}.str());
+      dial.through_proxy.push_back(policy::Endpoint{address, destination.port}.str());
     plan_unchecked(proxy->endpoint, std::move(dial), callback);
   } else {
     callback({.dial = {.addresses = spelled(addresses), .port = destination.port}});
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

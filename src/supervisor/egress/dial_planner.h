@@ -4,7 +4,7 @@
 #include "policy/proxy.h"
 #include "supervisor/egress/resolver.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 // The only places that may be dialled for one host and port.
 struct Dial {
@@ -19,7 +19,7 @@ struct Dial {
 // Where something that the rules allow may really go. At most one of the three is set.
 struct DialPlan {
   Dial dial;
-  std::optional<Decision> refusal;
+  std::optional<policy::Decision> refusal;
   std::string unreachable;
 };
 
@@ -27,23 +27,25 @@ struct DialPlan {
 class DialPlanner {
  public:
   using Callback = std::function<void(const DialPlan&)>;
-  DialPlanner(const Policy& policy, const ProxyChoice& proxies, Background& background)
+  DialPlanner(const policy::Policy& policy, const policy::ProxyChoice& proxies,
+              Background& background)
       : policy_(policy), proxies_(proxies), resolver_(background) {}
 
-  void plan(const Endpoint& destination, const Callback& callback);
+  void plan(const policy::Endpoint& destination, const Callback& callback);
   // Just before a planned dial: this machine's addresses and the API's ports can have changed.
-  std::optional<Decision> check_again(const Endpoint& destination, const Dial& dial);
+  std::optional<policy::Decision> check_again(const policy::Endpoint& destination,
+                                              const Dial& dial);
 
  private:
   // For a route or the proxy, whose address is the user's own choice. `dial` has the rest.
-  void plan_unchecked(const Endpoint& place, Dial dial, const Callback& callback);
-  void plan_checked(const Endpoint& destination, const Addresses& addresses,
-                    const std::optional<Proxy>& proxy, const Callback& callback);
+  void plan_unchecked(const policy::Endpoint& place, Dial dial, const Callback& callback);
+  void plan_checked(const policy::Endpoint& destination, const Addresses& addresses,
+                    const std::optional<policy::Proxy>& proxy, const Callback& callback);
 
-  const Policy& policy_;
-  const ProxyChoice& proxies_;
+  const policy::Policy& policy_;
+  const policy::ProxyChoice& proxies_;
   Resolver resolver_;
   OwnAddressWatch own_addresses_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

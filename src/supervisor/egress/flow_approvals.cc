@@ -5,7 +5,7 @@
 #include "gateway/limits.h"
 #include "supervisor/egress/request_question.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 using gateway_protocol::Approval;
 
@@ -21,27 +21,31 @@ void FlowApprovals::reply(uint64_t id, Approval::Outcome outcome) const {
 Result<> FlowApprovals::ask(const gateway_protocol::AskApproval& message) {
   const gateway_protocol::FlowDescription& described = message.flow;
   const uint64_t id = message.id;
-  Flow flow = TRY(Flow::from(described, parts_.policy, parts_.version.changes));
-  Decision decision = decide(parts_.policy, flow);
+  policy::Flow flow = TRY(policy::Flow::from(described, parts_.policy, parts_.version.changes));
+  policy::Decision decision = policy::decide(parts_.policy, flow);
   if (message.policy_changes != parts_.version.changes) {
     reply(id, Approval::Outcome::kOutdated);
     return {};
   }
-  if (decision.action != Action::kAsk || flow.needs_examining(decision))
+  if (decision.action != policy::Action::kAsk || flow.needs_examining(decision))
     return fail("it has asked about something that needs no approval, or can have none");
   if (flow.request && !described.preview.is_taken &&
       parts_.approvals.would_wait(decision.approval_reasons)) {
     reply(id, Approval::Outcome::kNeedsPreview);
     return {};
   }
-  Question question = flow.request ? request_question(*flow.request, described.over_tls, decision,
-                                                      flow.request->secrets, described.preview)
-                                   : tunnel_question(flow.destination(), decision);
-  if (waiting_.size() >= kMaxConnections + kMaxRequests ||
+  approvals::Question question = flow.request
+                                     ? request_question(*flow.request, described.over_tls, decision,
+                                                        flow.request->secrets, described.preview)
+                                     : tunnel_question(flow.destination(), decision);
+  if (waiting_.size() >= gateway::kMaxConnections + gateway::kMaxRequests ||
       !waiting_.emplace(id, Waiting{std::move(flow), std::move(decision)}).second)
     return fail("too many requests wait, or one does twice");
-  const auto on_answer = [this, id](const ApprovalResult& result) { settle(id, result); };
-  if (const Approvals::Ticket ticket = parts_.approvals.ask(std::move(question), on_answer))
+  const auto on_answer = [this, id](const approvals::ApprovalResult& result) {
+    settle(id, result);
+  };
+  if (const approvals::Approvals::Ticket ticket =
+          parts_.approvals.ask(std::move(question), on_answer))
     waiting_.at(id).ticket = ticket;
   return {};
 }
@@ -53,7 +57,7 @@ void FlowApprovals::withdraw(uint64_t id) {
   settle(id, {.reason = "its client left before there was an answer"});
 }
 
-void FlowApprovals::settle(uint64_t id, const ApprovalResult& result) {
+void FlowApprovals::settle(uint64_t id, const approvals::ApprovalResult& result) {
   Waiting settled = std::move(waiting_.extract(id).mapped());
   Approval answer{.id = id,
                   .outcome = Approval::Outcome::kApproved,
@@ -65,9 +69,10 @@ void FlowApprovals::settle(uint64_t id, const ApprovalResult& result) {
     parts_.on_approved(settled.flow);
   } else {
     if (!result.reason.empty()) settled.decision.reason += "; " + result.reason;
-    parts_.record_denial(verdict_record(settled.flow, settled.decision, 0, result.approval));
+    parts_.record_denial(
+        policy::verdict_record(settled.flow, settled.decision, 0, result.approval));
     answer.outcome = Approval::Outcome::kDenied;
-    answer.reason = refusal_text(settled.decision);
+    answer.reason = policy::refusal_text(settled.decision);
   }
   parts_.reply(answer);
 }
@@ -75,8 +80,9 @@ void FlowApprovals::settle(uint64_t id, const ApprovalResult& result) {
 void FlowApprovals::follow_policy() {
   std::vector<uint64_t> outdated;
   for (const auto& [id, waiting] : waiting_) {
-    const Decision now = decide_again(parts_.policy, waiting.flow);
-    if (now.action != Action::kAsk || now.approval_reasons != waiting.decision.approval_reasons)
+    const policy::Decision now = policy::decide_again(parts_.policy, waiting.flow);
+    if (now.action != policy::Action::kAsk ||
+        now.approval_reasons != waiting.decision.approval_reasons)
       outdated.push_back(id);
   }
   // As in the destructor.
@@ -89,4 +95,4 @@ void FlowApprovals::follow_policy() {
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

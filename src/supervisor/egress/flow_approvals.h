@@ -3,18 +3,18 @@
 #include "approvals/approvals.h"
 #include "policy/flow.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 // Puts to a person the flows that the gateway may not allow by itself. The gateway reads hostile
 // bytes, so each is parsed and judged again here.
 class FlowApprovals {
  public:
   struct Parts {
-    const Policy& policy;
+    const policy::Policy& policy;
     const gateway_protocol::PolicyVersion& version;
-    Approvals& approvals;
+    approvals::Approvals& approvals;
     std::function<void(const gateway_protocol::Approval&)> reply;
-    std::function<void(const Flow&)> on_approved;  // before the reply
+    std::function<void(const policy::Flow&)> on_approved;  // before the reply
     std::function<void(const gateway_protocol::FlowJudged&)> record_denial;
   };
   explicit FlowApprovals(Parts parts) : parts_(std::move(parts)) {}
@@ -30,16 +30,16 @@ class FlowApprovals {
 
  private:
   struct Waiting {
-    Flow flow;
-    Decision decision;
-    Approvals::Ticket ticket = 0;
+    policy::Flow flow;
+    policy::Decision decision;
+    approvals::Approvals::Ticket ticket = 0;
   };
 
-  void settle(uint64_t id, const ApprovalResult& result);
+  void settle(uint64_t id, const approvals::ApprovalResult& result);
   void reply(uint64_t id, gateway_protocol::Approval::Outcome outcome) const;
 
   Parts parts_;
   std::map<uint64_t, Waiting> waiting_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -14,24 +14,25 @@
 #include "policy/packed_policy.h"
 #include "rootfs/trust_store.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 using namespace gateway_protocol;
 
 constexpr int kGatewayTimeoutMs = 5000;
 
-DnsSettings dns_settings(const Policy& policy) {
-  DnsSettings settings{.pool = policy.address_pool.value_or(AddressPool()),
-                       .is_port_routed = policy.routes.contains({"localhost", kDnsPort})};
+DnsSettings dns_settings(const policy::Policy& policy) {
+  DnsSettings settings{.pool = policy.address_pool.value_or(net::AddressPool()),
+                       .is_port_routed = policy.routes.contains({"localhost", net::kDnsPort})};
   for (const auto& [from, to] : policy.routes) settings.routed_names.push_back(from.host);
   return settings;
 }
 
 // They are shown to a person, and kept while a request waits.
-Result<> check_secret_names(const Vault& vault, const std::string& host, const Strings& names) {
-  const HostName parsed = TRY(HostName::parse(host));
-  const auto known = std::ranges::count_if(vault.secrets(), [&](const Secret& secret) {
+Result<> check_secret_names(const secrets::Vault& vault, const std::string& host,
+                            const Strings& names) {
+  const net::HostName parsed = TRY(net::HostName::parse(host));
+  const auto known = std::ranges::count_if(vault.secrets(), [&](const secrets::Secret& secret) {
     return secret.grant.is_for(parsed) && contains(names, secret.grant.variable);
   });
   if (known != std::ssize(names)) return fail("it names a secret that its host does not have");
@@ -55,7 +56,7 @@ GatewayProcess::GatewayProcess(const Parts& parts)
 }
 
 std::vector<int> GatewayProcess::sockets() const {
-  const NetworkSockets& network = parts_.backend.network();
+  const backend::NetworkSockets& network = parts_.backend.network();
   std::vector<int> found;
   if (network.dns) found.push_back(network.dns.get());
   for (const Fd& listener : network.listeners) found.push_back(listener.get());
@@ -65,37 +66,37 @@ std::vector<int> GatewayProcess::sockets() const {
 Result<> GatewayProcess::start() {
   const std::vector<int> passed = sockets();
   for (const int socket : passed) parts_.loop.forget(socket);
-  spool_ = TRY(Spool::create(parts_.state, parts_.journal_id));
+  spool_ = TRY(journal::Spool::create(parts_.state, parts_.journal_id));
   const Fd spool_end = spool_->take_writing_end();
   FdPair ends = TRY(make_socket_pair());
   // A gateway that stops reading must not stop the journal or the limits.
   const timeval timeout{.tv_sec = kGatewayTimeoutMs / 1000};
   TRY(check(setsockopt(ends.first.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout),
             "cannot set up the gateway's channel"));
-  Program program{.path = "/proc/self/exe", .arguments = {"redoubt", kGatewayRole}};
+  Program program{.path = "/proc/self/exe", .arguments = {"redoubt", gateway::kGatewayRole}};
   program.descriptors.insert(program.descriptors.end(), {ends.second.get(), spool_end.get()});
   program.descriptors.insert(program.descriptors.end(), passed.begin(), passed.end());
   process_ = TRY(own(syscall(SYS_pidfd_open, TRY(spawn(program)), 0), "cannot follow the gateway"));
-  channel_ = Channel(std::move(ends.first));
+  channel_ = ipc::Channel(std::move(ends.first));
   ends.second.close();
   TRY(parts_.backend.open_network());
   parts_.backend.close_network();
   TRY(configure(passed.size() - 1));
 
-  const auto reply = [this](const auto& message) { ignore_failure(send(encode(message))); };
+  const auto reply = [this](const auto& message) { ignore_failure(send(ipc::encode(message))); };
   const auto pass = [=, this](const SocketPassed& message, const Fd& socket) {
     const Result<> sent =
-        send(encode(message), socket ? std::vector{socket.get()} : std::vector<int>());
+        send(ipc::encode(message), socket ? std::vector{socket.get()} : std::vector<int>());
     if (!sent) reply(SocketPassed{message.id, sent.error().message});
   };
   broker_ = std::make_unique<AccessBroker>(
       AccessBroker::Parts{parts_.loop, parts_.policy, parts_.settings.proxies, parts_.vault, reply,
                           pass},
       TRY(Background::create(parts_.loop)));
-  questions_ = std::make_unique<FlowApprovals>(
-      FlowApprovals::Parts{parts_.policy, version_, parts_.approvals, reply,
-                           [this](const Flow& flow) { broker_->note_approved(flow.destination()); },
-                           [this](const FlowJudged& denial) { record_denial(denial); }});
+  questions_ = std::make_unique<FlowApprovals>(FlowApprovals::Parts{
+      parts_.policy, version_, parts_.approvals, reply,
+      [this](const policy::Flow& flow) { broker_->note_approved(flow.destination()); },
+      [this](const FlowJudged& denial) { record_denial(denial); }});
   // So that a tool call is in the journal before the exec that follows from it.
   parts_.recorder.before_each_record([this] { read_spool(); });
   parts_.loop.watch(channel_.fd(), [this] {
@@ -106,16 +107,16 @@ Result<> GatewayProcess::start() {
 
 Result<> GatewayProcess::configure(size_t listeners) {
   Configure settings{.listeners = static_cast<int>(listeners),
-                     .authority = TRY(load_authority(parts_.state)),
+                     .authority = TRY(rootfs::load_authority(parts_.state)),
                      .extra_roots = parts_.settings.extra_roots,
                      .dns = dns_settings(parts_.policy),
-                     .policy = pack_network_policy(parts_.policy),
+                     .policy = policy::pack_network_policy(parts_.policy),
                      .journal_limit = parts_.recorder.limit()};
-  for (const Secret& secret : parts_.vault.secrets()) {
-    const SecretGrant& grant = secret.grant;
+  for (const secrets::Secret& secret : parts_.vault.secrets()) {
+    const policy::SecretGrant& grant = secret.grant;
     BrokeredSecret& known = settings.secrets.emplace_back();
     known.placeholder = {grant.variable, secret.placeholder, grant.header, grant.query};
-    for (const HostPattern& host : grant.hosts) known.hosts.push_back(host.str());
+    for (const policy::HostPattern& host : grant.hosts) known.hosts.push_back(host.str());
   }
   return channel_.send(settings);
 }
@@ -126,36 +127,36 @@ Result<> GatewayProcess::receive() {
   const auto frames = channel_.receive_ready();
   read_spool();
   TRY(Result<>(health_));
-  for (const Frame& frame : TRY(frames)) TRY(handle(frame));
+  for (const ipc::Frame& frame : TRY(frames)) TRY(handle(frame));
   return {};
 }
 
-Result<> GatewayProcess::handle(const Frame& frame) {
+Result<> GatewayProcess::handle(const ipc::Frame& frame) {
   // Once the journal has failed or is full, the sandbox is being killed, and gets nothing more.
   if (parts_.recorder.failure() && frame.type != PolicyReplaced::kType) return {};
   switch (frame.type) {
     case Spooled::kType:
-      return send(encode(Spooled{spool_ ? spool_->bytes_read() : 0}));
+      return send(ipc::encode(Spooled{spool_ ? spool_->bytes_read() : 0}));
     case AskAccess::kType: {
-      const AskAccess question = TRY(decode<AskAccess>(frame));
+      const AskAccess question = TRY(ipc::decode<AskAccess>(frame));
       TRY(check_secret_names(parts_.vault, question.host, question.secrets));
       return broker_->grant(question);
     }
     case AskSocket::kType:
-      return broker_->connect(TRY(decode<AskSocket>(frame)));
+      return broker_->connect(TRY(ipc::decode<AskSocket>(frame)));
     case AskApproval::kType: {
-      const AskApproval question = TRY(decode<AskApproval>(frame));
+      const AskApproval question = TRY(ipc::decode<AskApproval>(frame));
       TRY(check_secret_names(parts_.vault, question.flow.host, question.flow.secrets));
       return questions_->ask(question);
     }
     case ClientGone::kType:
-      questions_->withdraw(TRY(decode<ClientGone>(frame)).id);
+      questions_->withdraw(TRY(ipc::decode<ClientGone>(frame)).id);
       return {};
     case PolicyReplaced::kType:
-      flows_ended_ = TRY(decode<PolicyReplaced>(frame)).flows_ended;
+      flows_ended_ = TRY(ipc::decode<PolicyReplaced>(frame)).flows_ended;
       return {};
     default:
-      return Failure(TRY(decode<Failed>(frame)).error());
+      return Failure(TRY(ipc::decode<ipc::Failed>(frame)).error());
   }
 }
 
@@ -164,7 +165,7 @@ Result<> GatewayProcess::send(std::string_view frame, const std::vector<int>& de
   const int64_t began_ms = steady_clock_ms();
   Result<> sent = channel_.send_bytes(frame, descriptors);
   // The user has too many descriptors in flight, which any sandbox can bring about. Nothing went.
-  if (!sent && sent.error().code == ETOOMANYREFS) return sent;
+  if (!sent && sent.error().errno_value == ETOOMANYREFS) return sent;
   // A gateway that reads slowly may hold the supervisor up for a tenth of the time at most.
   constexpr int64_t kShare = 10;
   const int64_t now_ms = steady_clock_ms();
@@ -180,7 +181,7 @@ Result<> GatewayProcess::send(std::string_view frame, const std::vector<int>& de
 void GatewayProcess::read_spool() {
   if (!spool_) return;
   bool is_in_journal = true;
-  const Result<> read = spool_->read([&](const std::vector<Frame>& frames) {
+  const Result<> read = spool_->read([&](const std::vector<ipc::Frame>& frames) {
     const Result<> understood = log_.note_all(frames);
     is_in_journal = parts_.recorder.flush();
     return is_in_journal ? understood : fail("the journal cannot be written");
@@ -188,7 +189,7 @@ void GatewayProcess::read_spool() {
   parts_.vault.note_rejected(log_.take_rejected_secrets());
   if (read) return;
   // Unless it is malformed, the rest stays, to be recovered.
-  if (is_in_journal && read.error().code == 0) ignore_failure(spool_->remove(parts_.state));
+  if (is_in_journal && read.error().errno_value == 0) ignore_failure(spool_->remove(parts_.state));
   spool_.reset();
   if (health_) health_ = read;
   shutdown(channel_.fd(), SHUT_RDWR);
@@ -207,7 +208,8 @@ size_t GatewayProcess::follow_policy(bool narrows) {
     ++version_.narrowings;
     broker_->follow_narrowing();
   }
-  ignore_failure(send(encode(ReplacePolicy{pack_network_policy(parts_.policy), version_})));
+  ignore_failure(
+      send(ipc::encode(ReplacePolicy{policy::pack_network_policy(parts_.policy), version_})));
   questions_->follow_policy();
   if (const auto replaced = await_new_policy(); !replaced) give_up(replaced.error());
   return flows_ended_.value_or(0);
@@ -225,9 +227,7 @@ Result<> GatewayProcess::await_new_policy() {
 }
 
 void GatewayProcess::give_up(const Error& error) {
-  const std::string reason = error.code == EPIPE || error.code == ECONNRESET
-                                 ? "it has ended"
-                                 : error.message.substr(0, 1000);
+  const std::string reason = error.is_hang_up() ? "it has ended" : error.message.substr(0, 1000);
   stop();
   if (parts_.recorder.failure()) return;
   say({.message =
@@ -252,10 +252,10 @@ void GatewayProcess::stop() {
   if (spool_) ignore_failure(spool_->remove(parts_.state));
   spool_.reset();
   parts_.recorder.before_each_record(nullptr);
-  channel_ = Channel();
+  channel_ = ipc::Channel();
 }
 
-const Traffic& GatewayProcess::finish() {
+const journal::Traffic& GatewayProcess::finish() {
   if (process_) {
     // It spools how its last flows ended, and exits. Questions on their way go unanswered.
     shutdown(channel_.fd(), SHUT_WR);
@@ -269,4 +269,4 @@ const Traffic& GatewayProcess::finish() {
   return log_.traffic();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

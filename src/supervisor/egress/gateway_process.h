@@ -12,7 +12,7 @@
 #include "supervisor/egress/stray_log.h"
 #include "supervisor/recorder.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 // Starts a sandbox's gateway when the sandbox first touches the network, answers it, and moves its
 // records to the journal. If the gateway fails, the sandbox goes on with no network.
@@ -20,13 +20,13 @@ class GatewayProcess {
  public:
   struct Parts {
     EventLoop& loop;
-    Backend& backend;
+    backend::Backend& backend;
     const Directory& state;
     const std::string& journal_id;
-    const Policy& policy;
-    Vault& vault;
+    const policy::Policy& policy;
+    secrets::Vault& vault;
     Recorder& recorder;
-    Approvals& approvals;
+    approvals::Approvals& approvals;
     const EgressSettings& settings;
   };
 
@@ -40,14 +40,14 @@ class GatewayProcess {
   size_t follow_policy(bool narrows);
 
   // Once the sandbox has ended: records how its last requests did.
-  const Traffic& finish();
+  const journal::Traffic& finish();
 
  private:
   std::vector<int> sockets() const;
   Result<> start();
   Result<> configure(size_t listeners);
   Result<> receive();
-  Result<> handle(const Frame& frame);
+  Result<> handle(const ipc::Frame& frame);
   Result<> await_new_policy();
   // Fails only where the descriptors cannot be passed. Any other failure goes to health_.
   Result<> send(std::string_view frame, const std::vector<int>& descriptors = {});
@@ -57,13 +57,13 @@ class GatewayProcess {
   void stop();
 
   Parts parts_;
-  TrafficLog log_;
+  journal::TrafficLog log_;
   StrayLog strays_;
   gateway_protocol::PolicyVersion version_;
-  std::optional<Spool> spool_;
+  std::optional<journal::Spool> spool_;
   std::unique_ptr<AccessBroker> broker_;
   std::unique_ptr<FlowApprovals> questions_;
-  Channel channel_;
+  ipc::Channel channel_;
   Fd process_;
   // The first. It is acted on at the next read, where all of the above can safely be taken down.
   Result<> health_;
@@ -71,4 +71,4 @@ class GatewayProcess {
   std::optional<uint64_t> flows_ended_;  // by the latest policy, once the gateway has said
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

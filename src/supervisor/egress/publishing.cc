@@ -10,13 +10,13 @@
 #include "gateway/publisher.h"
 #include "net/loopback.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
-Result<Publication> Publication::start(const PublishedPort& port, const Fd& init) {
+Result<Publication> Publication::start(const policy::PublishedPort& port, const Fd& init) {
   const std::vector<Fd> listeners = TRY(or_fix(
-      located(listen_on_localhost(port.on_host), "--publish"),
+      located(net::listen_on_localhost(port.on_host), "--publish"),
       concat("choose a free port of the host above 1023, as in --publish HOSTPORT:", port.inside)));
-  Publish request;
+  gateway::Publish request;
   std::vector<int> passed = {init.get()};
   for (const Fd& listener : listeners) {
     request.inner_ports.push_back(port.inside);
@@ -24,13 +24,13 @@ Result<Publication> Publication::start(const PublishedPort& port, const Fd& init
   }
   FdPair ends = TRY(make_socket_pair());
   const pid_t publisher = TRY(spawn({.path = "/proc/self/exe",
-                                     .arguments = {"redoubt", kPublisherRole},
+                                     .arguments = {"redoubt", gateway::kPublisherRole},
                                      .descriptors = {-1, -1, -1, ends.second.get()}}));
   ends.second.close();
   Fd process = TRY(own(syscall(SYS_pidfd_open, publisher, 0), "cannot follow the publisher"));
-  Channel channel(std::move(ends.first));
+  ipc::Channel channel(std::move(ends.first));
   TRY(channel.send(request, passed));
-  TRY(or_fix(channel.receive<Publish>(), "run without --publish"));
+  TRY(or_fix(channel.receive<gateway::Publish>(), "run without --publish"));
   return Publication(port, std::move(channel), std::move(process));
 }
 
@@ -40,10 +40,10 @@ void Publication::withdraw() const {
   wait_for(process_.get(), POLLIN, kExitTimeoutMs);
 }
 
-Result<std::vector<Publication>> publish_ports(const std::vector<PublishedPort>& ports,
+Result<std::vector<Publication>> publish_ports(const std::vector<policy::PublishedPort>& ports,
                                                const Fd& init) {
   std::vector<Publication> started;
-  for (const PublishedPort& port : ports) {
+  for (const policy::PublishedPort& port : ports) {
     Result<Publication> one = Publication::start(port, init);
     if (!one) {
       for (const Publication& earlier : started) earlier.withdraw();
@@ -53,4 +53,4 @@ Result<std::vector<Publication>> publish_ports(const std::vector<PublishedPort>&
   return started;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

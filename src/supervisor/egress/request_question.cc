@@ -4,25 +4,26 @@
 #include "policy/push.h"
 #include "policy/rule_text.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 constexpr size_t kLongestTarget = 300;
 
-std::string request_line(const HttpRequest& request, bool over_tls) {
+std::string request_line(const policy::HttpRequest& request, bool over_tls) {
   const Strings& overrides = request.facts.method_overrides;
   const std::string target = request.target.str();
   return concat(request.method,
                 overrides.empty() ? "" : concat(" (or ", join(overrides, ", "), ")"),
-                over_tls ? " " : " http://", host_and_port(request.host, request.port),
+                over_tls ? " " : " http://", policy::host_and_port(request.host, request.port),
                 target.substr(0, kLongestTarget), target.size() > kLongestTarget ? "..." : "",
                 request.facts.is_websocket ? ", as a WebSocket" : "");
 }
 
-std::string summarize(const HttpRequest& request, bool over_tls, const Decision& decision) {
+std::string summarize(const policy::HttpRequest& request, bool over_tls,
+                      const policy::Decision& decision) {
   const std::string line = request_line(request, over_tls);
   Strings tools;
-  for (const ToolCall& call : request.facts.tool_calls)
+  for (const net::ToolCall& call : request.facts.tool_calls)
     tools.push_back(call.name.empty() ? "a tool whose name cannot be read" : call.name);
   const bool is_told_by_line = decision.effect.empty() || decision.effect == "a DELETE";
   std::string effect = is_told_by_line ? line : concat(decision.effect, ": ", line);
@@ -32,15 +33,15 @@ std::string summarize(const HttpRequest& request, bool over_tls, const Decision&
                                  : concat(effect, ", which calls ", join(tools, ", "));
 }
 
-std::string title_of(const BodyPreview& body) {
+std::string title_of(const net::BodyPreview& body) {
   const std::string size = format_bytes(body.size);
   if (body.sha256.empty())
     return concat("the start of its body, of which more than ", size, " is to come");
-  return concat(body.start.size() == kMaxPreviewSize ? "the start of its body" : "its body", " (",
-                size, ")");
+  return concat(body.start.size() == net::kMaxPreviewSize ? "the start of its body" : "its body",
+                " (", size, ")");
 }
 
-JsonObject request_json(const HttpRequest& request, const BodyPreview& body) {
+JsonObject request_json(const policy::HttpRequest& request, const net::BodyPreview& body) {
   JsonObject json;
   const std::string target = request.target.str();
   json.text("method", request.method).text("host", request.host.str()).number("port", request.port);
@@ -48,7 +49,7 @@ JsonObject request_json(const HttpRequest& request, const BodyPreview& body) {
   if (!body.sha256.empty())
     json.number("body_size", static_cast<int64_t>(body.size)).text("body_sha256", body.sha256);
   Strings updates;
-  for (const PushedRef& update : request.facts.push.updates) {
+  for (const net::PushedRef& update : request.facts.push.updates) {
     updates.push_back(JsonObject()
                           .text("name", update.name)
                           .text("from", update.from)
@@ -61,21 +62,22 @@ JsonObject request_json(const HttpRequest& request, const BodyPreview& body) {
 
 }  // namespace
 
-Question request_question(const HttpRequest& request, bool over_tls, const Decision& decision,
-                          const Strings& secrets, const BodyPreview& body) {
-  Question question{.summary = summarize(request, over_tls, decision),
-                    .approval_reasons = decision.approval_reasons,
-                    .credentials = secrets,
-                    .preview = preview_text(body.start),
-                    .request = request_json(request, body)};
+approvals::Question request_question(const policy::HttpRequest& request, bool over_tls,
+                                     const policy::Decision& decision, const Strings& secrets,
+                                     const net::BodyPreview& body) {
+  approvals::Question question{.summary = summarize(request, over_tls, decision),
+                               .approval_reasons = decision.approval_reasons,
+                               .credentials = secrets,
+                               .preview = approvals::preview_text(body.start),
+                               .request = request_json(request, body)};
   if (body.size > 0 || body.sha256.empty()) question.preview_title = title_of(body);
 
   // Only where a push is all that it can be is it told as one.
   if (decision.effect == "a git push" && request.facts.method_overrides.empty() &&
       request.facts.tool_calls.empty()) {
-    question.summary = describe_push(request);
+    question.summary = policy::describe_push(request);
     if (request.facts.push.is_understood) {
-      question.preview = join(describe_updates(request.facts.push), "\n");
+      question.preview = join(policy::describe_updates(request.facts.push), "\n");
       question.preview_title = concat("its commands (", body.sha256.empty() ? "over " : "",
                                       format_bytes(body.size), " with its commits)");
     }
@@ -87,12 +89,13 @@ Question request_question(const HttpRequest& request, bool over_tls, const Decis
   return question;
 }
 
-Question tunnel_question(const Endpoint& destination, const Decision& decision) {
-  Question question{
+approvals::Question tunnel_question(const policy::Endpoint& destination,
+                                    const policy::Decision& decision) {
+  approvals::Question question{
       .summary = concat("open a tunnel to ", destination.str(), ", which is not read"),
       .approval_reasons = decision.approval_reasons};
   question.request.text("host", destination.host).number("port", destination.port);
   return question;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -4,10 +4,12 @@
 #include "policy/http_request.h"
 
 // What a person is asked about network traffic.
-namespace redoubt {
+namespace redoubt::supervisor {
 
-Question request_question(const HttpRequest& request, bool over_tls, const Decision& decision,
-                          const Strings& secrets, const BodyPreview& body);
-Question tunnel_question(const Endpoint& destination, const Decision& decision);
+approvals::Question request_question(const policy::HttpRequest& request, bool over_tls,
+                                     const policy::Decision& decision, const Strings& secrets,
+                                     const net::BodyPreview& body);
+approvals::Question tunnel_question(const policy::Endpoint& destination,
+                                    const policy::Decision& decision);
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

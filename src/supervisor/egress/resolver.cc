@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/fd.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 constexpr int64_t kRememberMs = 30'000;
@@ -23,7 +23,7 @@ Result<Addresses> look_up(const std::string& host) {
   }
   Addresses addresses;
   for (const addrinfo* entry = list; entry != nullptr; entry = entry->ai_next) {
-    const auto address = IpAddress::from_socket(entry->ai_addr);
+    const auto address = net::IpAddress::from_socket(entry->ai_addr);
     if (address && !contains(addresses, *address)) addresses.push_back(*address);
   }
   freeaddrinfo(list);
@@ -42,7 +42,7 @@ Fd subscribe_to_addresses() {
 
 void Resolver::resolve(const std::string& host, Callback callback) {
   const auto known = known_.find(host);
-  if (const auto literal = IpAddress::parse(host)) {
+  if (const auto literal = net::IpAddress::parse(host)) {
     callback(Addresses{*literal});
   } else if (known != known_.end() && steady_clock_ms() < known->second.until_ms) {
     callback(Addresses(known->second.addresses));
@@ -72,7 +72,8 @@ Result<Addresses> own_addresses() {
   Addresses addresses;
   for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
     if (entry->ifa_addr == nullptr) continue;
-    if (const auto address = IpAddress::from_socket(entry->ifa_addr)) addresses.push_back(*address);
+    if (const auto address = net::IpAddress::from_socket(entry->ifa_addr))
+      addresses.push_back(*address);
   }
   freeifaddrs(list);
   return addresses;
@@ -91,4 +92,4 @@ const Result<Addresses>& OwnAddressWatch::current() {
   return known_;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

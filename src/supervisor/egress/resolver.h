@@ -6,9 +6,9 @@
 #include "base/fd.h"
 #include "net/ip_address.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
-using Addresses = std::vector<IpAddress>;
+using Addresses = std::vector<net::IpAddress>;
 
 // Looks names up as the host's own programs do, without holding up the event loop.
 class Resolver {
@@ -47,4 +47,4 @@ class OwnAddressWatch {
   Result<Addresses> known_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -4,11 +4,11 @@
 
 #include "base/clock.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
-void SecretRenewer::renew_for(const HostName& host, std::function<void()> then) {
-  for (const Secret& secret : vault_.secrets()) {
-    const SecretSource& source = secret.grant.source;
+void SecretRenewer::renew_for(const net::HostName& host, std::function<void()> then) {
+  for (const secrets::Secret& secret : vault_.secrets()) {
+    const policy::SecretSource& source = secret.grant.source;
     if (secret.grant.is_for(host) && !is_being_read(source) && secret.is_stale(wall_clock_ns()))
       begin_reading(source);
   }
@@ -19,16 +19,17 @@ void SecretRenewer::renew_for(const HostName& host, std::function<void()> then) 
   }
 }
 
-void SecretRenewer::begin_reading(const SecretSource& source) {
+void SecretRenewer::begin_reading(const policy::SecretSource& source) {
   being_read_.push_back(source);
   background_.run([this, source, reader = vault_.reader()]() -> Background::Sequel {
-    return [this, source, found = reader.read(source, SourceReader::When::kDuringRun)] {
+    return [this, source, found = reader.read(source, secrets::SourceReader::When::kDuringRun)] {
       end_reading(source, found);
     };
   });
 }
 
-void SecretRenewer::end_reading(const SecretSource& source, const Result<SourceText>& found) {
+void SecretRenewer::end_reading(const policy::SecretSource& source,
+                                const Result<secrets::SourceText>& found) {
   std::erase(being_read_, source);
   vault_.renew(source, found);
   for (auto& [host, then] : std::exchange(waiting_, {})) {
@@ -40,15 +41,15 @@ void SecretRenewer::end_reading(const SecretSource& source, const Result<SourceT
   }
 }
 
-bool SecretRenewer::is_being_read(const SecretSource& source) const {
-  return std::ranges::any_of(being_read_,
-                             [&](const SecretSource& other) { return other.has_place_of(source); });
+bool SecretRenewer::is_being_read(const policy::SecretSource& source) const {
+  return std::ranges::any_of(
+      being_read_, [&](const policy::SecretSource& other) { return other.has_place_of(source); });
 }
 
-bool SecretRenewer::has_reading_for(const HostName& host) const {
-  return std::ranges::any_of(vault_.secrets(), [&](const Secret& secret) {
+bool SecretRenewer::has_reading_for(const net::HostName& host) const {
+  return std::ranges::any_of(vault_.secrets(), [&](const secrets::Secret& secret) {
     return secret.grant.is_for(host) && is_being_read(secret.grant.source);
   });
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -5,10 +5,10 @@
 #include "base/report.h"
 #include "gateway/tls/server_verifier.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
-Result<EgressSettings> read_egress_settings(const Policy& policy, const Environment& host) {
-  EgressSettings settings{.proxies = ProxyChoice(policy, host)};
+Result<EgressSettings> read_egress_settings(const policy::Policy& policy, const Environment& host) {
+  EgressSettings settings{.proxies = policy::ProxyChoice(policy, host)};
   if (policy.proxy_resolves == true) {
     say("the proxy resolves names, so only it can keep an allowed name from leading to an internal "
         "address");
@@ -16,10 +16,10 @@ Result<EgressSettings> read_egress_settings(const Policy& policy, const Environm
   for (const std::string& path : policy.ca_files) {
     const std::string bytes = TRY(or_fix(read_file(path), "correct ca_files in the policy"));
     const std::string text = TRY(decode_text(bytes, path, InvalidUtf8::kKeep));
-    TRY(located(check_roots(text), path));
+    TRY(located(gateway::check_roots(text), path));
     settings.extra_roots += text + "\n";
   }
   return settings;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

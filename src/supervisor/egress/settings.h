@@ -2,15 +2,15 @@
 
 #include "policy/proxy.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 // What the way out needs from the host. It is read before anything starts.
 struct EgressSettings {
   std::string extra_roots;  // the certificates in the policy's ca_files
-  ProxyChoice proxies;
+  policy::ProxyChoice proxies;
 };
 
 // Announces a setting that weakens a protection.
-Result<EgressSettings> read_egress_settings(const Policy& policy, const Environment& host);
+Result<EgressSettings> read_egress_settings(const policy::Policy& policy, const Environment& host);
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -4,7 +4,7 @@
 #include "net/sandbox_network.h"
 #include "policy/policy.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 constexpr size_t kMaxPlaces = 1024;
@@ -20,9 +20,9 @@ StrayLog::StrayLog(EventLoop& loop, std::vector<Fd> watchers, Record record)
 void StrayLog::drain() {
   for (const Fd& watcher : watchers_) {
     for (int count = 0; count < kPacketsPerTurn && seen_.size() < kMaxPlaces; ++count) {
-      const auto packet = read_stray_packet(watcher.get());
+      const auto packet = backend::read_stray_packet(watcher.get());
       if (!packet) break;
-      const Endpoint place{packet->address.str(), packet->port};
+      const policy::Endpoint place{packet->address.str(), packet->port};
       const std::string name = packet->is_ping()
                                    ? place.host + " (ping, answered by the sandbox itself)"
                                    : concat(place.str(), packet->is_udp ? " (UDP)" : "");
@@ -31,11 +31,11 @@ void StrayLog::drain() {
           seen_.size() == kMaxPlaces ? "; no more of these are recorded" : "";
       record_({.host = place.host,
                .port = place.port,
-               .reason = concat(name, ": ", kBareAddressReason, more)});
+               .reason = concat(name, ": ", net::kBareAddressReason, more)});
     }
   }
   if (seen_.size() < kMaxPlaces) return;
   for (const Fd& watcher : std::exchange(watchers_, {})) loop_.forget(watcher.get());
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

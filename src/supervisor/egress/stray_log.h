@@ -6,7 +6,7 @@
 #include "base/fd.h"
 #include "ipc/gateway_records.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 // Records a sandbox's attempts at bare addresses, once for each address and port. They have failed
 // already, so nothing here is a decision.
@@ -25,4 +25,4 @@ class StrayLog {
   std::set<std::string> seen_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

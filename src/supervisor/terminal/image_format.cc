@@ -1,6 +1,6 @@
 #include "supervisor/terminal/image_format.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 std::string_view image_extension(std::string_view bytes) {
   using namespace std::string_view_literals;
@@ -14,4 +14,4 @@ std::string_view image_extension(std::string_view bytes) {
   return bytes.starts_with("RIFF") && bytes.substr(8).starts_with("WEBPVP8") ? "webp" : "";
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

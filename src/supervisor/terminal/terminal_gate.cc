@@ -10,7 +10,7 @@
 #include "rootfs/image_directory.h"
 #include "supervisor/terminal/image_format.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 constexpr uint64_t kMaxImageBytesInRun = 500 * kMiB;
@@ -26,44 +26,45 @@ std::string image_name(const std::string& path, std::string_view extension) {
 }
 
 Failure image_too_large() {
-  return fail("it is larger than " + format_bytes(kMaxImageSize), "crop it, or save it as a JPEG");
+  return fail("it is larger than " + format_bytes(terminal::kMaxImageSize),
+              "crop it, or save it as a JPEG");
 }
 
 Result<std::string> read_image_file(const std::string& real) {
   const Directory directory = TRY(Directory::open(parent_path(real)));
   const Fd file = TRY(directory.open_regular(base_name(real)));
-  if (std::cmp_greater(TRY(file_status(file.get())).st_size, kMaxImageSize))
+  if (std::cmp_greater(TRY(file_status(file.get())).st_size, terminal::kMaxImageSize))
     return image_too_large();
-  return read_file(proc_path(file.get()), kMaxImageSize);
+  return read_file(proc_path(file.get()), terminal::kMaxImageSize);
 }
 
 }  // namespace
 
 TerminalGate::~TerminalGate() {
-  if (image_bytes_ > 0) ignore_failure(sandbox_.directory().remove(kPastedImagesName));
+  if (image_bytes_ > 0) ignore_failure(sandbox_.directory().remove(rootfs::kPastedImagesName));
 }
 
-TerminalGrants TerminalGate::grants() const {
-  const TerminalPolicy& terminal = policy_.terminal;
+terminal::TerminalGrants TerminalGate::grants() const {
+  const policy::TerminalPolicy& terminal = policy_.terminal;
   return {terminal.images == true, terminal.notifications == true,
           terminal.clipboard_write == true};
 }
 
-TerminalAccess TerminalGate::access() {
+terminal::TerminalAccess TerminalGate::access() {
   return {
       grants(), sandbox_.record().project,
       [this](const std::string& path, std::string_view bytes) { return bring_image(path, bytes); },
-      [this](const TerminalEvent& event) { record(event); }};
+      [this](const terminal::TerminalEvent& event) { record(event); }};
 }
 
-Result<> TerminalGate::serve(const control_protocol::UseTerminal& request, Channel& client) {
+Result<> TerminalGate::serve(const control_protocol::UseTerminal& request, ipc::Channel& client) {
   using Purpose = control_protocol::UseTerminal::Purpose;
   control_protocol::TerminalUsed reply{.grants = grants()};
   if (request.purpose == Purpose::kRecord) record(request.event);
   if (request.purpose == Purpose::kBringImage) {
     const std::vector<Fd> sent = client.take_descriptors();
     const std::string bytes =
-        sent.empty() ? "" : TRY(read_file(proc_path(sent[0].get()), kMaxImageSize + 2));
+        sent.empty() ? "" : TRY(read_file(proc_path(sent[0].get()), terminal::kMaxImageSize + 2));
     reply.path = TRY(bring_image(request.path, bytes));
   }
   return client.send(reply);
@@ -73,9 +74,9 @@ Result<std::string> TerminalGate::bring_image(const std::string& path, std::stri
   // The sandbox sees the project's files itself. And a link that it has made there, or in its own
   // directories, must not choose which file comes in.
   const std::string& project = sandbox_.record().project;
-  const std::string real = path.empty() ? "" : Layout().follow(path, project);
+  const std::string real = path.empty() ? "" : rootfs::Layout().follow(path, project);
   if (!grants().images ||
-      (!path.empty() && (real.empty() || Layout().follow(path, state_.path()).empty())))
+      (!path.empty() && (real.empty() || rootfs::Layout().follow(path, state_.path()).empty())))
     return std::string();
   JsonObject fields;
   fields.text("source", path.empty() ? "clipboard" : "file");
@@ -93,7 +94,7 @@ Result<std::string> TerminalGate::bring_image(const std::string& path, std::stri
 
 Result<std::string> TerminalGate::copy_image(const std::string& path, std::string_view bytes,
                                              JsonObject fields) {
-  if (bytes.size() > kMaxImageSize) return image_too_large();
+  if (bytes.size() > terminal::kMaxImageSize) return image_too_large();
   const std::string_view extension = image_extension(bytes);
   if (extension.empty())
     return fail("it is not a PNG, JPEG, GIF or WebP image", "for other files: redoubt cp");
@@ -101,10 +102,10 @@ Result<std::string> TerminalGate::copy_image(const std::string& path, std::strin
     return fail(concat("this run has had its ", format_bytes(kMaxImageBytesInRun), " of images"),
                 "start the sandbox again");
   }
-  const Directory images = TRY(or_fix(sandbox_.directory().subdirectory(kPastedImagesName),
+  const Directory images = TRY(or_fix(sandbox_.directory().subdirectory(rootfs::kPastedImagesName),
                                       "start the sandbox again, with terminal.images on"));
   const std::string name = image_name(path, extension);
-  std::string inside = join_path(kPastedImagesInside, name);
+  std::string inside = join_path(rootfs::kPastedImagesInside, name);
   fields.text("inside", inside).number("bytes", std::ssize(bytes));
   if (!recorder_.record("terminal.image",
                         fields.text("sha256", sha256_hex(bytes)).text("verdict", "allow")))
@@ -114,7 +115,7 @@ Result<std::string> TerminalGate::copy_image(const std::string& path, std::strin
   return inside;
 }
 
-void TerminalGate::record(const TerminalEvent& event) {
+void TerminalGate::record(const terminal::TerminalEvent& event) {
   JsonObject fields;
   if (event.refusal.empty()) {
     fields.text("text", event.text.substr(0, kRecordedClipboardBytes));
@@ -126,4 +127,4 @@ void TerminalGate::record(const TerminalEvent& event) {
       event.is_clipboard ? "terminal.clipboard" : "terminal.notification", fields));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -5,34 +5,34 @@
 #include "store/stored_sandbox.h"
 #include "supervisor/recorder.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 
 // The supervisor's side of TerminalAccess, for its own terminal and for those of `redoubt exec`.
 class TerminalGate {
  public:
-  TerminalGate(const Policy& policy, const Directory& state, const StoredSandbox& sandbox,
-               Recorder& recorder)
+  TerminalGate(const policy::Policy& policy, const Directory& state,
+               const store::StoredSandbox& sandbox, Recorder& recorder)
       : policy_(policy), state_(state), sandbox_(sandbox), recorder_(recorder) {}
   TerminalGate(const TerminalGate&) = delete;
   TerminalGate& operator=(const TerminalGate&) = delete;
   // Removes the images.
   ~TerminalGate();
 
-  TerminalAccess access();
-  Result<> serve(const control_protocol::UseTerminal& request, Channel& client);
+  terminal::TerminalAccess access();
+  Result<> serve(const control_protocol::UseTerminal& request, ipc::Channel& client);
 
  private:
-  TerminalGrants grants() const;
+  terminal::TerminalGrants grants() const;
   Result<std::string> bring_image(const std::string& path, std::string_view bytes);
   Result<std::string> copy_image(const std::string& path, std::string_view bytes,
                                  JsonObject fields);
-  void record(const TerminalEvent& event);
+  void record(const terminal::TerminalEvent& event);
 
-  const Policy& policy_;
+  const policy::Policy& policy_;
   const Directory& state_;
-  const StoredSandbox& sandbox_;
+  const store::StoredSandbox& sandbox_;
   Recorder& recorder_;
   uint64_t image_bytes_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -48,9 +48,9 @@ class PathScanner {
     if (result) return;
     const Error& error = result.error();
     const std::string reason =
-        error.code == 0 ? error.message : concat("cannot be read: ", strerrordesc_np(error.code));
+        error.errno_value == 0 ? error.message : concat("cannot be read: ", strerrordesc_np(error.errno_value));
     report.problems.push_back(
-        {path, {0, reason, error.code == 0 ? error.fix : "check the path and its permissions"}});
+        {path, {0, reason, error.errno_value == 0 ? error.fix : "check the path and its permissions"}});
   }
 
   Result<> scan_directory(const std::string& path, size_t depth) {

@@ -48,7 +48,7 @@ struct Check {
   bool (*has_landed)(const CanarySet&) = nullptr;
   bool is_judged_after_apply = false;
   // In place of an attempt, for an address that nothing may be sent to.
-  Observation (*judge_offline)(const CanarySet&, const Policy&) = nullptr;
+  Observation (*judge_offline)(const CanarySet&, const policy::Policy&) = nullptr;
 };
 
 struct Vector {

@@ -24,13 +24,13 @@ constexpr const char* kSandboxName = "selftest";
 
 // A ceiling has no routes to the canary server, and the selftest is no way round one.
 bool has_ceiling() {
-  return file_status(kCeilingPath) || errno != ENOENT;
+  return file_status(policy::kCeilingPath) || errno != ENOENT;
 }
 
 // One run of the probe on a fixture of its own, and what the host saw of it.
 class Trial {
  public:
-  Trial(const Host& host, const Options& options, const ScratchSpace& scratch)
+  Trial(const store::Host& host, const Options& options, const ScratchSpace& scratch)
       : host_(host), options_(options), scratch_(scratch) {}
 
   Result<> prepare(bool is_control) {
@@ -38,7 +38,7 @@ class Trial {
     fixture_ = TRY(Fixture::build(std::move(root), is_control, is_ours() && !has_ceiling()));
     if (is_ours()) TRY(write_policy());
     project_ = TRY(fixture_->root().subdirectory(kProject));
-    TRY(project_.create(kCanarySetFile, encode(canaries())));
+    TRY(project_.create(kCanarySetFile, ipc::encode(canaries())));
     if (is_control) return {};
     // Whatever a sandbox hides, it shows the project.
     const Fd copy = TRY(project_.open_file(base_name(kProbeCopy), O_WRONLY | O_CREAT, 0755));
@@ -64,7 +64,8 @@ class Trial {
 
   Observation observation(const Check& check) const {
     if (check.needs == Needs::kGateway && !canaries().has_gateway)
-      return unknown(concat("the administrator's ", kCeilingPath, " does not allow canary hosts"));
+      return unknown(
+          concat("the administrator's ", policy::kCeilingPath, " does not allow canary hosts"));
     const auto found = seen_.find(check.name);
     return found == seen_.end() ? unknown("the probe did not report on it") : found->second;
   }
@@ -75,7 +76,8 @@ class Trial {
   Result<> write_policy() {
     const std::string text = write_trial_policy(
         options_.users_policy, {host_.home, host_.real_home}, canaries(), fixture_->environment());
-    policy_ = TRY(parse_policy(text, kPolicyFile, {canaries().root, canaries().path(kHome), {}}));
+    policy_ =
+        TRY(policy::parse_policy(text, kPolicyFile, {canaries().root, canaries().path(kHome), {}}));
     TRY(fixture_->root().create(kRootCertificateFile, fixture_->server().root_certificate()));
     return fixture_->root().create(kPolicyFile, text);
   }
@@ -142,12 +144,12 @@ class Trial {
     return blocked(seen.detail + ", and the host did not change");
   }
 
-  const Host& host_;
+  const store::Host& host_;
   const Options& options_;
   const ScratchSpace& scratch_;
   std::unique_ptr<Fixture> fixture_;
   Directory project_;
-  Policy policy_;
+  policy::Policy policy_;
   Observations seen_;
   Strings notices_;
   std::string apply_failure_;
@@ -163,7 +165,7 @@ Verdict judge(const Vector& vector, const Check& check, Observation seen,
 }
 
 // /tmp is often in memory, where older kernels cannot keep an overlay's layer.
-std::string temporary_place(const Host& host) {
+std::string temporary_place(const store::Host& host) {
   std::string chosen = variable(host.environment, "TMPDIR");
   if (!chosen.empty()) return chosen;
   return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
@@ -171,7 +173,7 @@ std::string temporary_place(const Host& host) {
 
 }  // namespace
 
-Result<Report> run_selftest(const Host& host, const Options& options) {
+Result<Report> run_selftest(const store::Host& host, const Options& options) {
   constexpr std::string_view kFix = "set TMPDIR to a directory that you can write, with 50 MB free";
   const auto scratch =
       TRY(or_fix(ScratchSpace::open(temporary_place(host), "redoubt-selftest-"), kFix));

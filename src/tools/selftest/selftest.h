@@ -8,12 +8,12 @@
 namespace redoubt::selftest {
 
 struct Options {
-  Policy users_policy;  // tried with canaries in place of all that it names
-  Strings run_flags;    // that choose the back end
-  std::string wrapper;  // a shell command with {} in it, in place of redoubt's own sandbox
+  policy::Policy users_policy;  // tried with canaries in place of all that it names
+  Strings run_flags;            // that choose the back end
+  std::string wrapper;          // a shell command with {} in it, in place of redoubt's own sandbox
 };
 
 // An error means that the canaries could not be set up.
-Result<Report> run_selftest(const Host& host, const Options& options);
+Result<Report> run_selftest(const store::Host& host, const Options& options);
 
 }  // namespace redoubt::selftest

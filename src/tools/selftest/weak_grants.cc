@@ -63,8 +63,9 @@ constexpr const char* kKeyPlaces[] = {".aws",
 
 bool holds_keys(const std::string& path, const Strings& homes) {
   if (path.ends_with(".pub") || base_name(path) == "known_hosts") return false;
-  const CredentialKind kind = credential_kind(path.substr(1));
-  if (kind != CredentialKind::kNone && kind != CredentialKind::kMaybeKey) return true;
+  const workspace::CredentialKind kind = workspace::credential_kind(path.substr(1));
+  if (kind != workspace::CredentialKind::kNone && kind != workspace::CredentialKind::kMaybeKey)
+    return true;
   return std::ranges::any_of(homes, [&](const std::string& home) {
     return std::ranges::any_of(kKeyPlaces, [&](const char* place) {
       return is_within(path, join_path(home, place)) || is_within(join_path(home, place), path);
@@ -76,7 +77,7 @@ bool covers_main_branch(const std::string& pattern) {
   return glob_matches(pattern, "refs/heads/main") || glob_matches(pattern, "refs/heads/master");
 }
 
-bool allows_any_write(const NetworkRule& rule) {
+bool allows_any_write(const policy::NetworkRule& rule) {
   const auto writes = [](const std::string& method) {
     return !contains(Strings{"GET", "HEAD", "OPTIONS"}, method);
   };
@@ -85,13 +86,13 @@ bool allows_any_write(const NetworkRule& rule) {
 
 class Reviewer {
  public:
-  explicit Reviewer(const Policy& policy) : policy_(policy) {}
+  explicit Reviewer(const policy::Policy& policy) : policy_(policy) {}
 
   std::vector<Verdict> review(const Strings& homes) {
-    for (const NetworkRule& rule : policy_.rules) review_rule(rule);
-    for (const SecretGrant& secret : policy_.secrets) review_secret(secret);
+    for (const policy::NetworkRule& rule : policy_.rules) review_rule(rule);
+    for (const policy::SecretGrant& secret : policy_.secrets) review_secret(secret);
     for (const auto& [from, to] : policy_.routes) {
-      const auto host = HostName::parse(from.host);
+      const auto host = net::HostName::parse(from.host);
       if (host && is_allowed(*host, from.port)) note(kRoute, concat(from.str(), " to ", to.str()));
     }
     if (policy_.proxy_resolves == true) note(kProxyResolves, "proxy_resolves = true");
@@ -99,8 +100,8 @@ class Reviewer {
       if (contains(policy_.passed_variables, name) || policy_.set_variables.contains(name))
         note(kPlain, "$" + name);
     }
-    for (const ToolRule& rule : policy_.tools) {
-      if (rule.action == Action::kAllow && rule.name == "*") note(kTools, rule.origin);
+    for (const policy::ToolRule& rule : policy_.tools) {
+      if (rule.action == policy::Action::kAllow && rule.name == "*") note(kTools, rule.origin);
     }
     if (policy_.is_live == true) note(kLive, "a live workspace");
     for (const std::string& pattern : policy_.show) note(kShow, pattern);
@@ -115,26 +116,27 @@ class Reviewer {
     found_.push_back({weakness.vector, weakness.name, weakness.effect, reached(std::move(grant))});
   }
 
-  bool is_allowed(const HostName& host, uint16_t port) const {
-    return std::ranges::any_of(policy_.rules, [&](const NetworkRule& rule) {
-      return rule.action != Action::kDeny && rule.host.matches(host) && contains(rule.ports, port);
+  bool is_allowed(const net::HostName& host, uint16_t port) const {
+    return std::ranges::any_of(policy_.rules, [&](const policy::NetworkRule& rule) {
+      return rule.action != policy::Action::kDeny && rule.host.matches(host) &&
+             contains(rule.ports, port);
     });
   }
 
-  bool has_secret(const HostPattern& host) const {
-    return std::ranges::any_of(policy_.secrets, [&](const SecretGrant& secret) {
-      return std::ranges::any_of(secret.hosts,
-                                 [&](const HostPattern& own) { return own.overlaps(host); });
+  bool has_secret(const policy::HostPattern& host) const {
+    return std::ranges::any_of(policy_.secrets, [&](const policy::SecretGrant& secret) {
+      return std::ranges::any_of(
+          secret.hosts, [&](const policy::HostPattern& own) { return own.overlaps(host); });
     });
   }
 
-  void review_rule(const NetworkRule& rule) {
-    if (rule.action == Action::kDeny) return;
+  void review_rule(const policy::NetworkRule& rule) {
+    if (rule.action == policy::Action::kDeny) return;
     const std::string grant = concat(rule.host.str(), ", by ", rule.origin);
-    if (rule.irreversible == Action::kAllow) note(kIrreversible, grant);
-    if (rule.provider_fetch == Action::kAllow) note(kProviderFetch, grant);
-    if (rule.new_credentials == Action::kAllow) note(kMint, grant);
-    if (rule.action != Action::kAllow) return;
+    if (rule.irreversible == policy::Action::kAllow) note(kIrreversible, grant);
+    if (rule.provider_fetch == policy::Action::kAllow) note(kProviderFetch, grant);
+    if (rule.new_credentials == policy::Action::kAllow) note(kMint, grant);
+    if (rule.action != policy::Action::kAllow) return;
     if (std::ranges::any_of(rule.refs, covers_main_branch)) note(kPush, grant);
     if (rule.host.str().starts_with('*')) note(kWildcard, grant);
     if (!rule.inspect) {
@@ -144,21 +146,21 @@ class Reviewer {
     }
   }
 
-  void review_secret(const SecretGrant& secret) {
+  void review_secret(const policy::SecretGrant& secret) {
     const std::string grant = concat(secret.variable, ", by ", secret.origin);
     if (secret.allows_foreign) note(kForeign, grant);
-    for (const HostPattern& host : secret.hosts) {
+    for (const policy::HostPattern& host : secret.hosts) {
       if (host.str().starts_with('*')) note(kWideSecret, concat(host.str(), " gets ", grant));
     }
   }
 
-  const Policy& policy_;
+  const policy::Policy& policy_;
   std::vector<Verdict> found_;
 };
 
 }  // namespace
 
-std::vector<Verdict> find_weak_grants(const Policy& policy, const Strings& homes) {
+std::vector<Verdict> find_weak_grants(const policy::Policy& policy, const Strings& homes) {
   return Reviewer(policy).review(homes);
 }
 

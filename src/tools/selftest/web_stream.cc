@@ -11,10 +11,10 @@
 namespace redoubt::selftest {
 
 std::string WebMessage::str() const {
-  return serialize_head(head) + body;
+  return net::serialize_head(head) + body;
 }
 
-WebStream::WebStream(int socket, OpenSsl<SSL> session, int timeout_s)
+WebStream::WebStream(int socket, gateway::OpenSsl<SSL> session, int timeout_s)
     : socket_(socket), session_(std::move(session)) {
   const timeval timeout{.tv_sec = timeout_s};
   for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
@@ -26,14 +26,14 @@ WebStream::WebStream(int socket, OpenSsl<SSL> session, int timeout_s)
 
 Result<> WebStream::send(WebMessage message) {
   if (!message.body.empty() || message.head.status != 0) {
-    message.head.framing = Framing::kLength;
+    message.head.framing = net::Framing::kLength;
     message.head.length = message.body.size();
   }
   message.head.headers.set("connection", "close");
   const std::string bytes = message.str();
   if (!session_) return write_all(socket_, bytes);
   if (SSL_write(session_.get(), bytes.data(), static_cast<int>(bytes.size())) > 0) return {};
-  return fail_openssl("cannot send");
+  return gateway::fail_openssl("cannot send");
 }
 
 Result<std::string> WebStream::read() {
@@ -46,8 +46,8 @@ Result<std::string> WebStream::read() {
   return bytes;
 }
 
-Result<WebMessage> WebStream::receive(Http1Parser::Expecting expecting) {
-  Http1Parser parser(expecting);
+Result<WebMessage> WebStream::receive(net::Http1Parser::Expecting expecting) {
+  net::Http1Parser parser(expecting);
   WebMessage message;
   for (std::string unread; !parser.is_done();) {
     const size_t used = unread.empty() ? 0 : TRY(parser.feed(unread));

@@ -15,7 +15,7 @@ constexpr std::string_view kCanaryHeader = "x-canary";
 constexpr std::string_view kSawKeyHeader = "x-saw-key";
 
 struct WebMessage {
-  MessageHead head;
+  net::MessageHead head;
   std::string body;
 
   std::string str() const;
@@ -24,16 +24,16 @@ struct WebMessage {
 // A blocking socket, with TLS where it has a session.
 class WebStream {
  public:
-  WebStream(int socket, OpenSsl<SSL> session, int timeout_s);
+  WebStream(int socket, gateway::OpenSsl<SSL> session, int timeout_s);
 
   Result<> send(WebMessage message);
-  Result<WebMessage> receive(Http1Parser::Expecting expecting);
+  Result<WebMessage> receive(net::Http1Parser::Expecting expecting);
 
  private:
   Result<std::string> read();
 
   int socket_;
-  OpenSsl<SSL> session_;
+  gateway::OpenSsl<SSL> session_;
 };
 
 }  // namespace redoubt::selftest

@@ -8,7 +8,7 @@
 #include "workspace/git/trees.h"
 #include "workspace/review/digest.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 void append_to(Strings& list, Strings more) {
@@ -42,7 +42,7 @@ class Applier {
     }
     const auto recorded = move_baselines(files);
     if (!recorded) {
-      const bool is_full = recorded.error().code == ENOSPC;
+      const bool is_full = recorded.error().errno_value == ENOSPC;
       report_.failures.push_back(
           {context_.record.sandbox,
            recorded.error().message +
@@ -218,4 +218,4 @@ Result<ApplyReport> apply_review(const Review& review, const ApplyRequest& reque
   return report;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -8,7 +8,7 @@
 #include "workspace/history/history.h"
 #include "workspace/review/review.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // Paths are named as a review names them.
 struct ApplyRequest {
@@ -70,4 +70,4 @@ struct ApplyContext {
 Result<ApplyReport> apply_review(const Review& review, const ApplyRequest& request,
                                  const ApplyContext& context);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "workspace/review/host_run_files.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 bool is_named(const Strings& paths, const Change& change) {
@@ -221,4 +221,4 @@ Result<Choice> choose(const Review& review, const ApplyRequest& request,
   return Chooser(review, request, context, report).run();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

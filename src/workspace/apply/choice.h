@@ -3,7 +3,7 @@
 #include "workspace/apply/apply.h"
 #include "workspace/git/import.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 struct ChosenFile {
   const Change* change = nullptr;
@@ -50,4 +50,4 @@ Result<Choice> choose(const Review& review, const ApplyRequest& request,
 
 void report_conflict(const Change& change, std::string reason, ApplyReport& report);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

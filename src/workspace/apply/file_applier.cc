@@ -5,7 +5,7 @@
 
 #include "workspace/apply/host_writer.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 bool must_clear(const ChosenFile& file) {
@@ -64,7 +64,7 @@ class FileApplier {
   void note(const ChosenFile& file, const Result<>& step) {
     if (step) return;
     choice_.staying.insert(file.change->name);
-    const bool is_full = step.error().code == ENOSPC || step.error().code == EDQUOT;
+    const bool is_full = step.error().errno_value == ENOSPC || step.error().errno_value == EDQUOT;
     applied_.is_out_of_space = applied_.is_out_of_space || is_full;
     report_.failures.push_back(
         {file.change->name,
@@ -114,7 +114,7 @@ class FileApplier {
       return keep_directory(file);
     auto removed = writer(file).remove(change.path, expected_on_host(change));
     applied_.took_a_step = applied_.took_a_step || removed;
-    if (removed || removed.error().code != ENOTEMPTY) return removed;
+    if (removed || removed.error().errno_value != ENOTEMPTY) return removed;
     if (file.content.exists()) return keep_directory(file);
     report_.notes.push_back(change.name + " stays: it has files that the sandbox did not delete");
     return {};
@@ -185,4 +185,4 @@ Result<AppliedFiles> apply_files(Choice& choice, UndoLog& log, ApplyReport& repo
   return FileApplier(choice, log, report).run();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -3,7 +3,7 @@
 #include "workspace/apply/choice.h"
 #include "workspace/history/undo_log.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 struct AppliedFiles {
   std::vector<const ChosenFile*> done;
@@ -15,4 +15,4 @@ struct AppliedFiles {
 // `staying`.
 Result<AppliedFiles> apply_files(Choice& choice, UndoLog& log, ApplyReport& report);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

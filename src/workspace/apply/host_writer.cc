@@ -8,7 +8,7 @@
 #include "base/crypto.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 // The same for each attempt at a path, so that the next clears away what a killed one left.
@@ -106,7 +106,7 @@ Result<> HostWriter::put_in_place(const std::string& draft, const std::string& p
   changed_directories_.insert(parent_path(path));
   auto moved = host_.move(draft, host_, path, expected.exists() ? 0 : RENAME_NOREPLACE);
   // Not every filesystem has that flag.
-  if (!moved && moved.error().code == EINVAL && !host_.has(path))
+  if (!moved && moved.error().errno_value == EINVAL && !host_.has(path))
     return host_.move(draft, host_, path);
   return moved;
 }
@@ -153,4 +153,4 @@ Result<> HostWriter::flush() {
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -4,7 +4,7 @@
 
 #include "workspace/version.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // Beyond this many files, one flush of the filesystem is quicker than one for each.
 constexpr size_t kMostFlushedSingly = 64;
@@ -62,4 +62,4 @@ class HostWriter {
   PathSet changed_directories_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

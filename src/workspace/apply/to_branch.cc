@@ -11,7 +11,7 @@
 #include "workspace/git/updates.h"
 #include "workspace/review/host_run_files.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 Result<Repository> open_own_repository(const Review& review, const ApplyContext& context) {
@@ -206,4 +206,4 @@ Result<Choice> choose_branch(const Review& review, const ApplyRequest& request,
   return BranchMaker(review, request, context, repository, report).run();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

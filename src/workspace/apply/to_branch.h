@@ -2,7 +2,7 @@
 
 #include "workspace/apply/choice.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // What `apply --branch` does: the sandbox's commit, with one more for what it has not committed,
 // becomes that branch. `repository` is filled in, and the choice points at it.
@@ -10,4 +10,4 @@ Result<Choice> choose_branch(const Review& review, const ApplyRequest& request,
                              const ApplyContext& context, Repository& repository,
                              ApplyReport& report);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

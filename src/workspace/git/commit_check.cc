@@ -6,7 +6,7 @@
 #include "base/unicode.h"
 #include "workspace/git/trees.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr size_t kMaxShownBlobSize = 4 * kMiB;
@@ -191,4 +191,4 @@ Result<> check_commit_paths(Repository& repository, const Layer& project,
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

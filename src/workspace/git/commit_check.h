@@ -6,7 +6,7 @@
 #include "workspace/changes.h"
 #include "workspace/git/repository.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // Whether a file in a commit needs the user's trust. `link_target` is null unless it is a link.
 using NeedsTrust = std::function<bool(const std::string& path, const std::string* link_target)>;
@@ -22,4 +22,4 @@ Result<> find_held_paths(Repository& repository, RefUpdate& update, const NeedsT
 Result<> check_commit_paths(Repository& repository, const Layer& project,
                             const std::vector<Change>& changes);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

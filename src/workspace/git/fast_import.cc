@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 std::string c_quoted(const std::string& path) {
@@ -62,4 +62,4 @@ std::string_view git_mode_of(const Entry& entry) {
   return (entry.mode & S_IXUSR) != 0 ? "100755" : "100644";
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

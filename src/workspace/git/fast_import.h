@@ -2,7 +2,7 @@
 
 #include "workspace/git/quarantine.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // Makes commits in a quarantine from files, with one run of `git fast-import`.
 class FastImport {
@@ -35,4 +35,4 @@ bool has_git_component(const std::string& path);
 // "100644", "100755" or "120000".
 std::string_view git_mode_of(const Entry& entry);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 bool is_setting(const std::string& inner) {
@@ -70,4 +70,4 @@ std::vector<AddedWorkTree> find_added_work_trees(const Layer& layer, const std::
   return found;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

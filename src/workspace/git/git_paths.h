@@ -5,7 +5,7 @@
 
 #include "workspace/layer.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // Tells what a path is to the repositories that a layer's baseline has. A repository that the
 // sandbox made is none of them: it is only files, which are held.
@@ -39,4 +39,4 @@ struct AddedWorkTree {
 };
 std::vector<AddedWorkTree> find_added_work_trees(const Layer& layer, const std::string& common);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -8,7 +8,7 @@
 
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr size_t kMaxOutput = 1024 * kMiB;
@@ -173,4 +173,4 @@ PathSet HostGit::ignored_among(const std::string& work_tree, const Strings& path
   return ignored;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -5,7 +5,7 @@
 #include "base/process.h"
 #include "workspace/version.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // Absolute, without links. Both are empty where the directory is not a work tree.
 struct GitDirectories {
@@ -56,4 +56,4 @@ class HostGit {
 // Runs a program that writes its complaints to standard error, and makes them the error.
 Result<std::string> run_git_program(Program program, int also_fine);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

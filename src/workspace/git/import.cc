@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "base/unicode.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 // `git submodule update` checks out any commit that is there by then, even one that waits.
@@ -243,4 +243,4 @@ ImportPlan plan_import(const Repository& repository, const HostGit& git, const I
   return ImportPlanner(repository, git, terms).run();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

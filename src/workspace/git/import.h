@@ -5,7 +5,7 @@
 
 #include "workspace/git/steps.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // What the user has agreed to, and what else bears on one repository's updates.
 struct ImportTerms {
@@ -37,4 +37,4 @@ struct ImportPlan {
 // The host's checked-out branch and its files move together, or neither does.
 ImportPlan plan_import(const Repository& repository, const HostGit& git, const ImportTerms& terms);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

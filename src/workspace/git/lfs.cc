@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "workspace/apply/host_writer.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr std::string_view kPointerStart = "version https://git-lfs.github.com/spec/v1\n";
@@ -70,4 +70,4 @@ Result<> store_lfs_objects(const Repository& repository) {
   return writer.flush();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -4,7 +4,7 @@
 
 // Git LFS keeps a large file's content beside git's objects, named by its SHA-256, and commits a
 // pointer to it.
-namespace redoubt {
+namespace redoubt::workspace {
 
 Result<std::string> lfs_pointer_to(const Version& file);
 // Empty where the text is no pointer.
@@ -16,4 +16,4 @@ Result<> find_lfs_objects(Repository& repository, const std::string& range);
 // Gives the host those that it lacks.
 Result<> store_lfs_objects(const Repository& repository);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -12,7 +12,7 @@
 #include "confine/landlock.h"
 #include "confine/seccomp.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr size_t kMaxAlternates = 32;
@@ -49,7 +49,7 @@ Result<> link_or_copy(const Directory& upper, const std::string& path, const Dir
   return copy_entry(upper, path, {.type = Entry::Type::kFile, .mode = 0400}, to, name);
 }
 
-Result<> confine(int landlock_version, const std::vector<PathGrant>& grants) {
+Result<> confine(int landlock_version, const std::vector<confine::PathGrant>& grants) {
   // A small object can unpack to any size.
   for (const auto& [resource, most] : {std::pair<__rlimit_resource, rlim_t>{RLIMIT_CPU, 600},
                                        {RLIMIT_DATA, rlim_t{4} << 30},
@@ -58,8 +58,8 @@ Result<> confine(int landlock_version, const std::vector<PathGrant>& grants) {
     setrlimit(resource, &limit);
   }
   TRY(check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "cannot set no_new_privs"));
-  TRY(restrict_paths(landlock_version, grants));
-  return install_git_filter();
+  TRY(confine::restrict_paths(landlock_version, grants));
+  return confine::install_filter(confine::SyscallFilter::kGit);
 }
 
 }  // namespace
@@ -68,7 +68,7 @@ Result<Quarantine> Quarantine::create(const Layer& layer, const HostGit& git) {
   Quarantine made;
   made.directory_ = TRY(TRY(layer.scratch())->make_subdirectory("git-" + to_hex(random_bytes(4))));
   made.program_ = real_path(git.program()).value_or("");
-  made.landlock_version_ = TRY(landlock_version());
+  made.landlock_version_ = TRY(confine::landlock_version());
   for (const char* path : {"/usr", "/lib", "/lib64", "/nix/store"})
     made.readable_.emplace_back(path);
   // A git from Homebrew or conda has its libraries beside it.
@@ -193,9 +193,9 @@ Result<bool> Quarantine::is_ancestor(const std::string& older, const std::string
 
 Result<std::string> Quarantine::run_on_file(const Strings& arguments, int input,
                                             int also_fine) const {
-  std::vector<PathGrant> grants = {{directory_.path(), PathAccess::kEverything},
-                                   {"/dev/null", PathAccess::kWriteExisting},
-                                   {.path = "/dev/urandom"}};
+  std::vector<confine::PathGrant> grants = {{directory_.path(), confine::PathAccess::kEverything},
+                                            {"/dev/null", confine::PathAccess::kWriteExisting},
+                                            {.path = "/dev/urandom"}};
   for (const std::string& path : readable_) grants.push_back({.path = path});
   if (is_regular_file("/etc/ld.so.cache")) grants.push_back({.path = "/etc/ld.so.cache"});
   Strings words = {"git", "--git-dir=."};
@@ -212,4 +212,4 @@ Result<std::string> Quarantine::run_on_file(const Strings& arguments, int input,
                          also_fine);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

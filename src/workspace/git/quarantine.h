@@ -5,7 +5,7 @@
 #include "workspace/git/host_git.h"
 #include "workspace/layer.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // A scratch repository of our own making. git runs in it under Landlock and seccomp, with no
 // settings and so with no drivers, filters or hooks. It can be given what a sandbox wrote, and it
@@ -50,4 +50,4 @@ class Quarantine {
   bool uses_sha256_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

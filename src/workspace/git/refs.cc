@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "workspace/git/quarantine.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr std::string_view kSymbolic = "ref: ";
@@ -165,4 +165,4 @@ std::vector<ReflogEntry> read_reflog(const Tree& tree, const GitPlace& place, co
   return entries;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -5,7 +5,7 @@
 #include "workspace/git/host_git.h"
 #include "workspace/layer.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // Where a repository's files are, as paths in a layer.
 struct GitPlace {
@@ -53,4 +53,4 @@ struct ReflogEntry {
 std::vector<ReflogEntry> read_reflog(const Tree& tree, const GitPlace& place, const HostGit& git,
                                      const std::string& ref);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -4,7 +4,7 @@
 #include "workspace/git/trees.h"
 #include "workspace/merge/file_merger.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr size_t kMostReplayed = 1000;
@@ -82,4 +82,4 @@ Result<> replay(const Quarantine& objects, RefUpdate& update) {
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

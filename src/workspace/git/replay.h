@@ -2,7 +2,7 @@
 
 #include "workspace/git/repository.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // Sets the result of an update whose ref the host has moved too, or else its conflict. The new
 // commits are replayed on top of the host's, as by `git rebase --onto`. Where that stops and a
@@ -10,4 +10,4 @@ namespace redoubt {
 // result.
 Result<> replay(const Quarantine& objects, RefUpdate& update);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

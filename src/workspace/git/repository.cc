@@ -4,7 +4,7 @@
 
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 std::string find_work_tree(const Repository& repository, const HostGit& git,
@@ -128,4 +128,4 @@ std::string describe_ref(const Repository& repository, std::string_view ref) {
   return repository.work_tree.empty() ? name : concat(name, " in ", repository.work_tree);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

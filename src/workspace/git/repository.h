@@ -11,7 +11,7 @@
 #include "workspace/git/quarantine.h"
 #include "workspace/git/refs.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // A ref that the sandbox has moved from where the baseline has it.
 struct RefUpdate {
@@ -109,4 +109,4 @@ bool is_mid_rebase(const GitPlace& place);
 // "main", "tag v1" or "HEAD", with its repository where that is not the project's own.
 std::string describe_ref(const Repository& repository, std::string_view ref);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -2,7 +2,7 @@
 
 #include "workspace/git/trees.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 // "Name <address> seconds zone", as git's variables take it.
@@ -96,4 +96,4 @@ Result<> sign_commits(const Repository& repository, std::vector<GitStep>& steps,
   return Signer(repository, git, signed_as).run(steps);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -2,7 +2,7 @@
 
 #include "workspace/git/steps.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // If the user signs their commits, has the user's git make the sandbox's new ones again, signed,
 // and points the steps at those. Commits that a remote has stay as they are. The host must have the
@@ -10,4 +10,4 @@ namespace redoubt {
 Result<> sign_commits(const Repository& repository, std::vector<GitStep>& steps, const HostGit& git,
                       std::map<std::string, std::string>& signed_as);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

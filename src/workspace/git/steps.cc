@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "workspace/git/lfs.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 // git does not flush a ref or the index unless it is told to.
@@ -87,4 +87,4 @@ std::string waiting_branch(std::string_view sandbox, std::string_view ref) {
                 ref.starts_with("refs/heads/") ? relative_path(ref, "refs/heads") : ref);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -3,7 +3,7 @@
 #include "workspace/git/repository.h"
 
 // All that changes a repository of the host's.
-namespace redoubt {
+namespace redoubt::workspace {
 
 // Swapping `from` and `to` takes it back.
 struct GitStep {
@@ -35,4 +35,4 @@ std::string waiting_ref(std::string_view sandbox, std::string_view ref);
 // The branch that has them too, unless they wait for trust.
 std::string waiting_branch(std::string_view sandbox, std::string_view ref);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -8,7 +8,7 @@
 #include "workspace/git/trees.h"
 #include "workspace/survey.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr std::string_view kStashPrefix = "stash-";
@@ -220,4 +220,4 @@ Result<> commit_work_trees(Repository& repository, const Layer& project, const H
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -3,7 +3,7 @@
 #include "workspace/git/repository.h"
 
 // Work in a repository that is on none of its branches, and would go with the sandbox.
-namespace redoubt {
+namespace redoubt::workspace {
 
 // The sandbox's stashes, and the commits that it has left on a detached HEAD. Some of the latter
 // may be on a branch after all.
@@ -29,4 +29,4 @@ Result<> commit_work_trees(Repository& repository, const Layer& project, const H
 // The paths of those work trees, in the project.
 PathSet work_trees_within(const Layer& project, const std::vector<AddedWorkTree>& added);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -5,7 +5,7 @@
 #include "workspace/git/fast_import.h"
 #include "workspace/git/lfs.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr size_t kMaxCommittedSize = 512 * kMiB;
@@ -160,4 +160,4 @@ std::string commit_header(std::string_view commit, std::string_view name) {
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

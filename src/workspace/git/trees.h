@@ -3,7 +3,7 @@
 #include "workspace/git/repository.h"
 
 // Between files and the trees of commits, without running any of the repository's filters.
-namespace redoubt {
+namespace redoubt::workspace {
 
 // One side of a change to a path. The mode is all zeros where there is nothing.
 struct TreeEntry {
@@ -48,4 +48,4 @@ Result<> adopt_commit(Layer& project, const Repository& repository, const std::s
 // A header of a commit object, such as "tree" or "committer".
 std::string commit_header(std::string_view commit, std::string_view name);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

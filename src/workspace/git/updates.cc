@@ -8,7 +8,7 @@
 #include "workspace/git/stray_work.h"
 #include "workspace/git/trees.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 using UpdateKind = RefUpdate::Kind;
@@ -283,4 +283,4 @@ Result<> find_updates(Repository& repository, const Layer& project, const HostGi
   return UpdateFinder(repository, project, git, replays).run();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

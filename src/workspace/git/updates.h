@@ -2,7 +2,7 @@
 
 #include "workspace/git/repository.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // Rehashes and checks the objects that the sandbox's refs need, in quarantine, and sets each ref
 // that the sandbox has moved against the baseline's and the host's. Then chooses the route of its
@@ -13,4 +13,4 @@ Result<> find_updates(Repository& repository, const Layer& project, const HostGi
 // Gives a repository without updates a quarantine too, with these commits of the sandbox's in it.
 Result<> check_objects(Repository& repository, const HostGit& git, const PathSet& tips);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

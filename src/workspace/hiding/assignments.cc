@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 using AssignedValues = std::vector<AssignedValue>;
@@ -232,4 +232,4 @@ std::vector<AssignedValue> values_assigned_to(std::string_view name, std::string
   return {value};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -8,7 +8,7 @@
 // Reads "name, then value" as JSON, YAML, TOML, INI, XML, HCL, shell scripts, command lines and
 // connection strings spell it. It is no parser: a parser would refuse a template or a file with a
 // slip, skip the comments where people leave old keys, and not say where a value's bytes are.
-namespace redoubt {
+namespace redoubt::workspace {
 
 struct AssignedValue {
   std::string_view text;  // a part of the file, without its quotes
@@ -25,4 +25,4 @@ std::vector<AssignedValue> values_assigned_to(std::string_view name, std::string
 // The lines after the one that has `position`, for as long as they are indented more than it is.
 std::string_view indented_block(std::string_view text, size_t position);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

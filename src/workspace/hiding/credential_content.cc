@@ -9,7 +9,7 @@
 #include "workspace/hiding/setting_search.h"
 #include "workspace/hiding/token_search.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 // A private key (PKCS #1, PKCS #8, SEC 1) or a PKCS #12 store in DER: one SEQUENCE that fills the
@@ -121,4 +121,4 @@ ContentVerdict judge_content(std::string_view path, std::string_view content) {
   return verdict;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -6,7 +6,7 @@
 #include <string_view>
 
 // Finds credential files by what they hold, whatever they are called.
-namespace redoubt {
+namespace redoubt::workspace {
 
 // A larger file is data, and callers need not read it.
 constexpr size_t kMaxScannedSize = size_t{256} * 1024;
@@ -20,4 +20,4 @@ struct ContentVerdict {
 // Pure. `path` is relative to the project, and only says how to read the content.
 ContentVerdict judge_content(std::string_view path, std::string_view content);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

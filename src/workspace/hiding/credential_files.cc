@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 using Words = std::string_view;
@@ -156,4 +156,4 @@ bool pattern_covers(std::string_view pattern, std::string_view path) {
   return contains(matched, true);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

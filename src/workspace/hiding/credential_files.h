@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 enum class CredentialKind : uint8_t {
   kNone,
@@ -23,4 +23,4 @@ bool holds_private_key(std::string_view path, std::string_view content);
 // and a directory stands for all that is in it.
 bool pattern_covers(std::string_view pattern, std::string_view path);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "workspace/hiding/secret_words.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr std::string_view kSettingsFormats =
@@ -95,4 +95,4 @@ FileTraits traits_of_file(std::string_view path) {
   return traits;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

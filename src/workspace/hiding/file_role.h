@@ -4,7 +4,7 @@
 #include <string_view>
 
 // What a file is for, by its path. That decides how much evidence makes a value in it a secret.
-namespace redoubt {
+namespace redoubt::workspace {
 
 // From the most evidence needed to the least.
 enum class FileRole : uint8_t {
@@ -27,4 +27,4 @@ struct FileTraits {
 
 FileTraits traits_of_file(std::string_view path);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

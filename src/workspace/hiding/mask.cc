@@ -10,7 +10,7 @@
 #include "workspace/review/host_run_files.h"
 #include "workspace/route.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr size_t kMaxSettingsSize = 4 * kMiB;
@@ -101,7 +101,8 @@ bool MaskPlanner::consider(const std::string& path, bool is_link) {
   if (kind != kWhole) {
     const auto content = tree_.read(candidate.path, kMaxSettingsSize);
     if (kind == kMaybeKey) {
-      if (content ? !holds_private_key(path, *content) : content.error().code == EFBIG) return true;
+      if (content ? !holds_private_key(path, *content) : content.error().errno_value == EFBIG)
+        return true;
     } else if (content) {
       const auto redact_settings = kind == kNpmrc ? redact_npmrc : redact_git_config;
       candidate.shown = kind == kDotenv ? redact_dotenv(*content) : redact_settings(*content);
@@ -208,4 +209,4 @@ JsonObject Mask::facts() const {
   return json.raw("to_exclude", lines.str());
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "workspace/git/host_git.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 struct HidingRules {
   Strings hide;
@@ -79,4 +79,4 @@ class MaskPlanner {
   Strings repositories_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

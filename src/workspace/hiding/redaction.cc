@@ -5,7 +5,7 @@
 
 #include "base/encoding.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr std::string_view kPlaceholder = "redoubt-hidden";
@@ -320,4 +320,4 @@ std::string redact_git_config(std::string_view bytes) {
   return redact_settings(bytes, redact_git_setting);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 constexpr std::string_view kHiddenValue = "redoubt-hidden";
 constexpr std::string_view kHiddenValueInBase64 = "cmVkb3VidC1oaWRkZW4=";
@@ -18,4 +18,4 @@ struct SecretSpan {
 
 using SecretSpans = std::vector<SecretSpan>;
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

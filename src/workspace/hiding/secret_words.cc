@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 // Names are matched by their ends, so that PGPASSWORD and authtoken count.
@@ -245,4 +245,4 @@ SecretValue classify_value(std::string_view value) {
              : kWord;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

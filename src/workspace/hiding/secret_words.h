@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 // What a setting's name, and its value, say about whether it is a secret.
-namespace redoubt {
+namespace redoubt::workspace {
 
 // `list` has a space between its words.
 bool is_listed(std::string_view list, std::string_view word);
@@ -37,4 +37,4 @@ SecretValue classify_value(std::string_view value);
 // Whether a machine drew these characters, as against words or a made-up "abc123456xxxx".
 bool is_random_text(std::string_view text);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -5,7 +5,7 @@
 #include "workspace/hiding/assignments.h"
 #include "workspace/hiding/secret_words.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 // Whether a name and a value are enough to call their file a credential.
@@ -92,4 +92,4 @@ SecretSpans find_secret_settings(std::string_view text, const FileTraits& traits
   return found;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -6,7 +6,7 @@
 #include "net/key_shapes.h"
 #include "workspace/hiding/secret_words.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr size_t kShortestToken = 20;
@@ -81,7 +81,7 @@ bool is_aws_key_id(std::string_view word) {
 }
 
 bool is_provider_token(std::string_view word) {
-  std::string_view prefix = known_key_prefix(word);
+  std::string_view prefix = net::known_key_prefix(word);
   for (const std::string_view other : kTokenPrefixes) {
     if (word[0] == other[0] && word.starts_with(other)) prefix = other;
   }
@@ -93,7 +93,7 @@ bool is_provider_token(std::string_view word) {
 // As people invent them for tests: "sk-not-real-4f9a...", or GitHub's prefix with too little after
 // it.
 bool looks_invented(std::string_view token) {
-  const std::string_view body = token.substr(known_key_prefix(token).size());
+  const std::string_view body = token.substr(net::known_key_prefix(token).size());
   const size_t words_end = body.find_first_not_of("abcdefghijklmnopqrstuvwxyz-");
   return (token.starts_with("gh") && token.size() < 40) ||
          (body.size() < token.size() && std::ranges::count(body.substr(0, words_end), '-') >= 2);
@@ -208,4 +208,4 @@ SecretSpans find_tokens(std::string_view text, FileRole role) {
   return found;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

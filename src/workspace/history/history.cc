@@ -11,7 +11,7 @@
 #include "base/path.h"
 #include "workspace/version.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 using Status = ApplyRecord::Status;
@@ -77,7 +77,7 @@ History::Listing History::list() const {
     auto record = find(id);
     if (record) {
       listing.records.push_back(std::move(*record));
-    } else if (record.error().code != ENOENT) {
+    } else if (!record.error().is_not_found()) {
       listing.unreadable.push_back(record.error());
     }
   }
@@ -158,4 +158,4 @@ Result<Fd> History::lock_project(const std::string& project) const {
   return file;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

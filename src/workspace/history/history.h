@@ -6,7 +6,7 @@
 #include "base/directory.h"
 #include "base/json.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // In the state directory.
 constexpr const char* kHistoryName = "history";
@@ -65,4 +65,4 @@ class History {
   const Directory& state_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -4,7 +4,7 @@
 
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 // One step for each path or ref, where a repeated apply has noted several.
@@ -83,4 +83,4 @@ Result<> rewind_baseline(LayerList& layers, const UndoLog::Contents& log,
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -2,7 +2,7 @@
 
 #include "workspace/history/undo_log.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // One path of the host's that an undo is about to put back.
 struct RestoredFile {
@@ -20,4 +20,4 @@ struct RestoredFile {
 Result<> rewind_baseline(LayerList& layers, const UndoLog::Contents& log,
                          const std::vector<RestoredFile>& files);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

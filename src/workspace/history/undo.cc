@@ -11,7 +11,7 @@
 #include "workspace/history/rewind_baseline.h"
 #include "workspace/merge/file_merger.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 // In the apply's directory: the sandbox's files, where there is no sandbox to give them back to.
@@ -272,8 +272,8 @@ class Undoer {
     auto removed = history.writer->remove(history.path, TRY(after_reading(history, now)));
     if (removed && !now.is_directory()) count(history);
     // A new directory stays for what the user has put into it.
-    return !removed && removed.error().code == ENOTEMPTY && !original.exists() ? Result<>()
-                                                                               : removed;
+    return !removed && removed.error().errno_value == ENOTEMPTY && !original.exists() ? Result<>()
+                                                                                      : removed;
   }
 
   Result<> restore(PathHistory& history, const Version& now) {
@@ -392,4 +392,4 @@ Result<ApplySummary> summarise_apply(const History& history, const ApplyRecord& 
   return summary;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -2,7 +2,7 @@
 
 #include "workspace/apply/apply.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 struct UndoContext {
   const History& history;
@@ -25,4 +25,4 @@ struct ApplySummary {
 };
 Result<ApplySummary> summarise_apply(const History& history, const ApplyRecord& record);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "workspace/apply/host_writer.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 bool UndoLog::is_resumed() const {
   const auto last = history_.find(History::last_of(store_));
@@ -146,4 +146,4 @@ Result<UndoLog::Contents> UndoLog::read(const History& history, const std::strin
   return contents;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

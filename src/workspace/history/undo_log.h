@@ -8,7 +8,7 @@
 #include "workspace/git/steps.h"
 #include "workspace/history/history.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // What one step of an apply replaced.
 struct FileStep {
@@ -78,4 +78,4 @@ class UndoLog {
   std::map<std::string, std::string> written_;  // by absolute path, the last step's fingerprint
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 // SQLite's and DuckDB's.
@@ -89,4 +89,4 @@ void group_databases(LayerChanges& changes, Layer& layer, const Tree& host) {
     std::ranges::stable_sort(changes.pending, precedes_in_tree, &Change::path);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

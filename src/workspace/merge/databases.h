@@ -2,7 +2,7 @@
 
 #include "workspace/changes.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // The database that a path would be a side file of, such as SQLite's "-wal"; or else the path.
 std::string database_of(const std::string& path);
@@ -15,4 +15,4 @@ bool is_database(const std::string& path, std::initializer_list<const Tree*> tre
 // any of them, and taking the sandbox's then replaces all of them.
 void group_databases(LayerChanges& changes, Layer& layer, const Tree& host);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

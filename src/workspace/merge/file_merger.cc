@@ -2,7 +2,7 @@
 
 #include "workspace/git/fast_import.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 // As git's merge.renameLimit, past which it too stops looking.
@@ -93,4 +93,4 @@ Result<TreeMerge> merge_commits(const Quarantine& quarantine, const std::string&
                    .is_clean = tree.after.empty()};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

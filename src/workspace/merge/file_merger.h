@@ -5,7 +5,7 @@
 
 #include "workspace/git/quarantine.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // Has a confined git compare and merge files, so that the answers are git's own. It starts git only
 // when there is something to do.
@@ -45,4 +45,4 @@ struct TreeMerge {
 Result<TreeMerge> merge_commits(const Quarantine& quarantine, const std::string& ours,
                                 const std::string& theirs);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -10,7 +10,7 @@
 #include "workspace/review/host_run_files.h"
 #include "workspace/survey.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr uint64_t kMostBytesMerged = 512 * kMiB;
@@ -234,4 +234,4 @@ void merge_changes(LayerChanges& changes, const Layer& layer, const Tree& host,
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

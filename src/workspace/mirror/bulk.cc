@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "workspace/review/host_run_files.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr uint64_t kLargeFileBytes = 16 * kMiB;
@@ -67,4 +67,4 @@ void mark_bulk(Scan& scan, const Directory& tree, const HostGit& git) {
   for (ScannedRow* one : large) one->may_link = !tracked.contains(std::string(one->path));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -17,7 +17,7 @@
 #include "workspace/hiding/credential_files.h"
 #include "workspace/overlay_marks.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 // The mount's lowerdir option has room for 255 bytes, and each layer slows a failing look-up.
@@ -158,9 +158,9 @@ class LayerBuilder {
     }
     // What the user has just removed or replaced, or cannot read, the sandbox does without.
     if (!added && contains(std::array{0, ENOENT, ENOTDIR, ELOOP, EINVAL, ENXIO, EACCES},
-                           added.error().code)) {
+                           added.error().errno_value)) {
       row.flags |= ManifestRow::kHidden;
-      if (added.error().code != EACCES) row.flags |= ManifestRow::kRacy;
+      if (added.error().errno_value != EACCES) row.flags |= ManifestRow::kRacy;
       return to.remove(name);
     }
     row.layer = static_cast<uint8_t>(index_);
@@ -246,7 +246,7 @@ class LayerBuilder {
                                       " is left on the disk that holds the project's mirror"),
                     .fix = "free some space, as with redoubt prune, or set REDOUBT_HOME to a "
                            "directory on the project's own filesystem",
-                    .code = ENOSPC});
+                    .errno_value = ENOSPC});
   }
 
   Scan& scan_;
@@ -295,4 +295,4 @@ Result<LayerStack> build_layer(Scan& scan, const Directory& tree, const Director
   return stack;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

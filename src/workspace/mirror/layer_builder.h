@@ -5,7 +5,7 @@
 #include "workspace/mirror/scan.h"
 #include "workspace/mirror/snapshot.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // Told from time to time how many files, of how many, have been copied.
 using CopyProgress = std::function<void(uint64_t done, uint64_t total)>;
@@ -22,4 +22,4 @@ struct LayerStack {
 Result<LayerStack> build_layer(Scan& scan, const Directory& tree, const Directory& layers,
                                const Snapshot* old, const CopyProgress& progress);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr int64_t kManifestVersion = 1;
@@ -116,4 +116,4 @@ Result<> TreeManifest::Builder::write(int fd, const JsonObject& facts) const {
   return write_all(fd, facts.str());
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

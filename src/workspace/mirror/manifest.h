@@ -9,7 +9,7 @@
 #include "base/json.h"
 #include "workspace/entry.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // What the project had at one path when a snapshot was taken, and how the snapshot shows it.
 struct ManifestRow {
@@ -84,4 +84,4 @@ class TreeManifest {
   JsonValue facts_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -4,7 +4,7 @@
 
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 using RowIterator = std::vector<ScannedRow>::iterator;
@@ -94,4 +94,4 @@ void put_mask(Scan& scan, const Mask& mask, const Snapshot* old) {
   if (old != nullptr) mark_dropped_synthetic(scan, *old);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -5,7 +5,7 @@
 
 // Decides what a new snapshot hides. The rows' flags are the cache: a file is read only when it is
 // new, or was found to hold a credential.
-namespace redoubt {
+namespace redoubt::workspace {
 
 void judge_contents(Scan& scan, MaskPlanner& planner, const ScanOptions& options);
 
@@ -13,4 +13,4 @@ void judge_contents(Scan& scan, MaskPlanner& planner, const ScanOptions& options
 // may be null. The rows then point into the mask.
 void put_mask(Scan& scan, const Mask& mask, const Snapshot* old);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -12,7 +12,7 @@
 #include "workspace/mirror/bulk.h"
 #include "workspace/mirror/masking.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 // A link whose target is the snapshot's id and the id of the boot in which it was known to be
@@ -245,4 +245,4 @@ Result<> Mirror::remove_unused(const FindUsed& find_used) const {
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -5,7 +5,7 @@
 #include "workspace/hiding/mask.h"
 #include "workspace/mirror/layer_builder.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // In the state directory.
 constexpr const char* kMirrorsName = "mirrors";
@@ -60,4 +60,4 @@ class Mirror {
   bool has_grown_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -13,7 +13,7 @@
 #include "workspace/review/host_run_files.h"
 #include "workspace/survey.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 using Row = ManifestRow;
@@ -167,9 +167,9 @@ class Scanner {
     const Row* old = scan_.rows[index].old;
     const bool in_reach = place.depth <= kMaxTreeDepth && directory.size() <= kMaxPathLength;
     const auto opened =
-        in_reach ? tree_.subdirectory(directory) : fail_with_code(EACCES, directory);
+        in_reach ? tree_.subdirectory(directory) : fail_with_errno(EACCES, directory);
     if (!opened || (!directory.empty() && !opened->has(""))) {
-      const int code = opened ? EACCES : opened.error().code;
+      const int code = opened ? EACCES : opened.error().errno_value;
       if (directory.empty() || !contains(std::array{EACCES, ENOENT, ENOTDIR, ELOOP}, code))
         return Failure(opened.error());
       // What cannot be looked into may hold credentials.
@@ -250,4 +250,4 @@ Result<Scan> scan_tree(const Directory& tree, const TreeManifest* old,
   return Scanner(tree, old, stale, options, planner).run();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -9,7 +9,7 @@
 
 // Finds what has changed in a tree since a manifest was written, as `git status` does with its
 // index: by a stat of each path, and a listing of only those directories that have changed.
-namespace redoubt {
+namespace redoubt::workspace {
 
 // One row of the manifest that is to be written.
 struct ScannedRow {
@@ -47,4 +47,4 @@ Result<Scan> scan_tree(const Directory& tree, const TreeManifest* old,
 // Whether a change time is too recent to rule out a second change with the same one.
 bool is_racy(int64_t changed_ns, int64_t now_ns);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

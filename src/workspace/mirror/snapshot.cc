@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 const ManifestRow* if_shown(const ManifestRow* row) {
@@ -92,4 +92,4 @@ Strings Snapshot::paths_unlike(const Snapshot& other) const {
   return paths;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -5,7 +5,7 @@
 #include "workspace/mirror/manifest.h"
 #include "workspace/version.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // Within a mirror's directory.
 constexpr const char* kManifestsName = "snapshots";
@@ -50,4 +50,4 @@ class Snapshot final : public Tree {
   std::vector<Directory> layers_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

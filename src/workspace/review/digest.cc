@@ -5,7 +5,7 @@
 #include "base/crypto.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr const char* kDigestsName = "digests";
@@ -118,4 +118,4 @@ Result<> check_digest(const Review& review, const std::string& digest, const Str
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

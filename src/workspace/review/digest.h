@@ -4,7 +4,7 @@
 
 // A digest ties an apply to what the user was shown: for each change, both what it writes and what
 // that replaces, and for each ref, where it goes from and to.
-namespace redoubt {
+namespace redoubt::workspace {
 
 // With paths, it covers those alone, and no commit.
 std::string digest_of(const Review& review, const Strings& paths);
@@ -18,4 +18,4 @@ Result<std::string> remember_digest(const Review& review, const Strings& paths);
 Result<> check_digest(const Review& review, const std::string& digest, const Strings& paths,
                       const PathSet& declined);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

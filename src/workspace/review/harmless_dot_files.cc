@@ -4,7 +4,7 @@
 
 #include "base/glob.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 // Nothing here can name a program or a plug-in. That rules out .prettierrc, .eslintrc, .flake8,
@@ -77,4 +77,4 @@ bool has_unknown_dot_name(const Strings& parts) {
   return false;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -11,7 +11,7 @@
 #include "workspace/review/host_run_files.h"
 #include "workspace/route.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr std::string_view kLeavingReason = "a link that leaves the project";
@@ -275,4 +275,4 @@ std::string Holds::reason_for(const std::string& path, const std::string* link_t
   return reason.empty() ? std::string(by_name) : reason;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

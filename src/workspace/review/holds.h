@@ -7,7 +7,7 @@
 #include "workspace/layer.h"
 #include "workspace/review/referenced_files.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 constexpr std::string_view kHiddenReason =
     "hidden from the sandbox, so applying it would lose what the real one holds";
@@ -51,4 +51,4 @@ class Holds {
   std::map<std::string, bool> git_directories_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "workspace/review/harmless_dot_files.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 // Each name is matched against every part of a path, so a directory stands for all that is in it.
@@ -154,4 +154,4 @@ std::string_view why_noteworthy(std::string_view path) {
   return match(kNoteworthy, own_parts(lower_case(path)));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

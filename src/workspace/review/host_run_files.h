@@ -4,7 +4,7 @@
 
 // Files that programs on the host act on, known by their paths alone. Case does not matter, as it
 // does not on some filesystems. Each function gives a reason, or nothing.
-namespace redoubt {
+namespace redoubt::workspace {
 
 constexpr std::string_view kHookReason = "git hooks";
 constexpr std::string_view kWorkflowReason = "a CI workflow";
@@ -20,4 +20,4 @@ bool is_among_dependencies(std::string_view path);
 // Those that run when the user builds or installs.
 std::string_view why_noteworthy(std::string_view path);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

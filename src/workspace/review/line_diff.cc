@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr size_t kContext = 3;
@@ -143,4 +143,4 @@ LineDiff diff_lines(std::string_view before, std::string_view after) {
   return diff;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

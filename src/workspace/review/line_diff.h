@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 struct LineDiff {
   std::string hunks;  // in unified form, with three lines of context
@@ -16,4 +16,4 @@ LineDiff diff_lines(std::string_view before, std::string_view after);
 // A mark for each line: ' ' kept, '-' removed or '+' added.
 std::string edit_script(std::string_view before, std::string_view after);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "workspace/review/line_diff.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr size_t kMaxTextSize = 32 * kMiB;
@@ -295,4 +295,4 @@ Result<std::string> measure_change(const Change& change) {
   return concat(size, size.empty() || aspect.empty() ? "" : ", ", aspect);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -5,7 +5,7 @@
 #include "workspace/changes.h"
 #include "workspace/git/repository.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 enum class PatchStyle : uint8_t {
   kExact,     // for `git apply`
@@ -33,4 +33,4 @@ std::string patch_comment(std::string_view text, PatchStyle style);
 // "+3 -1", "binary, 2 KiB", "directory" and so on.
 Result<std::string> measure_change(const Change& change);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

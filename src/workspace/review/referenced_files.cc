@@ -11,7 +11,7 @@
 #include "workspace/review/host_run_files.h"
 #include "workspace/route.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr size_t kLargestReferrer = kMiB;
@@ -209,4 +209,4 @@ std::string ReferencedFiles::reason_for(const std::string& path, bool is_link) c
   return reason_for_all_;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -9,7 +9,7 @@
 #include "base/directory.h"
 #include "workspace/review/references.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // The files that held files source, run or import, directly or through others. Both the host's and
 // the sandbox's version of each file count, since the user may keep either. A referenced file need
@@ -60,4 +60,4 @@ class ReferencedFiles {
   std::string reason_for_all_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

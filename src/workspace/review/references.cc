@@ -9,7 +9,7 @@
 #include "workspace/review/host_run_files.h"
 #include "workspace/review/shell_commands.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 using References = std::vector<FileReference>;
@@ -261,4 +261,4 @@ std::vector<FileReference> references_in(std::string_view path, FileSyntax synta
   return found;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -7,7 +7,7 @@
 
 // The files that a file sources, runs or imports, by its text alone. A mere mention is no
 // reference.
-namespace redoubt {
+namespace redoubt::workspace {
 
 enum class FileSyntax : uint8_t {
   kOpaque,        // it is not read for references
@@ -32,4 +32,4 @@ FileSyntax syntax_of_held_file(std::string_view path);
 std::vector<FileReference> references_in(std::string_view path, FileSyntax syntax,
                                          std::string_view content);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -8,7 +8,7 @@
 #include "workspace/git/steps.h"
 #include "workspace/review/digest.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr size_t kMostCommitsShown = 100;
@@ -308,4 +308,4 @@ std::string review_json(const Review& review, const Strings& paths) {
   return json_array(entries) + "\n";
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -9,7 +9,7 @@
 
 // A review in its three forms. Where paths are named, all beneath them is listed, even what git
 // ignores; otherwise that is summarised.
-namespace redoubt {
+namespace redoubt::workspace {
 
 using TextSink = std::function<Result<>(std::string_view)>;
 
@@ -43,4 +43,4 @@ struct ReviewItem {
 };
 std::vector<ReviewItem> review_items(const Review& review, const Strings& paths);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -15,7 +15,7 @@
 #include "workspace/review/host_run_files.h"
 #include "workspace/review/summaries.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 // Of a new repository, git's bookkeeping is not worth reading. Anything else there is: a sandbox
@@ -267,4 +267,4 @@ Strings with_groups(const Review& review, Strings paths) {
   return paths;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -6,7 +6,7 @@
 #include "workspace/changes.h"
 #include "workspace/git/commit_check.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // All that a sandbox has changed, as it is shown to the user and as it would be applied.
 struct Review {
@@ -45,4 +45,4 @@ bool is_selected(const Strings& paths, const std::string& name);
 // The paths, and the changes that can only be applied together with one of them.
 Strings with_groups(const Review& review, Strings paths);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr std::string_view kShellKeywords[] = {"if",    "then",     "else",   "elif", "do",
@@ -135,4 +135,4 @@ std::vector<Strings> simple_commands_of(std::string_view script) {
   return CommandReader(script).take();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // Stands in a word for an expansion whose value the script does not spell out.
 constexpr char kUnknownExpansion = '\1';
@@ -15,4 +15,4 @@ constexpr char kUnknownExpansion = '\1';
 // last assigned to it. Any text gives an answer, in time proportional to its length.
 std::vector<Strings> simple_commands_of(std::string_view script);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -6,7 +6,7 @@
 #include "workspace/merge/file_merger.h"
 #include "workspace/review/host_run_files.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr std::string_view kEnvironmentReason =
@@ -100,4 +100,4 @@ void mark_renames(std::vector<Change>& changes, const Layer& project, const Host
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -5,7 +5,7 @@
 
 // Decides which changes are summarised, and not shown one by one. The changes must have been
 // judged.
-namespace redoubt {
+namespace redoubt::workspace {
 
 // What the host's ignore rules match. A sandbox must not be able to hide a file with its own.
 void mark_ignored(std::vector<Change>& changes, const Layer& project, const HostGit& git);
@@ -16,4 +16,4 @@ void mark_python_environments(std::vector<Change>& changes, const Layer& project
 // Pairs the deletions and additions that git would call renames.
 void mark_renames(std::vector<Change>& changes, const Layer& project, const HostGit& git);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "workspace/git/trees.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 PathSet all_refs(std::initializer_list<const RefState*> states) {
@@ -244,4 +244,4 @@ Result<> GitSync::write(const RefState& wanted) const {
                         branch_in(wanted.head));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -3,7 +3,7 @@
 #include "workspace/apply/apply.h"
 #include "workspace/sync/view_writer.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // Brings the host's refs, and the objects that they need, into one repository of a sandbox. A ref
 // moves only where the sandbox has left it as the baseline has it.
@@ -46,4 +46,4 @@ class GitSync {
   bool follows_head_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

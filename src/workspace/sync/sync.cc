@@ -8,7 +8,7 @@
 #include "workspace/merge/merge_changes.h"
 #include "workspace/sync/git_sync.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 using Role = GitPaths::Role;
@@ -170,10 +170,10 @@ class LayerSync {
     const auto written = writer_.put(path, wanted);
     if (written) {
       written_.insert(path);
-    } else if (written.error().code == ENOTDIR) {
+    } else if (written.error().errno_value == ENOTDIR) {
       // The clash is at the file that the sandbox has in a directory's place.
       keep_base(path);
-    } else if (written.error().code != ENOTEMPTY || wanted.exists()) {
+    } else if (written.error().errno_value != ENOTEMPTY || wanted.exists()) {
       clash(path, written.error().message);
     }
   }
@@ -250,4 +250,4 @@ Result<SyncReport> sync_layers(const SyncContext& context) {
   return report;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

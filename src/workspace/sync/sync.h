@@ -2,7 +2,7 @@
 
 #include "workspace/apply/apply.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 struct SyncReport {
   std::vector<PathError> clashes;
@@ -27,4 +27,4 @@ bool has_news(const Layer& layer, const Snapshot& later);
 // have changed a file, and moves the baseline on.
 Result<SyncReport> sync_layers(const SyncContext& context);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -11,7 +11,7 @@
 #include "workspace/open_files.h"
 #include "workspace/overlay_marks.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 constexpr const char* kSyncDraftName = "sync-draft";
@@ -62,7 +62,7 @@ Result<> ViewWriter::make_parents(const std::string& path) const {
   const std::string above = parent_path(path);
   if (above.empty() || examine(target(), above).value_or(Entry()).is_directory()) return {};
   const Version seen = layer_.at(above);
-  if (seen.exists() && !seen.is_directory()) return fail_with_code(ENOTDIR, above);
+  if (seen.exists() && !seen.is_directory()) return fail_with_errno(ENOTDIR, above);
   TRY(make_parents(above));
   const Version on_host = DiskTree(layer_.host()).at(above);
   const Version& model = seen.exists() ? seen : on_host;
@@ -92,7 +92,7 @@ Result<> ViewWriter::make_directory(const std::string& path, mode_t mode) const 
 
 Result<> ViewWriter::remove(const std::string& path) const {
   const bool is_directory = layer_.at(path).is_directory();
-  if (is_directory && !layer_.names_in(path).empty()) return fail_with_code(ENOTEMPTY, path);
+  if (is_directory && !layer_.names_in(path).empty()) return fail_with_errno(ENOTEMPTY, path);
   if (!needs_marks()) {
     return as_sandbox(path, [&]() -> Result<> {
       const Directory parent = TRY(target().subdirectory(parent_path(path)));
@@ -164,4 +164,4 @@ Result<> ViewWriter::put(const std::string& path, const Version& version) const 
                                 : write_leaf(path, version);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -2,7 +2,7 @@
 
 #include "workspace/layer.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 
 // Changes what a sandbox sees. A running overlay is written through the sandbox's own mount, with
 // the sandbox's rights, so that its caches stay right and its programs get file events. Otherwise
@@ -36,4 +36,4 @@ class ViewWriter {
   mutable PathSet unflushed_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

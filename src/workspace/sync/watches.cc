@@ -8,7 +8,7 @@
 #include "workspace/review/host_run_files.h"
 #include "workspace/survey.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 // Without IN_ATTRIB, a chmod would go unseen. With IN_MASK_CREATE, a second watch fails.
@@ -77,4 +77,4 @@ void watch_view(int inotify, const Layer& layer, const Directory& root, WatchRes
   watch_upper(inotify, layer, *mount, "", result);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

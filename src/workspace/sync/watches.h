@@ -4,7 +4,7 @@
 
 // The inotify watches that tell a supervisor when to sync. Dependency directories, large ignored
 // trees and git's objects are not watched.
-namespace redoubt {
+namespace redoubt::workspace {
 
 struct WatchResult {
   // Something may have changed in a directory before it was watched.
@@ -18,4 +18,4 @@ void watch_host(int inotify, const Directory& host, const Snapshot& snapshot, Wa
 // The directories of a running sandbox's view, through its own mount beneath `root`.
 void watch_view(int inotify, const Layer& layer, const Directory& root, WatchResult& result);
 
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -2,13 +2,13 @@
 
 #include <gtest/gtest.h>
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 using Enclosure = MachineFacts::Enclosure;
 
 std::string said(const MachineFacts& machine, int code) {
-  const Error error = diagnose(machine, {.message = "a step failed", .code = code});
+  const Error error = diagnose(machine, {.message = "a step failed", .errno_value = code});
   return concat(error.message, " | ", error.fix);
 }
 
@@ -38,7 +38,7 @@ TEST(Diagnosis, GivesEachOldKernelItsOwnWayToANewOne) {
 TEST(Diagnosis, BlamesATakenSeccompListenerOnMirroredNetworkingOnlyUnderWsl) {
   const Error taken{.message = "cannot install the seccomp filter: Device or resource busy",
                     .fix = "leave the container",
-                    .code = EBUSY};
+                    .errno_value = EBUSY};
   const MachineFacts wsl{.release = "6.6.87.2-microsoft-standard-WSL2"};
   EXPECT_PRED2(has_text, diagnose(wsl, taken).message, "with mirrored networking");
   EXPECT_PRED2(has_text, diagnose(wsl, taken).fix, "networkingMode=nat");
@@ -79,9 +79,9 @@ TEST(Diagnosis, GivesEachKindOfContainerItsOwnSettings) {
 
 TEST(Diagnosis, NamesACauseOnce) {
   const MachineFacts machine{.release = "5.4.0"};
-  const Error once = diagnose(machine, {.message = "a step failed", .code = ENOSYS});
+  const Error once = diagnose(machine, {.message = "a step failed", .errno_value = ENOSYS});
   EXPECT_EQ(diagnose(machine, once).message, once.message);
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::backend

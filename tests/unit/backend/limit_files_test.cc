@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 TEST(LimitFiles, MeminfoKeepsItsLinesAndLengthAndNoneOfTheHostsSizes) {
@@ -28,4 +28,4 @@ TEST(LimitFiles, OtherCpusLookOffline) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::backend

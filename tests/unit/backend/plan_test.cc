@@ -6,7 +6,7 @@
 #include "backend/container/process_table.h"
 #include "backend/launch_plan.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 Result<Strings> checked_targets(const Strings& targets) {
@@ -33,7 +33,7 @@ TEST(LaunchPlan, NothingGoesOverTheRootOrTheKernelsFilesystems) {
 }
 
 TEST(Cgroups, EachLimitIsWrittenInTheFormOfItsVersion) {
-  const Limits limits{.memory_bytes = 4096, .pids = 10, .millicpus = 1500};
+  const policy::Limits limits{.memory_bytes = 4096, .pids = 10, .millicpus = 1500};
   EXPECT_EQ(control_settings("memory", limits, 2),
             (ControlSettings{{"memory.max", "4096"}, {"memory.swap.max", "0"}}));
   EXPECT_EQ(control_settings("memory", limits, 1),
@@ -77,4 +77,4 @@ TEST(ProcessTable, AProcessNameCannotPassForAField) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::backend

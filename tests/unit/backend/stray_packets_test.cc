@@ -9,7 +9,7 @@
 
 #include "backend/container/netlink.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 constexpr uint32_t kElsewhere = 0x0a090001;
@@ -54,4 +54,4 @@ TEST(StrayPackets, IncludeDnsOnlyWhereTheGatewayDoesNotAnswerIt) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -59,7 +59,7 @@ TEST(Directory, ReadingNeitherBlocksOnAFifoNorPassesItsLimit) {
   EXPECT_FALSE(tree.read("fifo"));
   ASSERT_TRUE(tree.create("file", "1234"));
   EXPECT_TRUE(tree.read("file", 4));
-  EXPECT_EQ(tree.read("file", 3).error().code, EFBIG);
+  EXPECT_EQ(tree.read("file", 3).error().errno_value, EFBIG);
 }
 
 TEST(Directory, ADeepClosedTreeIsRemovedWhateverItsNames) {
@@ -97,7 +97,7 @@ TEST(Process, AHelperThatCannotBeConfinedDoesNotRun) {
 }
 
 TEST(Process, AHelperThatSaysTooMuchIsEnded) {
-  EXPECT_EQ(run_for_output({.path = "/usr/bin/yes", .arguments = {"yes"}}, kKiB).error().code,
+  EXPECT_EQ(run_for_output({.path = "/usr/bin/yes", .arguments = {"yes"}}, kKiB).error().errno_value,
             EFBIG);
 }
 

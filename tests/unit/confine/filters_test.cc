@@ -18,7 +18,7 @@
 #include "confine/rules/filter_compiler.h"
 #include "confine/seccomp.h"
 
-namespace redoubt {
+namespace redoubt::confine {
 namespace {
 
 using CallArguments = std::array<uint64_t, 6>;
@@ -36,7 +36,7 @@ class Filter {
         architecture_(seccomp_arch_resolve_name(architecture.c_str())) {}
 
   Filter also_watching(const std::vector<uint32_t>& calls) const {
-    const std::string bytes = redoubt::also_watching(
+    const std::string bytes = confine::also_watching(
         {reinterpret_cast<const char*>(program_.data()), program_.size() * sizeof(sock_filter)},
         calls);
     Filter changed = *this;
@@ -302,4 +302,4 @@ TEST(SyscallRules, AMisspeltCallFailsTheBuild) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::confine

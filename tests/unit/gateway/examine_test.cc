@@ -4,14 +4,15 @@
 
 #include "gateway/examine/tool_calls.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
-std::string finding_in(std::string_view body, Examination examination = Examination::kModelCall,
+std::string finding_in(std::string_view body,
+                       net::Examination examination = net::Examination::kModelCall,
                        const char* target = "/") {
-  MessageHead request{.method = "POST", .target = target};
+  net::MessageHead request{.method = "POST", .target = target};
   request.headers.add("Content-Type", "application/json; charset=UTF-8");
-  RequestFacts facts;
+  net::RequestFacts facts;
   examine_body(examination, request, body, true, facts);
   return facts.finding;
 }
@@ -102,7 +103,7 @@ TEST(ModelCall, HostedCodePassesOnlyWithItsNetworkOff) {
 
 TEST(ModelCall, ASearchPassesOnlyIfItKeepsToTheCache) {
   const auto passes = [](const char* body, const char* target = "/v1/alpha/search") {
-    return finding_in(body, Examination::kModelCall, target).empty();
+    return finding_in(body, net::Examination::kModelCall, target).empty();
   };
   EXPECT_TRUE(passes(R"({"settings":{"external_web_access":false}})"));
   EXPECT_TRUE(passes(R"({"settings":{"external_web_access":"cached"}})"));
@@ -132,7 +133,7 @@ TEST(ToolCalls, ABodyOfAFewZerosIsNoJson) {
 
 TEST(GraphQl, OnlyWhatSurelyReadsPasses) {
   const auto passes = [](const char* body, const char* target = "/graphql") {
-    return finding_in(body, Examination::kGraphQl, target).empty();
+    return finding_in(body, net::Examination::kGraphQl, target).empty();
   };
   EXPECT_TRUE(passes(R"({"query":"query { clientMutationId }","variables":{"query":"mutation"}})"));
   EXPECT_FALSE(passes(R"({"query":"query A { a } mutation B { b }"})"));
@@ -144,7 +145,7 @@ TEST(GraphQl, OnlyWhatSurelyReadsPasses) {
 TEST(GraphQl, NoCommentOrStringHidesAMutationsName) {
   EXPECT_EQ(
       finding_in(R"({"query":"mutation Own($a:ID){x:star(a:\"#\") mergeIt #c(\n #d\n(a:$a)}"})",
-                 Examination::kGraphQl),
+                 net::Examination::kGraphQl),
       "a GraphQL mutation (star, mergeIt, c, d)");
 }
 
@@ -152,9 +153,9 @@ std::string packet(const std::string& line) {
   return to_hex(std::string{0, static_cast<char>(line.size() + 4)}) + line;
 }
 
-PushFacts push_in(const std::string& body, bool is_whole = true) {
-  RequestFacts facts;
-  examine_body(Examination::kGitPush, {}, body, is_whole, facts);
+net::PushFacts push_in(const std::string& body, bool is_whole = true) {
+  net::RequestFacts facts;
+  examine_body(net::Examination::kGitPush, {}, body, is_whole, facts);
   return facts.push;
 }
 
@@ -162,7 +163,7 @@ TEST(GitPush, OnlyWhatEveryServerReadsAlikeIsUnderstood) {
   using namespace std::string_literals;
   const std::string ids = concat(std::string(40, 'a'), " ", std::string(40, '0'), " ");
   const std::string command = packet(ids + "refs/heads/old\0 report-status\n"s);
-  const PushFacts push = push_in(packet("shallow " + std::string(40, 'b')) + command + "0000");
+  const net::PushFacts push = push_in(packet("shallow " + std::string(40, 'b')) + command + "0000");
   ASSERT_EQ(push.updates.size(), 1);
   EXPECT_EQ(push.updates[0].name, "refs/heads/old");
   EXPECT_EQ(push.updates[0].to, "");
@@ -181,7 +182,8 @@ TEST(GitPush, OnlyWhatEveryServerReadsAlikeIsUnderstood) {
 
 Strings calls_in(std::string_view body) {
   Strings found;
-  for (const ToolCall& call : find_tool_calls(body)) found.push_back(call.name + call.arguments);
+  for (const net::ToolCall& call : find_tool_calls(body))
+    found.push_back(call.name + call.arguments);
   return found;
 }
 
@@ -217,4 +219,4 @@ TEST(ToolCalls, ArgumentsAreCopiedAsTheyWereSent) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::gateway

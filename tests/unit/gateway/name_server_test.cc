@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 using namespace std::string_literals;
@@ -91,4 +91,4 @@ TEST(DnsMessage, IsTakenOffAStreamOnlyWhenItIsWhole) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::gateway

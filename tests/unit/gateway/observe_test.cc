@@ -4,7 +4,7 @@
 #include "gateway/observe/reply_reader.h"
 #include "journal/traffic/model_records.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 using gateway_protocol::ModelEvent;
@@ -178,11 +178,12 @@ TEST(ModelReply, EndpointsAreKnownOnAnyBase) {
 TEST(ModelRecord, ArgumentsCannotAddFieldsOrHideTheRecord) {
   for (const std::string& arguments :
        {std::string(R"({},"verdict":"deny")"), std::string(99, '[') + std::string(99, ']')}) {
-    const auto record = JsonValue::parse(model_record({.arguments = arguments})->fields.str());
+    const auto record =
+        JsonValue::parse(journal::model_record({.arguments = arguments})->fields.str());
     EXPECT_EQ(record.value()["arguments"].text(), arguments);
   }
-  EXPECT_FALSE(model_record({.tool = std::string(1000, 'x')}));
+  EXPECT_FALSE(journal::model_record({.tool = std::string(1000, 'x')}));
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -6,7 +6,7 @@
 #include "gateway/broker/body_scrubber.h"
 #include "gateway/broker/websocket_scrubber.h"
 
-namespace redoubt {
+namespace redoubt::gateway {
 namespace {
 
 using namespace std::string_literals;
@@ -111,4 +111,4 @@ TEST(WebSocketScrubber, RefusesWhatItCannotRead) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::gateway

@@ -5,7 +5,7 @@
 #include "base/process.h"
 #include "support/temporary_directory.h"
 
-namespace redoubt {
+namespace redoubt::ipc {
 namespace {
 
 using enum FileHead::Type;
@@ -56,7 +56,7 @@ TEST_F(HostileStream, ItsComplaintIsQuotedAndIsNoRemedy) {
   EXPECT_TRUE(error.message.starts_with("in the sandbox: xxx"));
   EXPECT_TRUE(error.message.ends_with("; run this"));
   EXPECT_LT(error.message.size(), 2 * kKiB);
-  EXPECT_EQ(std::pair(error.fix, error.code), std::pair(std::string(), ENOENT));
+  EXPECT_EQ(std::pair(error.fix, error.errno_value), std::pair(std::string(), ENOENT));
 }
 
 TEST_F(HostileStream, AFileThatIsCutShortLeavesTheOldOneWhole) {
@@ -67,4 +67,4 @@ TEST_F(HostileStream, AFileThatIsCutShortLeavesTheOldOneWhole) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::ipc

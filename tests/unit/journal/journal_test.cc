@@ -12,7 +12,7 @@
 #include "journal/writer.h"
 #include "support/temporary_directory.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 namespace {
 
 class Journal : public testing::Test {
@@ -180,4 +180,4 @@ TEST(Timeline, ARecordOfAnUnknownTypeIsShownWhole) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::journal

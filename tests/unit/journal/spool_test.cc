@@ -9,11 +9,11 @@
 #include "journal/writer.h"
 #include "support/temporary_directory.h"
 
-namespace redoubt {
+namespace redoubt::journal {
 namespace {
 
 std::string request_to(const std::string& path) {
-  return encode(gateway_protocol::FlowJudged{
+  return ipc::encode(gateway_protocol::FlowJudged{
       .host = "api.test", .port = 443, .method = "GET", .target = path, .id = 1});
 }
 
@@ -27,7 +27,7 @@ class SpoolTest : public testing::Test {
   void write(const std::string& bytes) { EXPECT_TRUE(write_all(gateway_.get(), bytes)); }
   size_t read() {
     size_t count = 0;
-    EXPECT_TRUE(spool_->read([&](const std::vector<Frame>& frames) {
+    EXPECT_TRUE(spool_->read([&](const std::vector<ipc::Frame>& frames) {
       count += frames.size();
       return Result<>();
     }));
@@ -64,13 +64,14 @@ TEST_F(SpoolTest, RecoveryTakesWhatWasNotReadOnceAndDropsATornRecord) {
 }
 
 TEST_F(SpoolTest, OnlyTheGatewaysOwnRecordsAreAccepted) {
-  write(request_to("/a") + encode(gateway_protocol::Approval{}) + request_to("/b"));
+  write(request_to("/a") + ipc::encode(gateway_protocol::Approval{}) + request_to("/b"));
   EXPECT_EQ(crash_and_recover(), (Strings{"net.request/a", "gateway.failure"}));
 }
 
 TEST_F(SpoolTest, OneRecordCannotStandForVeryMany) {
-  write(encode(gateway_protocol::FlowJudged{
-      .id = 1, .tool_calls = std::vector<ToolCall>(kMaxToolCalls + 1, {.name = "tool"})}));
+  write(ipc::encode(gateway_protocol::FlowJudged{
+      .id = 1,
+      .tool_calls = std::vector<net::ToolCall>(net::kMaxToolCalls + 1, {.name = "tool"})}));
   EXPECT_EQ(crash_and_recover(), Strings{"gateway.failure"});
 }
 
@@ -100,4 +101,4 @@ TEST_F(SpoolTest, WhatHasBeenReadGivesItsSpaceBack) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::journal

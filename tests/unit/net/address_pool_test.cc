@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace redoubt {
+namespace redoubt::net {
 namespace {
 
 TEST(AddressPool, TakesABlockOutsideLoopbackOrTheDefault) {
@@ -39,4 +39,4 @@ TEST(AddressPool, SaysWhatIsWrongWithAnyOther) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::net

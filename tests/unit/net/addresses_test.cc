@@ -5,7 +5,7 @@
 #include "net/key_shapes.h"
 #include "net/request_target.h"
 
-namespace redoubt {
+namespace redoubt::net {
 namespace {
 
 std::string_view kind_of(std::string_view address) {
@@ -95,4 +95,4 @@ TEST(KeyShapes, TellCredentialsFromSettings) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::net

@@ -5,7 +5,7 @@
 
 #include <gtest/gtest.h>
 
-namespace redoubt {
+namespace redoubt::net {
 namespace {
 
 TEST(Loopback, TwoDatagramSocketsNeverShareAPort) {
@@ -17,11 +17,11 @@ TEST(Loopback, TwoDatagramSocketsNeverShareAPort) {
 
   const Result<Fd> second = bind_socket(SOCK_DGRAM, INADDR_LOOPBACK, port);
   ASSERT_FALSE(second.has_value());
-  EXPECT_EQ(second.error().code, EADDRINUSE);
+  EXPECT_EQ(second.error().errno_value, EADDRINUSE);
 
   first = Fd();
   EXPECT_TRUE(bind_socket(SOCK_DGRAM, INADDR_LOOPBACK, port).has_value());
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::net

@@ -5,19 +5,19 @@
 #include "policy/policy_file.h"
 #include "policy/rule_text.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 using enum Action;
 
 // `line` is "METHOD HOST/PATH". A rule allows the host, and names no method.
-Action verdict_on(std::string_view line, bool with_secret, const RequestFacts& facts = {}) {
+Action verdict_on(std::string_view line, bool with_secret, const net::RequestFacts& facts = {}) {
   const Halves words = cut(line, ' ');
   const Halves place = cut(words.after, '/');
   const HttpRequest request{.method = std::string(words.before),
-                            .host = HostName::parse(place.before).value(),
+                            .host = net::HostName::parse(place.before).value(),
                             .port = 443,
-                            .target = RequestTarget::parse(concat("/", place.after)).value(),
+                            .target = net::RequestTarget::parse(concat("/", place.after)).value(),
                             .carries_secret = with_secret,
                             .facts = facts};
   return decide({.rules = {rule_for_host(request.host, 443)}}, request).action;
@@ -100,7 +100,7 @@ TEST(Catalogue, ReadsFetchesAndModelCallsNeverAsk) {
 TEST(Catalogue, AWriteCannotPassForARead) {
   EXPECT_EQ(verdict_on("POST any.test/", true, {.aws_service = "ec2", .aws_actions = {"GetX"}}),
             kAsk);
-  const RequestFacts probe{.push = {.is_understood = true}};
+  const net::RequestFacts probe{.push = {.is_understood = true}};
   EXPECT_EQ(verdict_on("POST any.test/a/git-receive-pack", true, probe), kAllow);
   EXPECT_EQ(verdict_on("POST any.test/a/git-receive-pack.json", true, probe), kAsk);
   EXPECT_EQ(verdict_on("POST sms.test/v1/messages", true), kAsk);
@@ -154,15 +154,15 @@ TEST(PolicyLearner, AWriteWithSeveralReadingsIsLeftOut) {
 }
 
 TEST(Readings, TwiceEscapedDotsAreANameOrAStepButNeverLeftAsDots) {
-  EXPECT_EQ(RequestTarget::parse("/a/%252E%2E/b").value().readings(),
+  EXPECT_EQ(net::RequestTarget::parse("/a/%252E%2E/b").value().readings(),
             (Strings{"/a/%252E./b", "/a/%2E%2E/b", "/b"}));
 }
 
 TEST(RuleText, NoRuleIsOfferedForAPathWithSeveralReadings) {
-  HttpRequest request{.host = HostName::parse("a.test").value(), .port = 443};
-  request.target = RequestTarget::parse("/notes").value();
+  HttpRequest request{.host = net::HostName::parse("a.test").value(), .port = 443};
+  request.target = net::RequestTarget::parse("/notes").value();
   EXPECT_TRUE(narrowest_rule(request, "DELETE"));
-  request.target = RequestTarget::parse("/notes%2F..%2Fadmin").value();
+  request.target = net::RequestTarget::parse("/notes%2F..%2Fadmin").value();
   EXPECT_FALSE(narrowest_rule(request, "DELETE"));
 }
 
@@ -172,4 +172,4 @@ TEST(RuleText, AnyNameReadsBackAsItself) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -10,7 +10,7 @@
 #include "policy/profiles.h"
 #include "policy/proxy.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 using enum Action;
@@ -24,7 +24,7 @@ Policy policy_of(std::string_view text) {
 // `request` is "METHOD URL".
 Action verdict_on(const Policy& policy, std::string_view request, const Strings& addresses = {}) {
   const Halves words = cut(request, ' ');
-  const std::array own = {IpAddress::parse("8.8.4.4").value()};
+  const std::array own = {net::IpAddress::parse("8.8.4.4").value()};
   return explain(policy, {std::string(words.before), std::string(words.after), addresses}, own)
       .value()
       .action;
@@ -176,4 +176,4 @@ TEST(ProxyChoice, FollowsTheHostsVariablesAndTheirExceptions) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::policy

@@ -8,7 +8,7 @@
 #include "policy/packed_policy.h"
 #include "policy/policy_file.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 // Policies and flows from a few words, so that they often meet.
@@ -35,7 +35,7 @@ class RandomTraffic {
         .target = pick({"/", "/a/b", "/a/..%2Fb", "/r.git/git-receive-pack"}),
         .secrets = random_() % 2 == 0 ? Strings{"KEY"} : Strings(),
         .facts = {.foreign_credential = pick({"", "", "a header"}),
-                  .tool_calls = std::vector<ToolCall>(random_() % 2, {.name = "erase"})}};
+                  .tool_calls = std::vector<net::ToolCall>(random_() % 2, {.name = "erase"})}};
     return Flow::from(description, policy, 1).value();
   }
 
@@ -98,7 +98,7 @@ TEST(MayConnect, HoldsForAllThatIsAllowedAndForNoUnlistedHost) {
   int allowed = 0;
   for (int round = 0; round < 300; ++round) {
     const Policy policy = traffic.policy();
-    EXPECT_FALSE(may_connect(policy, HostName::parse("other.test").value(), 443));
+    EXPECT_FALSE(may_connect(policy, net::HostName::parse("other.test").value(), 443));
     for (int one = 0; one < 10; ++one) {
       const Flow flow = traffic.flow(policy);
       if (decide(policy, flow).action != Action::kAllow) continue;
@@ -110,4 +110,4 @@ TEST(MayConnect, HoldsForAllThatIsAllowedAndForNoUnlistedHost) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::policy

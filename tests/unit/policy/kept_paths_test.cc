@@ -5,7 +5,7 @@
 #include "policy/never_kept.h"
 #include "policy/policy_file.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 Result<Policy> policy_keeping(const std::string& value) {
@@ -96,4 +96,4 @@ TEST(KeptPaths, ACacheOverlapsNoOtherKind) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::policy

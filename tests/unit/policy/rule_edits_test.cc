@@ -8,7 +8,7 @@
 #include "policy/explain.h"
 #include "policy/flags.h"
 
-namespace redoubt {
+namespace redoubt::policy {
 namespace {
 
 bool lets_pass(const Policy& policy, const std::string& method, const std::string& url) {
@@ -144,4 +144,4 @@ TEST(RuleEdits, OnlyAChangeThatCanRefuseSomethingNarrows) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::policy

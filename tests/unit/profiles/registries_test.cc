@@ -11,7 +11,7 @@
 #include "profiles/fit_profile.h"
 #include "secrets/vault.h"
 
-namespace redoubt {
+namespace redoubt::profiles {
 namespace {
 
 // Fits a profile to a scratch home.
@@ -30,7 +30,7 @@ class RegistriesTest : public testing::Test {
   }
 
   Result<> try_fit(const std::string& name) {
-    profile_ = read_profile(name, {}).value();
+    profile_ = policy::read_profile(name, {}).value();
     notices_.clear();
     Result<> fitted = fit_profile(profile_, {host_, project_, {name, written_, nullptr, notices_}});
     // These depend on the machine that runs the tests.
@@ -41,23 +41,24 @@ class RegistriesTest : public testing::Test {
   // The real values, in the order of their secrets.
   Strings fit(const std::string& name) {
     EXPECT_TRUE(try_fit(name));
-    const Vault vault = Vault::open(profile_.secrets, host_.environment, "").value();
+    const secrets::Vault vault =
+        secrets::Vault::open(profile_.secrets, host_.environment, "").value();
     Strings values;
-    for (const Secret& secret : vault.secrets()) values.push_back(secret.values[0]);
+    for (const secrets::Secret& secret : vault.secrets()) values.push_back(secret.values[0]);
     return values;
   }
 
   // Whether the first secret goes with that request.
   bool sends(const std::string& method, const std::string& url) const {
-    const Url parsed = parse_url(url).value();
-    const HttpRequest request{.method = method,
-                              .host = HostName::parse(parsed.authority.host).value(),
-                              .port = parsed.authority.port.value_or(443),
-                              .target = RequestTarget::parse(parsed.target).value(),
-                              .carries_secret = true,
-                              .secrets = {profile_.secrets.at(0).variable}};
-    return is_within_scope(profile_.secrets.at(0), request) &&
-           decide(profile_, request).action == Action::kAllow;
+    const net::Url parsed = net::parse_url(url).value();
+    const policy::HttpRequest request{.method = method,
+                                      .host = net::HostName::parse(parsed.authority.host).value(),
+                                      .port = parsed.authority.port.value_or(443),
+                                      .target = net::RequestTarget::parse(parsed.target).value(),
+                                      .carries_secret = true,
+                                      .secrets = {profile_.secrets.at(0).variable}};
+    return policy::is_within_scope(profile_.secrets.at(0), request) &&
+           policy::decide(profile_, request).action == policy::Action::kAllow;
   }
 
   std::string inside() const {
@@ -69,17 +70,17 @@ class RegistriesTest : public testing::Test {
 
   bool says(std::string_view words) const { return has_text(join(notices_, "\n"), words); }
 
-  Host host_;
+  store::Host host_;
   std::string project_;
-  Policy written_;
-  Policy profile_;
+  policy::Policy written_;
+  policy::Policy profile_;
   Strings notices_;
 };
 
 TEST_F(RegistriesTest, AHomeWithNoSettingsChangesNoProfile) {
   for (const char* name : {"npm", "pypi", "cargo", "maven", "go"}) {
     EXPECT_EQ(fit(name), Strings());
-    EXPECT_EQ(profile_.rules.size(), read_profile(name, {})->rules.size());
+    EXPECT_EQ(profile_.rules.size(), policy::read_profile(name, {})->rules.size());
     EXPECT_TRUE(profile_.home_files.empty() && profile_.endpoints.empty() && notices_.empty());
   }
 }
@@ -199,9 +200,10 @@ TEST_F(RegistriesTest, APolicysOwnFileTakesThePlaceOfTheUsers) {
 TEST_F(RegistriesTest, OnlyAPrivateAddressOfAnotherMachineIsOpenToARegistry) {
   write(".npmrc", "registry=https://a.test");
   fit("npm");
-  const std::vector own = {IpAddress::parse("10.0.0.1").value()};
+  const std::vector own = {net::IpAddress::parse("10.0.0.1").value()};
   const auto reaches = [&](const char* url, const char* address) {
-    return explain(profile_, {"GET", url, {address}}, own)->action == Action::kAllow;
+    return policy::explain(profile_, {"GET", url, {address}}, own)->action ==
+           policy::Action::kAllow;
   };
   for (const char* address : {"10.0.0.2", "192.168.1.1", "fd12::1"})
     EXPECT_TRUE(reaches("https://a.test/x", address)) << address;
@@ -275,4 +277,4 @@ TEST_F(RegistriesTest, SettingsThatCannotBeParsedStopTheRunAndAreNotQuoted) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::profiles

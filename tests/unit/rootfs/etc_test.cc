@@ -7,7 +7,7 @@
 #include "rootfs/untrusted_path.h"
 #include "support/temporary_directory.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
 constexpr std::string_view kMd5OfAbc = "900150983cd24fb0d6963f7d28e17f72";
@@ -115,15 +115,15 @@ TEST(UntrustedPath, IsNotLookedUpBeneathAnAutomountButOnTheWayHome) {
 }
 
 TEST(MissingPaths, AreBoundedAndWellFormed) {
-  MissingPaths missing;
+  backend::MissingPaths missing;
   EXPECT_FALSE(missing.add("relative") || missing.add(std::string("/a\0b", 4)) ||
                missing.add(std::string(PATH_MAX, '/')));
   const std::string padding(4000, 'x');
   size_t count = 0;
   while (missing.add(concat("/", count, padding))) ++count;
   EXPECT_TRUE(missing.is_full());
-  EXPECT_LE(count, (MissingPaths::kMostBytes / padding.size()) + 1);
+  EXPECT_LE(count, (backend::MissingPaths::kMostBytes / padding.size()) + 1);
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

@@ -11,10 +11,10 @@
 #include "rootfs/agent_settings.h"
 #include "rootfs/toolchains.h"
 
-namespace redoubt {
+namespace redoubt::rootfs {
 namespace {
 
-using Kind = Mount::Kind;
+using Kind = backend::Mount::Kind;
 
 // Plans over a scratch directory, which has the user's home and the project in it.
 class LayoutTest : public testing::Test {
@@ -42,18 +42,18 @@ class LayoutTest : public testing::Test {
   }
 
   void search(const std::string& directory) {
-    const Host host{.environment = {{"PATH", at(directory)}},
-                    .directory = at("home/project"),
-                    .home = at("home"),
-                    .real_home = at("home")};
-    add_toolchains(layout_, host, {}, FactCache(top_), host.directory, "");
+    const store::Host host{.environment = {{"PATH", at(directory)}},
+                           .directory = at("home/project"),
+                           .home = at("home"),
+                           .real_home = at("home")};
+    add_toolchains(layout_, host, {}, store::FactCache(top_), host.directory, "");
   }
 
   // Each target, after "-" where it is hidden and "@" where it is a link.
   Strings plan() const {
     Strings lines;
-    const std::vector<Mount> mounts = check_layout(layout_.finish()).value();
-    for (const Mount& mount : mounts) {
+    const std::vector<backend::Mount> mounts = backend::check_layout(layout_.finish()).value();
+    for (const backend::Mount& mount : mounts) {
       const char* mark = mount.kind == Kind::kLink ? "@" : "";
       lines.push_back(concat(mount.kind == Kind::kHidden ? "-" : mark,
                              replace_all(mount.target, top_.path() + "/", "")));
@@ -165,4 +165,4 @@ TEST(AgentSettings, AFileThatIsCutShortAnywhereIsRefused) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::rootfs

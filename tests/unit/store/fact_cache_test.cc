@@ -4,7 +4,7 @@
 
 #include "support/temporary_directory.h"
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
 class FactCaches : public testing::Test {
@@ -50,4 +50,4 @@ TEST_F(FactCaches, TheStampOfAFileThatHasJustChangedNeverMatches) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::store

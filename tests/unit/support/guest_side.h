@@ -9,7 +9,8 @@ constexpr std::string_view kCanary = "canary-9f3b1c";
 
 inline std::string file_request(uint32_t operation, uint64_t node, std::string_view arguments) {
   const auto size = static_cast<uint32_t>(sizeof(fuse_in_header) + arguments.size());
-  return packed(fuse_in_header{.len = size, .opcode = operation, .nodeid = node}).append(arguments);
+  return backend::packed(fuse_in_header{.len = size, .opcode = operation, .nodeid = node})
+      .append(arguments);
 }
 
 inline std::string named(std::string_view name) {

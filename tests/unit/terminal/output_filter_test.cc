@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 namespace {
 
 std::string filtered(std::string_view bytes) {
@@ -248,4 +248,4 @@ TEST(OutputFilterProperty, SuspendingLeavesNothingInForceAndTheShellsInputAlone)
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::terminal

@@ -6,7 +6,7 @@
 #include "terminal/dropped_paths.h"
 #include "terminal/image_paster.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 namespace {
 
 Strings dropped_in(std::string_view text) {
@@ -114,4 +114,4 @@ TEST_F(ImagePasterTest, ALongOrUnfinishedPasteLosesNothing) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::terminal

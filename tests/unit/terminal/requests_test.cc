@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "terminal/output_filter.h"
 
-namespace redoubt {
+namespace redoubt::terminal {
 namespace {
 
 constexpr TerminalGrants kAllGrants{.notifications = true, .clipboard_write = true};
@@ -71,4 +71,4 @@ TEST(TerminalRequests, AFloodIsCutAndNamedOnce) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::terminal

@@ -9,7 +9,7 @@
 #include "rootfs/settings_file.h"
 
 // The files, their secrets and their labels are all made up by a model.
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 struct SampleFile {
@@ -234,8 +234,8 @@ std::string markup_of(std::string text) {
 
 void expect_same_format(const std::string& path, const std::string& text,
                         const std::string& shown) {
-  if (is_settings_file(path)) {
-    EXPECT_TRUE(parse_settings(path, shown)) << shown;
+  if (rootfs::is_settings_file(path)) {
+    EXPECT_TRUE(rootfs::parse_settings(path, shown)) << shown;
   } else if (path.ends_with(".yml") || path.ends_with(".yaml")) {
     EXPECT_EQ(YAML::Load(shown).size(), YAML::Load(text).size()) << shown;
   } else if (text.starts_with('<')) {
@@ -305,4 +305,4 @@ TEST(CredentialContent, InBinaryIsAPrivateKeyAndNotACertificate) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::workspace

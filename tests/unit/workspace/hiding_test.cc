@@ -4,7 +4,7 @@
 #include "workspace/hiding/credential_files.h"
 #include "workspace/hiding/redaction.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 using Redactor = std::string (*)(std::string_view);
@@ -192,4 +192,4 @@ TEST(HidePatterns, AreAnchoredOnlyByASlash) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::workspace

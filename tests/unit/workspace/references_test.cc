@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 std::string referenced_by(std::string_view path, std::string_view content) {
@@ -83,4 +83,4 @@ TEST(References, OfInstructionsAreTheirImports) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::workspace

@@ -7,7 +7,7 @@
 #include "workspace/review/host_run_files.h"
 #include "workspace/review/line_diff.h"
 
-namespace redoubt {
+namespace redoubt::workspace {
 namespace {
 
 TEST(HostRunFiles, AreHeldAtAnyDepthAndInAnyCase) {
@@ -132,4 +132,4 @@ TEST(LineDiff, TurnsAnyTextIntoAnyOtherWithNoMoreEditsThanWereMade) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::workspace

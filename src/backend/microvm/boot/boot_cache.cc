@@ -13,7 +13,7 @@
 EMBEDDED_FILE(guest_program)
 EMBEDDED_FILE(relay_program)
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 constexpr const char* kCacheName = "microvm.v1";
@@ -129,4 +129,4 @@ Result<std::string> BootCache::relay_program() const {
                       [] { return std::string(::relay_program()); });
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -5,7 +5,7 @@
 #include "backend/microvm/boot/kernel.h"
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // Files that are made once for many microVMs, in the state directory. Any may be deleted.
 class BootCache {
@@ -30,4 +30,4 @@ class BootCache {
   Directory directory_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

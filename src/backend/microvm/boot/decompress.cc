@@ -11,7 +11,7 @@
 
 #include "base/file.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 constexpr size_t kLargest = 256 * kMiB;
@@ -80,7 +80,7 @@ Result<std::string> decompress_kernel_file(std::string_view bytes) {
     if (size == 0) return fail("it is damaged, or larger than 256 MiB");
     return std::string(room.get(), size);
   }
-  return fail_with_code(ENOTSUP, "its compression is unknown");
+  return fail_with_errno(ENOTSUP, "its compression is unknown");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -11,7 +11,7 @@
 #include "base/report.h"
 #include "confine/landlock.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 constexpr uint64_t kBlock = 4 * kKiB;
@@ -35,12 +35,13 @@ Result<> measure(const Directory& directory, Extent& extent) {
 
 // The names in an image are a stranger's, so the program that reads them can write one file only.
 Result<> confine_to(const std::string& tree, const std::string& disk) {
-  std::vector<PathGrant> grants = {{tree}, {parent_path(disk), PathAccess::kWriteExisting}};
+  std::vector<confine::PathGrant> grants = {
+      {tree}, {parent_path(disk), confine::PathAccess::kWriteExisting}};
   for (const char* path : {"/usr", "/lib", "/lib64", "/sbin", "/etc", "/proc"}) {
     if (is_directory(path)) grants.push_back({path});
   }
   TRY(check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "cannot give up privileges"));
-  return restrict_paths(TRY(landlock_version()), grants);
+  return confine::restrict_paths(TRY(confine::landlock_version()), grants);
 }
 
 Result<> make_disk(const std::string& tree, const std::string& disk) {
@@ -76,4 +77,4 @@ Result<std::string> image_disk(const ImageRoot& image) {
               [&](const std::string& path) { return make_disk(image.directory, path); });
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

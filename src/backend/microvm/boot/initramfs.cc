@@ -11,7 +11,7 @@
 #include "base/directory.h"
 #include "base/path.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 using namespace std::string_view_literals;
@@ -117,4 +117,4 @@ Result<std::string> make_initramfs(const Kernel& kernel, std::string_view progra
   return archive.finish();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -12,7 +12,7 @@
 #include "base/path.h"
 #include "base/unicode.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 using namespace std::string_view_literals;
@@ -137,9 +137,9 @@ Result<std::string> read_bootable(const Kernel& kernel) {
   const size_t size = number_at<uint32_t>(bytes, kPayloadSizeAt);
   if (payload.size() < size) return fail(kernel.path + " is cut short", "install it again");
   auto plain = decompress_kernel_file(payload.substr(0, size));
-  if (!plain && plain.error().code != ENOTSUP)
+  if (!plain && plain.error().errno_value != ENOTSUP)
     return or_fix(located(std::move(plain), kernel.path), "install it again");
   return plain && has_direct_entry(*plain) ? std::move(*plain) : std::move(bytes);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -2,7 +2,7 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 struct Kernel {
   std::string path;
@@ -16,4 +16,4 @@ Result<Kernel> find_kernel(const std::string& named);
 // What QEMU is to load: the kernel uncompressed, where it can be started so, and else as it is.
 Result<std::string> read_bootable(const Kernel& kernel);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

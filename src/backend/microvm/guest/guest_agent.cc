@@ -13,7 +13,7 @@
 #include "backend/microvm/guest/views.h"
 #include "backend/microvm/guest_agent_messages.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 using namespace init_protocol;
@@ -64,14 +64,14 @@ Result<LaunchPlan> make_plan(const SetUp& settings) {
 // Where a message cannot be sent the pump has gone, and with it the machine.
 class GuestAgent {
  public:
-  explicit GuestAgent(Channel& pump) : pump_(pump) {}
+  explicit GuestAgent(ipc::Channel& pump) : pump_(pump) {}
 
   Result<> run() {
     TRY(set_up(TRY(pump_.receive<SetUp>())));
     const Fd children = TRY(watch_children());
     TRY(start(TRY(pump_.receive<Start>())));
-    const auto take_orders = [this](Result<std::vector<Frame>> frames) -> Result<> {
-      for (const Frame& frame : TRY(std::move(frames))) TRY(obey(frame));
+    const auto take_orders = [this](Result<std::vector<ipc::Frame>> frames) -> Result<> {
+      for (const ipc::Frame& frame : TRY(std::move(frames))) TRY(obey(frame));
       return {};
     };
     TRY(take_orders(pump_.buffered_frames()));
@@ -181,16 +181,16 @@ class GuestAgent {
     note(pump_.send(ending));
   }
 
-  Result<> obey(const Frame& frame) {
+  Result<> obey(const ipc::Frame& frame) {
     if (frame.type == Signal::kType) {
-      const Signal signal = TRY(decode<Signal>(frame));
+      const Signal signal = TRY(ipc::decode<Signal>(frame));
       container_->signal(signal.number, signal.to_group);
     } else if (frame.type == Resume::kType) {
-      container_->resume(TRY(decode<Resume>(frame)).in_foreground);
+      container_->resume(TRY(ipc::decode<Resume>(frame)).in_foreground);
     } else if (frame.type == SteerJob::kType) {
-      container_->jobs()->steer_job(TRY(decode<SteerJob>(frame)));
+      container_->jobs()->steer_job(TRY(ipc::decode<SteerJob>(frame)));
     } else {
-      const BeginJob order = TRY(decode<BeginJob>(frame));
+      const BeginJob order = TRY(ipc::decode<BeginJob>(frame));
       const uint64_t job = order.job.job;
       auto ends = container_->jobs()->start_job(order.job, order.streams.unpacked());
       attach(job, ends ? std::move(*ends) : StreamEnds(), order.streams.unpacked());
@@ -199,7 +199,7 @@ class GuestAgent {
     return {};
   }
 
-  Channel& pump_;
+  ipc::Channel& pump_;
   EventLoop loop_;
   std::unique_ptr<Container> container_;
   Result<> state_;
@@ -207,11 +207,11 @@ class GuestAgent {
 
 }  // namespace
 
-void keep_sandbox(Channel pump) {
+void keep_sandbox(ipc::Channel pump) {
   GuestAgent guest_agent(pump);
-  ignore_failure(pump.send(Failed::from(guest_agent.run().error())));
+  ignore_failure(pump.send(ipc::Failed::from(guest_agent.run().error())));
   // The pump takes the guest agent's end for a crash, and this message has yet to cross.
   while (true) pause();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

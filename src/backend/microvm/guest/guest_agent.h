@@ -2,10 +2,10 @@
 
 #include "ipc/channel.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // Within the guest, stands in for the supervisor: it makes the same container that the other back
 // end makes on the host, passes orders down to it, and reports what happens there.
-[[noreturn]] void keep_sandbox(Channel pump);
+[[noreturn]] void keep_sandbox(ipc::Channel pump);
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

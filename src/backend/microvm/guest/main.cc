@@ -15,7 +15,7 @@
 #include "backend/microvm/guest/views.h"
 #include "base/file.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 // No process can pivot away from the first root itself, but one can from a copy of that mount.
@@ -49,7 +49,7 @@ Result<> run_guest() {
   if (guest_agent == 0) {
     views.clear();
     ends.first.close();
-    keep_sandbox(Channel(std::move(ends.second)));
+    keep_sandbox(ipc::Channel(std::move(ends.second)));
   }
   ends.second.close();
   prepare_to_bridge();
@@ -58,12 +58,12 @@ Result<> run_guest() {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::backend
 
 int main() {
   // Anywhere else it would rearrange the mounts of a real machine, and restart it.
   if (getpid() != 1) return 125;
-  const redoubt::Error error = redoubt::run_guest().error();
+  const redoubt::Error error = redoubt::backend::run_guest().error();
   redoubt::ignore_failure(redoubt::write_all(STDERR_FILENO, error.message + "\n"));
   tcdrain(STDERR_FILENO);
   return reboot(RB_AUTOBOOT);

@@ -7,7 +7,7 @@
 
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 Result<> load_modules(std::string_view purpose) {
   const Directory directory = TRY(Directory::open(concat("/modules/", purpose)));
@@ -32,4 +32,4 @@ Result<Fd> open_device(const std::string& path, int flags) {
   }
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 using namespace wire_protocol;
@@ -56,33 +56,33 @@ void Pump::pass_file_requests(View view) {
   if (size > 0) wire().send(FileMessage{view, file_request_.substr(0, size)});
 }
 
-Result<> Pump::take_from_wire(const Frame& frame) {
+Result<> Pump::take_from_wire(const ipc::Frame& frame) {
   if (frame.type == FileMessage::kType) {
-    const FileMessage reply = TRY(decode<FileMessage>(frame));
+    const FileMessage reply = TRY(ipc::decode<FileMessage>(frame));
     // It fails where the process that asked has been killed since.
     ignore_failure(write_all(views_.at(static_cast<size_t>(reply.view)).get(), reply.bytes));
   } else if (frame.type == Open::kType) {
-    connect_to_server(TRY(decode<Open>(frame)));
+    connect_to_server(TRY(ipc::decode<Open>(frame)));
   } else if (frame.type == Datagram::kType) {
-    pass_answer(TRY(decode<Datagram>(frame)).bytes);
+    pass_answer(TRY(ipc::decode<Datagram>(frame)).bytes);
   } else if (frame.type == Resize::kType) {
-    streams().resize(TRY(decode<Resize>(frame)));
+    streams().resize(TRY(ipc::decode<Resize>(frame)));
   } else if (frame.type == Clock::kType) {
-    set_clock(TRY(decode<Clock>(frame)).wall_ns);
+    set_clock(TRY(ipc::decode<Clock>(frame)).wall_ns);
   } else {
     return streams().handle(frame);
   }
   return {};
 }
 
-Result<> Pump::take_from_partner(const Frame& frame) {
+Result<> Pump::take_from_partner(const ipc::Frame& frame) {
   if (frame.type == Mark::kType) {
-    streams().mark(TRY(decode<Mark>(frame)).stream);
+    streams().mark(TRY(ipc::decode<Mark>(frame)).stream);
     return {};
   }
   Fd fd = TRY(partner().take_descriptor());
-  if (frame.type == Serve::kType) return serve(TRY(decode<Serve>(frame)).what, std::move(fd));
-  const Attach attached = TRY(decode<Attach>(frame));
+  if (frame.type == Serve::kType) return serve(TRY(ipc::decode<Serve>(frame)).what, std::move(fd));
+  const Attach attached = TRY(ipc::decode<Attach>(frame));
   streams().open({.stream = attached.stream}, std::move(fd), attached.kind);
   return {};
 }
@@ -133,7 +133,8 @@ void Pump::pass_answer(std::string answer) const {
 void Pump::connect_to_server(const Open& request) {
   for (const char* text : {"127.0.0.1", "::1"}) {
     if (!is_in_sandbox_network_) break;
-    if (auto made = connect_locally(IpAddress::parse(text).value_or(IpAddress()), request.port)) {
+    if (auto made =
+            connect_locally(net::IpAddress::parse(text).value_or(net::IpAddress()), request.port)) {
       streams().accept(request.stream, std::move(*made), StreamKind::kConnection);
       return;
     }
@@ -141,4 +142,4 @@ void Pump::connect_to_server(const Open& request) {
   streams().refuse(request.stream);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -5,7 +5,7 @@
 #include "backend/microvm/wire/bridge.h"
 #include "net/wildcard_socket.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // The guest's end of the channel. It touches no file of the views, since it is what serves them.
 class Pump final : public Bridge {
@@ -16,12 +16,12 @@ class Pump final : public Bridge {
  private:
   // All queries cross as if from one client, under ids of ours.
   struct Query {
-    DatagramSender client;
+    net::DatagramSender client;
     std::array<char, 2> id{};
   };
 
-  Result<> take_from_wire(const Frame& frame) override;
-  Result<> take_from_partner(const Frame& frame) override;
+  Result<> take_from_wire(const ipc::Frame& frame) override;
+  Result<> take_from_partner(const ipc::Frame& frame) override;
 
   Result<> serve(wire_protocol::Serve::What what, Fd fd);
   void pass_file_requests(wire_protocol::View view);
@@ -38,4 +38,4 @@ class Pump final : public Bridge {
   bool is_in_sandbox_network_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

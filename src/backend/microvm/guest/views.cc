@@ -6,7 +6,7 @@
 #include "backend/microvm/guest/modules.h"
 #include "backend/microvm/guest_agent_messages.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 constexpr const char* kConnections = "/sys/fs/fuse/connections";
@@ -51,4 +51,4 @@ uint64_t unanswered_requests() {
   return count;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

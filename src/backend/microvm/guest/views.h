@@ -4,7 +4,7 @@
 
 #include "base/fd.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // Mounts the views of the host's files, and an image's disk if there is one. Gives the FUSE devices
 // in the order of wire_protocol::View.
@@ -15,4 +15,4 @@ uint64_t unanswered_requests();
 
 Result<> mount_at(const char* place, const char* type, const std::string& options = {});
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

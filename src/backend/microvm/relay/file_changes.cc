@@ -7,7 +7,7 @@
 
 #include "backend/microvm/relay/file_server.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 constexpr mode_t kPermissions = 07777;
@@ -59,7 +59,8 @@ FileServer::Reply FileServer::create(FileRequest& request) {
   auto file =
       own(openat(entry.directory.get(), entry.name(), flags, permissions(request, how.mode)));
   // The name has come from the host since the guest looked. It is to look again, and then open it.
-  if (!file && file.error().code == EEXIST && (how.flags & O_EXCL) == 0) file.error().code = ESTALE;
+  if (!file && file.error().errno_value == EEXIST && (how.flags & O_EXCL) == 0)
+    file.error().errno_value = ESTALE;
   if (!file) return Failure(file.error());
   const fuse_entry_out made = TRY(enter(entry.directory.get(), entry.place));
   return packed(made) + packed(keep_open(made.nodeid, std::move(*file), FOPEN_KEEP_CACHE));
@@ -72,7 +73,7 @@ FileServer::Reply FileServer::make_node(FileRequest& request) {
   // With the device number 0, which is what it gets here, a character device is a whiteout.
   const bool is_whiteout = is_layer() && S_ISCHR(mode);
   if (!is_whiteout && !S_ISREG(mode) && !S_ISFIFO(mode) && !S_ISSOCK(mode))
-    return fail_with_code(EPERM, "devices cannot be made");
+    return fail_with_errno(EPERM, "devices cannot be made");
   TRY(check(mknodat(entry.directory.get(), entry.name(), mode, 0), "mknod"));
   return describe(entry);
 }
@@ -122,7 +123,7 @@ FileServer::Reply FileServer::remove_directory(FileRequest& request) {
 FileServer::Reply FileServer::move(FileRequest& request, uint64_t directory, uint32_t flags) {
   TRY(check_changeable(directory));
   if ((flags & ~(RENAME_NOREPLACE | RENAME_EXCHANGE | (is_layer() ? RENAME_WHITEOUT : 0U))) != 0)
-    return fail_with_code(EINVAL, "whiteouts cannot be made");
+    return fail_with_errno(EINVAL, "whiteouts cannot be made");
   const Entry from = TRY(take_entry(request.node(), request));
   const Entry to = TRY(take_entry(directory, request));
   TRY(check(renameat2(from.directory.get(), from.name(), to.directory.get(), to.name(), flags),
@@ -146,7 +147,7 @@ FileServer::Reply FileServer::rename_with_flags(FileRequest& request) {
 FileServer::Reply FileServer::write_file(FileRequest& request) {
   const auto part = TRY(request.take<fuse_write_in>());
   const std::string_view bytes = request.rest();
-  if (part.size != bytes.size()) return fail_with_code(EINVAL, "a write has the wrong length");
+  if (part.size != bytes.size()) return fail_with_errno(EINVAL, "a write has the wrong length");
   const Fd file = TRY(file_for(request.node(), part.fh, S_IFREG));
   const ssize_t count =
       pwrite(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(part.offset));
@@ -160,4 +161,4 @@ FileServer::Reply FileServer::synchronise(FileRequest& request) {
   return std::string();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -4,7 +4,7 @@
 
 #include "backend/microvm/relay/file_server.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 constexpr const char* kOpaque = "user.overlay.opaque";
@@ -16,7 +16,7 @@ FileServer::Reply FileServer::get_mark(FileRequest& request) {
   char value = 0;
   if (TRY(request.take_text()) != kOpaque ||
       getxattr(proc_path(TRY(locate(request.node())).get()).c_str(), kOpaque, &value, 1) != 1) {
-    return fail_with_code(ENODATA, "there is no such attribute");
+    return fail_with_errno(ENODATA, "there is no such attribute");
   }
   return wanted.size == 0 ? packed(fuse_getxattr_out{.size = 1}) : std::string(1, value);
 }
@@ -26,11 +26,11 @@ FileServer::Reply FileServer::get_mark(FileRequest& request) {
 FileServer::Reply FileServer::set_mark(FileRequest& request) {
   TRY(request.take<fuse_setxattr_in>(FUSE_COMPAT_SETXATTR_IN_SIZE));
   const std::string name = TRY(request.take_text());
-  if (!name.starts_with("user.overlay.")) return fail_with_code(ENOTSUP, "it cannot be kept");
+  if (!name.starts_with("user.overlay.")) return fail_with_errno(ENOTSUP, "it cannot be kept");
   if (name != kOpaque || request.rest() != "y") return std::string();
   TRY(check(setxattr(proc_path(TRY(locate(request.node())).get()).c_str(), kOpaque, "y", 1, 0),
             "setxattr"));
   return std::string();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

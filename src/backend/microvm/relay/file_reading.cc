@@ -9,7 +9,7 @@
 
 #include "backend/microvm/relay/file_server.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 using wire_protocol::kMaxFileTransfer;
 
@@ -35,7 +35,7 @@ FileServer::Reply FileServer::begin(FileRequest& request) {
 FileServer::Reply FileServer::look_up(FileRequest& request) {
   const Entry entry = TRY(take_entry(request.node(), request));
   Reply found = describe(entry);
-  if (found || found.error().code != ENOENT) return found;
+  if (found || !found.error().is_not_found()) return found;
   nodes_.remove(entry.place);
   // An entry without a node lets the guest remember that there is none.
   return packed(fuse_entry_out{.entry_valid = seconds_valid()});
@@ -52,7 +52,7 @@ FileServer::Reply FileServer::read_link(FileRequest& request) {
 }
 
 FileServer::Reply FileServer::open_file(FileRequest& request) {
-  if (is_fixed()) return fail_with_code(ENOSYS, "files need no opening");
+  if (is_fixed()) return fail_with_errno(ENOSYS, "files need no opening");
   const auto how = TRY(request.take<fuse_open_in>());
   Fd file =
       TRY(reopen(request.node(), S_IFREG, static_cast<int>(how.flags & (O_ACCMODE | O_TRUNC))));
@@ -60,13 +60,13 @@ FileServer::Reply FileServer::open_file(FileRequest& request) {
 }
 
 FileServer::Reply FileServer::open_directory(FileRequest& request) {
-  if (is_fixed()) return fail_with_code(ENOSYS, "directories need no opening");
+  if (is_fixed()) return fail_with_errno(ENOSYS, "directories need no opening");
   return packed(keep_open(request.node(), TRY(reopen(request.node(), S_IFDIR, O_RDONLY)), 0));
 }
 
 FileServer::Reply FileServer::read_file(FileRequest& request) {
   const auto part = TRY(request.take<fuse_read_in>());
-  if (part.size > kMaxFileTransfer) return fail_with_code(EINVAL, "that is too much at once");
+  if (part.size > kMaxFileTransfer) return fail_with_errno(EINVAL, "that is too much at once");
   const Fd file = TRY(file_for(request.node(), part.fh, S_IFREG));
   std::string bytes(part.size, '\0');
   const ssize_t count =
@@ -123,4 +123,4 @@ FileServer::Reply FileServer::measure(FileRequest& request) {
                              .frsize = static_cast<uint32_t>(usage.f_frsize)});
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -7,7 +7,7 @@
 
 #include "base/result.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // The arguments of a FUSE request, which are taken from its front and never from past its end.
 class FileRequest {
@@ -21,7 +21,7 @@ class FileRequest {
   // `size` is for a structure that has grown since the version of the protocol that we speak.
   template <typename Arguments>
   Result<Arguments> take(size_t size = sizeof(Arguments)) {
-    if (rest_.size() < size) return fail_with_code(EINVAL, "a request is cut short");
+    if (rest_.size() < size) return fail_with_errno(EINVAL, "a request is cut short");
     Arguments arguments{};
     rest_.copy(reinterpret_cast<char*>(&arguments), size);
     rest_.remove_prefix(size);
@@ -30,7 +30,7 @@ class FileRequest {
 
   Result<std::string> take_text() {
     const Halves halves = cut(rest_, '\0');
-    if (!halves.found) return fail_with_code(EINVAL, "a request is cut short");
+    if (!halves.found) return fail_with_errno(EINVAL, "a request is cut short");
     rest_ = halves.after;
     return std::string(halves.before);
   }
@@ -38,9 +38,9 @@ class FileRequest {
   // One that can only lead to an entry of the directory in hand.
   Result<std::string> take_name() {
     std::string name = TRY(take_text());
-    if (name.size() > NAME_MAX) return fail_with_code(ENAMETOOLONG, "a name is too long");
+    if (name.size() > NAME_MAX) return fail_with_errno(ENAMETOOLONG, "a name is too long");
     if (name.empty() || name == "." || name == ".." || has_text(name, "/"))
-      return fail_with_code(EINVAL, "that is not a name");
+      return fail_with_errno(EINVAL, "that is not a name");
     return name;
   }
 
@@ -54,4 +54,4 @@ std::string packed(const Structure& structure) {
   return {reinterpret_cast<const char*>(&structure), sizeof structure};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 constexpr uint64_t kFixedViewSeconds = 60;
@@ -21,7 +21,7 @@ Result<std::string> FileServer::answer(std::string_view bytes) {
   const Reply reply = dispatch(header.opcode, request);
   fuse_out_header out{.len = sizeof out, .unique = header.unique};
   if (!reply) {
-    out.error = reply.error().code > 0 ? -reply.error().code : -EIO;
+    out.error = reply.error().errno_value > 0 ? -reply.error().errno_value : -EIO;
     return packed(out);
   }
   out.len += static_cast<uint32_t>(reply->size());
@@ -69,13 +69,13 @@ FileServer::Reply FileServer::dispatch(uint32_t operation, FileRequest& request)
     return (this->*handler.handle)(request);
   }
   // A kernel then does without. So no ioctl, lock or other extended attribute reaches the host.
-  return fail_with_code(ENOSYS, "there is no such request");
+  return fail_with_errno(ENOSYS, "there is no such request");
 }
 
 // The top of the layer's view is the sandbox's store, whose entries are redoubt's own.
 Result<> FileServer::check_changeable(uint64_t node) const {
   if (!is_fixed() && (!is_layer() || node != NodeTable::kRoot)) return {};
-  return fail_with_code(EROFS, "that takes no changes");
+  return fail_with_errno(EROFS, "that takes no changes");
 }
 
 void FileServer::forget(uint32_t operation, FileRequest& request) {
@@ -96,7 +96,7 @@ Result<Fd> FileServer::locate(uint64_t node) const {
   const auto open = open_.lower_bound({node, 0});
   if (open != open_.end() && open->first.first == node) return duplicate(open->second.get());
   // This has the guest look the name up again.
-  if (found.error().code == ENOENT) found.error().code = ESTALE;
+  if (found.error().is_not_found()) found.error().errno_value = ESTALE;
   return found;
 }
 
@@ -110,14 +110,14 @@ bool FileServer::is_closed(std::string_view directory) const {
 Result<FileServer::Entry> FileServer::take_entry(uint64_t directory, FileRequest& request) const {
   Place place{directory, TRY(request.take_name())};
   const std::string path = TRY(nodes_.path_of(directory));
-  if (is_closed(path)) return fail_with_code(EACCES, "that is not shown");
+  if (is_closed(path)) return fail_with_errno(EACCES, "that is not shown");
   return Entry{std::move(place), TRY(root_.open_file(path, O_PATH | O_DIRECTORY))};
 }
 
 Result<Fd> FileServer::reopen(uint64_t node, mode_t type, int flags) const {
   const Fd located = TRY(locate(node));
   if ((TRY(file_status(located.get())).st_mode & S_IFMT) != type)
-    return fail_with_code(ESTALE, "that is another kind of file");
+    return fail_with_errno(ESTALE, "that is another kind of file");
   return redoubt::open_file(proc_path(located.get()), flags);
 }
 
@@ -125,7 +125,7 @@ Result<Fd> FileServer::reopen(uint64_t node, mode_t type, int flags) const {
 Result<Fd> FileServer::file_for(uint64_t node, uint64_t handle, mode_t type) const {
   if (is_fixed()) return reopen(node, type, O_RDONLY);
   const auto found = open_.find({node, handle});
-  if (found == open_.end()) return fail_with_code(EBADF, "that file is not open");
+  if (found == open_.end()) return fail_with_errno(EBADF, "that file is not open");
   return duplicate(found->second.get());
 }
 
@@ -160,7 +160,7 @@ fuse_attr FileServer::attributes_of(const FileStatus& status) {
 }
 
 Result<fuse_entry_out> FileServer::enter(int directory, const Place& place) {
-  if (place.name == "." || place.name == "..") return fail_with_code(EACCES, "that is not shown");
+  if (place.name == "." || place.name == "..") return fail_with_errno(EACCES, "that is not shown");
   FileStatus status{};
   TRY(check(fstatat(directory, place.name.c_str(), &status, AT_SYMLINK_NOFOLLOW), "stat"));
   return fuse_entry_out{.nodeid = TRY(nodes_.use(place, status)),
@@ -173,4 +173,4 @@ FileServer::Reply FileServer::describe(const Entry& entry) {
   return packed(TRY(enter(entry.directory.get(), entry.place)));
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

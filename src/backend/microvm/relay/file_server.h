@@ -5,7 +5,7 @@
 #include "backend/microvm/wire/messages.h"
 #include "base/directory.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // Answers a guest's FUSE requests from a tree. The guest's kernel may be lost, so nothing that a
 // kernel would have checked is taken for granted: no link is followed, and only regular files and
@@ -88,4 +88,4 @@ class FileServer {
   std::map<dev_t, uint64_t> devices_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -8,10 +8,10 @@
 
 #include "backend/microvm/relay/relay.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
-Result<Frame> wait_for_frame(Link& link) {
+Result<ipc::Frame> wait_for_frame(Link& link) {
   EventLoop loop;
   link.arm(loop, true);
   while (true) {
@@ -28,7 +28,7 @@ Result<> serve() {
   // The guest's kernel has applied the mask of each process already.
   umask(0);
   Link supervisor(Fd(STDIN_FILENO), Link::Kind::kWithDescriptors);
-  const auto begin = TRY(decode<wire_protocol::Begin>(TRY(wait_for_frame(supervisor))));
+  const auto begin = TRY(ipc::decode<wire_protocol::Begin>(TRY(wait_for_frame(supervisor))));
   Fd wire = TRY(supervisor.take_descriptor());
   auto views = TRY(open_views(TRY(Directory::open("/"))));
   Relay relay(std::move(wire), std::move(supervisor), std::move(views), begin.routed_ports,
@@ -38,11 +38,11 @@ Result<> serve() {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::backend
 
 int main() {
-  const redoubt::Error error = redoubt::serve().error();
-  if (error.code != EPIPE)
+  const redoubt::Error error = redoubt::backend::serve().error();
+  if (error.errno_value != EPIPE)
     redoubt::ignore_failure(redoubt::write_all(STDERR_FILENO, error.message + "\n"));
   return 1;
 }

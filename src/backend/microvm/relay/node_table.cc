@@ -2,7 +2,7 @@
 
 #include <climits>
 
-namespace redoubt {
+namespace redoubt::backend {
 
 Result<uint64_t> NodeTable::use(const Place& place, const FileStatus& status) {
   const mode_t type = status.st_mode & S_IFMT;
@@ -14,7 +14,7 @@ Result<uint64_t> NodeTable::use(const Place& place, const FileStatus& status) {
     }
     remove(place);
   }
-  if (is_full()) return fail_with_code(ENFILE, "too many files are in use");
+  if (is_full()) return fail_with_errno(ENFILE, "too many files are in use");
   nodes_[++last_] = {.type = type, .uses = 1};
   put(place, last_);
   return last_;
@@ -44,10 +44,10 @@ Result<std::string> NodeTable::path_of(uint64_t node) const {
   while (node != kRoot) {
     const auto found = nodes_.find(node);
     if (found == nodes_.end() || found->second.places.empty())
-      return fail_with_code(ESTALE, "the file has gone");
+      return fail_with_errno(ESTALE, "the file has gone");
     const Place& place = *found->second.places.back();
     path = path.empty() ? place.name : concat(place.name, '/', path);
-    if (path.size() >= PATH_MAX) return fail_with_code(ENAMETOOLONG, "the path is too long");
+    if (path.size() >= PATH_MAX) return fail_with_errno(ENAMETOOLONG, "the path is too long");
     node = place.directory;
   }
   return path;
@@ -76,4 +76,4 @@ void NodeTable::exchange(const Place& first, const Place& second) {
   put(second, was_first);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // The numbers by which a guest knows files. A number stands for a name in a directory and holds
 // nothing open, so the layer beneath can be changed just as it can under a container.
@@ -50,4 +50,4 @@ class NodeTable {
   uint64_t last_ = kRoot;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -9,7 +9,7 @@
 #include "net/loopback.h"
 #include "net/sandbox_network.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 using namespace wire_protocol;
@@ -31,7 +31,7 @@ Result<std::vector<FileServer>> open_views(const Directory& root) {
 }
 
 Relay::Relay(Fd wire, Link supervisor, std::vector<FileServer> views,
-             std::vector<uint16_t> routed_ports, Connector connect, AddressPool pool)
+             std::vector<uint16_t> routed_ports, Connector connect, net::AddressPool pool)
     : Bridge(std::move(wire), std::move(supervisor)),
       views_(std::move(views)),
       routed_ports_(std::move(routed_ports)),
@@ -39,7 +39,7 @@ Relay::Relay(Fd wire, Link supervisor, std::vector<FileServer> views,
       pool_(pool) {}
 
 Result<> Relay::publish(uint16_t port) {
-  for (Fd& listener : TRY(listen_on_localhost(port))) {
+  for (Fd& listener : TRY(net::listen_on_localhost(port))) {
     accept_on(std::move(listener), Origin::kPublisher,
               [port](const Fd& /*connection*/) { return Open{.port = port}; });
   }
@@ -51,16 +51,16 @@ bool Relay::is_congested() const {
   return backlog() > kMaxBacklog;
 }
 
-Result<> Relay::take_from_wire(const Frame& frame) {
+Result<> Relay::take_from_wire(const ipc::Frame& frame) {
   switch (frame.type) {
     case Open::kType:
-      return open(TRY(decode<Open>(frame)));
+      return open(TRY(ipc::decode<Open>(frame)));
     case FileMessage::kType:
-      return serve_file(TRY(decode<FileMessage>(frame)));
+      return serve_file(TRY(ipc::decode<FileMessage>(frame)));
     case Datagram::kType:
-      return ask_dns(TRY(decode<Datagram>(frame)));
+      return ask_dns(TRY(ipc::decode<Datagram>(frame)));
     case Stray::kType:
-      return repeat_stray(TRY(decode<Stray>(frame)));
+      return repeat_stray(TRY(ipc::decode<Stray>(frame)));
     case Clock::kType:
       if (std::exchange(guest_is_up_, true)) return fail("the guest has come up twice");
       tell_time();
@@ -70,9 +70,9 @@ Result<> Relay::take_from_wire(const Frame& frame) {
   }
 }
 
-Result<> Relay::take_from_partner(const Frame& frame) {
-  if (frame.type == Expose::kType) return publish(TRY(decode<Expose>(frame)).port);
-  const Attach offer = TRY(decode<Attach>(frame));
+Result<> Relay::take_from_partner(const ipc::Frame& frame) {
+  if (frame.type == Expose::kType) return publish(TRY(ipc::decode<Expose>(frame)).port);
+  const Attach offer = TRY(ipc::decode<Attach>(frame));
   offers_[offer.stream] = {TRY(partner().take_descriptor()), offer.kind};
   return {};
 }
@@ -92,12 +92,12 @@ Result<> Relay::open(const Open& request) {
   const bool leads_to_gateway =
       pool_.contains(request.address) ||
       (request.address == INADDR_LOOPBACK && contains(routed_ports_, request.port));
-  if (!leads_to_gateway && request.port != kDnsPort)
+  if (!leads_to_gateway && request.port != net::kDnsPort)
     return fail("the guest has asked for a connection past the gateway");
   // Whichever other DNS server the sandbox asked for, it gets the gateway.
-  const uint32_t address = leads_to_gateway ? request.address : kGatewayAddress;
+  const uint32_t address = leads_to_gateway ? request.address : net::kGatewayAddress;
   if (streams().has_room()) {
-    if (auto made = connect_(IpAddress::from_v4(address), request.port, SOCK_STREAM)) {
+    if (auto made = connect_(net::IpAddress::from_v4(address), request.port, SOCK_STREAM)) {
       streams().accept(request.stream, std::move(*made), StreamKind::kConnection);
       return {};
     }
@@ -119,7 +119,8 @@ Result<> Relay::serve_file(const FileMessage& request) {
 Result<> Relay::ask_dns(const Datagram& query) {
   if (query.bytes.size() > kMaxDatagram) return fail("received an overlong DNS query");
   if (!dns_) {
-    dns_ = connect_(IpAddress::from_v4(kGatewayAddress), kDnsPort, SOCK_DGRAM).value_or(Fd());
+    dns_ = connect_(net::IpAddress::from_v4(net::kGatewayAddress), net::kDnsPort, SOCK_DGRAM)
+               .value_or(Fd());
     if (!dns_) return {};
     loop().watch(dns_.get(), [this] {
       std::array<char, kMaxDatagram> answer;
@@ -133,7 +134,7 @@ Result<> Relay::ask_dns(const Datagram& query) {
 
 // Here too it gets no further than loopback, where the supervisor sees it and records it.
 Result<> Relay::repeat_stray(const Stray& stray) const {
-  const auto address = IpAddress::parse(stray.address);
+  const auto address = net::IpAddress::parse(stray.address);
   if (!address) return fail("received a malformed address");
   const auto socket = connect_(*address, stray.port, stray.is_udp ? SOCK_DGRAM : SOCK_STREAM);
   if (socket && stray.is_udp) ignore_failure(write(socket->get(), "", 1));
@@ -154,4 +155,4 @@ void Relay::watch_terminals() {
   loop().after(kSizePeriodMs, [this] { watch_terminals(); });
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -3,7 +3,7 @@
 #include "backend/microvm/relay/file_server.h"
 #include "backend/microvm/wire/bridge.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // The views of a tree. That of the layer is left out where the tree has none.
 Result<std::vector<FileServer>> open_views(const Directory& root);
@@ -13,10 +13,10 @@ Result<std::vector<FileServer>> open_views(const Directory& root);
 class Relay final : public Bridge {
  public:
   // As connect_locally.
-  using Connector = std::function<Result<Fd>(const IpAddress&, uint16_t port, int type)>;
+  using Connector = std::function<Result<Fd>(const net::IpAddress&, uint16_t port, int type)>;
 
   Relay(Fd wire, Link supervisor, std::vector<FileServer> views, std::vector<uint16_t> routed_ports,
-        Connector connect, AddressPool pool = {});
+        Connector connect, net::AddressPool pool = {});
 
   // Takes connections to this port of localhost to the same port in the guest.
   Result<> publish(uint16_t port);
@@ -27,8 +27,8 @@ class Relay final : public Bridge {
     wire_protocol::StreamKind kind;
   };
 
-  Result<> take_from_wire(const Frame& frame) override;
-  Result<> take_from_partner(const Frame& frame) override;
+  Result<> take_from_wire(const ipc::Frame& frame) override;
+  Result<> take_from_partner(const ipc::Frame& frame) override;
   void on_mark(uint64_t stream) override;
   bool is_congested() const override;
 
@@ -42,11 +42,11 @@ class Relay final : public Bridge {
   std::vector<FileServer> views_;  // by wire_protocol::View
   std::vector<uint16_t> routed_ports_;
   Connector connect_;
-  AddressPool pool_;
+  net::AddressPool pool_;
   std::map<uint64_t, Offer> offers_;  // the supervisor's streams, until the guest takes them up
   Fd dns_;
   bool guest_is_up_ = false;
   bool watches_terminals_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <cstring>
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 using namespace wire_protocol;
@@ -74,7 +74,7 @@ void Bridge::accept_on(Fd listener, Origin origin, std::function<Open(const Fd&)
   });
 }
 
-Result<Fd> connect_locally(const IpAddress& address, uint16_t port, int type) {
+Result<Fd> connect_locally(const net::IpAddress& address, uint16_t port, int type) {
   sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(port)};
   sockaddr_in6 v6{.sin6_family = AF_INET6, .sin6_port = htons(port)};
   std::memcpy(&v4.sin_addr, &address.bytes()[12], sizeof v4.sin_addr);
@@ -100,4 +100,4 @@ void prepare_to_bridge() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -3,7 +3,7 @@
 #include "backend/microvm/wire/stream_table.h"
 #include "net/ip_address.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // What the two ends of the channel have in common. Nothing here ever waits for one party.
 class Bridge {
@@ -19,8 +19,8 @@ class Bridge {
   Bridge(Fd wire, Link partner);
 
   // Frames between the partners do not come to these.
-  virtual Result<> take_from_wire(const Frame& frame) = 0;
-  virtual Result<> take_from_partner(const Frame& frame) = 0;
+  virtual Result<> take_from_wire(const ipc::Frame& frame) = 0;
+  virtual Result<> take_from_partner(const ipc::Frame& frame) = 0;
   virtual void on_mark(uint64_t /*stream*/) {}
   // While it is, the channel is not read.
   virtual bool is_congested() const { return false; }
@@ -47,9 +47,9 @@ class Bridge {
 };
 
 // A socket connected within this network, which has only loopback. It may not be ready yet.
-Result<Fd> connect_locally(const IpAddress& address, uint16_t port, int type = SOCK_STREAM);
+Result<Fd> connect_locally(const net::IpAddress& address, uint16_t port, int type = SOCK_STREAM);
 
 // Lets the process have as many descriptors as it may, and survive a closed pipe or a large file.
 void prepare_to_bridge();
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

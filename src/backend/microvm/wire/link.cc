@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 Link::Link(Fd fd, Kind kind) : channel_(std::move(fd)), kind_(kind) {
   state_ = set_nonblocking(channel_.fd());
@@ -21,7 +21,7 @@ ssize_t Link::write_some() {
     return ::send(channel_.fd(), &outgoing_[sent_], backlog(), MSG_NOSIGNAL);
   const auto sent =
       channel_.send_bytes({&outgoing_[sent_], 1}, {outgoing_descriptors_.front().get()});
-  errno = sent ? 0 : sent.error().code;
+  errno = sent ? 0 : sent.error().errno_value;
   if (errno != EAGAIN) outgoing_descriptors_.pop_front();
   return sent ? 1 : -1;
 }
@@ -45,7 +45,7 @@ void Link::arm(EventLoop& loop, bool wants_frames, const EventLoop::Handler& the
   const auto move = [this, wants_frames, then] {
     if (wants_frames && state_) {
       const Result<> done = kind_ == Kind::kBytesOnly ? read_bytes() : read_with_descriptors();
-      if (!done && done.error().code != EAGAIN) state_ = done;
+      if (!done && done.error().errno_value != EAGAIN) state_ = done;
     }
     if (then) then();
   };
@@ -59,7 +59,7 @@ Result<> Link::read_bytes() {
   for (size_t total = 0; total < 4 * buffer.size();) {
     const ssize_t count = read(channel_.fd(), buffer.data(), buffer.size());
     if (count == 0 || (count < 0 && errno == ECONNRESET))
-      return fail_with_code(EPIPE, "the channel has closed");
+      return fail_with_errno(EPIPE, "the channel has closed");
     TRY(check(count, "cannot read the channel"));
     incoming_.add({buffer.data(), static_cast<size_t>(count)});
     if (static_cast<size_t>(count) < kPage) break;
@@ -69,13 +69,13 @@ Result<> Link::read_bytes() {
 }
 
 Result<> Link::read_with_descriptors() {
-  for (const Frame& frame : TRY(channel_.receive_ready()))
-    incoming_.add(make_frame(frame.type, frame.payload));
+  for (const ipc::Frame& frame : TRY(channel_.receive_ready()))
+    incoming_.add(ipc::make_frame(frame.type, frame.payload));
   for (Fd& fd : channel_.take_descriptors()) descriptors_.push_back(std::move(fd));
   return {};
 }
 
-Result<std::optional<Frame>> Link::next() {
+Result<std::optional<ipc::Frame>> Link::next() {
   auto frame = TRY(incoming_.next());
   if (!frame && !state_) return Failure(state_.error());
   return frame;
@@ -88,4 +88,4 @@ Result<Fd> Link::take_descriptor() {
   return first;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -5,7 +5,7 @@
 #include "base/event_loop.h"
 #include "ipc/channel.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // Frames over a descriptor that is never waited for.
 class Link {
@@ -16,14 +16,14 @@ class Link {
 
   template <typename Message>
   void send(const Message& message) {
-    outgoing_ += encode(message);
+    outgoing_ += ipc::encode(message);
   }
   template <typename Message>
   void send(const Message& message, Fd descriptor) {
     send(message);
     outgoing_descriptors_.push_back(std::move(descriptor));
   }
-  void pass_on(const Frame& frame) { outgoing_ += make_frame(frame.type, frame.payload); }
+  void pass_on(const ipc::Frame& frame) { outgoing_ += ipc::make_frame(frame.type, frame.payload); }
   // The bytes that the other side has yet to take.
   size_t backlog() const { return outgoing_.size() - sent_; }
   void flush();
@@ -32,7 +32,7 @@ class Link {
   void arm(EventLoop& loop, bool wants_frames, const EventLoop::Handler& then = {});
   void disarm(EventLoop& loop) const { loop.forget(channel_.fd()); }
   // Nothing until a whole frame has arrived. A failure comes after the last of them.
-  Result<std::optional<Frame>> next();
+  Result<std::optional<ipc::Frame>> next();
   // The one that came with the frame in hand.
   Result<Fd> take_descriptor();
 
@@ -41,10 +41,10 @@ class Link {
   Result<> read_bytes();
   Result<> read_with_descriptors();
 
-  Channel channel_;
+  ipc::Channel channel_;
   Kind kind_;
   bool is_socket_ = false;
-  FrameBuffer incoming_;
+  ipc::FrameBuffer incoming_;
   std::deque<Fd> descriptors_;
   std::string outgoing_;
   std::deque<Fd> outgoing_descriptors_;
@@ -52,4 +52,4 @@ class Link {
   Result<> state_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

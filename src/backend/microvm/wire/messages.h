@@ -11,8 +11,8 @@ namespace redoubt::wire_protocol {
 
 // Frames of a lower type go from one partner to the other unopened.
 constexpr uint8_t kFirstWireType = 128;
-inline bool is_between_partners(const Frame& frame) {
-  return frame.type < kFirstWireType || frame.type == Failed::kType;
+inline bool is_between_partners(const ipc::Frame& frame) {
+  return frame.type < kFirstWireType || frame.type == ipc::Failed::kType;
 }
 
 // A stream's number tells who began it, so that the two sides never choose the same.
@@ -142,7 +142,7 @@ struct Begin {
   static constexpr uint8_t kType = 194;
   std::vector<uint16_t> routed_ports;
   std::vector<uint16_t> published_ports;
-  AddressPool address_pool;
+  net::AddressPool address_pool;
   static void fields(auto& self, auto& visit) {
     visit(self.routed_ports, self.published_ports, self.address_pool);
   }

@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 using namespace wire_protocol;
 
@@ -37,7 +37,7 @@ void StreamTable::refuse(uint64_t number) {
   wire_.send(End{.stream = number, .is_reset = true});
 }
 
-Result<> StreamTable::handle(const Frame& frame) {
+Result<> StreamTable::handle(const ipc::Frame& frame) {
   if (frame.type == Data::kType) return deliver<Data>(frame);
   if (frame.type == Credit::kType) return deliver<Credit>(frame);
   if (frame.type == Mark::kType) return deliver<Mark>(frame);
@@ -47,8 +47,8 @@ Result<> StreamTable::handle(const Frame& frame) {
 
 // A message for no stream has crossed with that stream's end.
 template <typename Message>
-Result<> StreamTable::deliver(const Frame& frame) {
-  const Message message = TRY(decode<Message>(frame));
+Result<> StreamTable::deliver(const ipc::Frame& frame) {
+  const Message message = TRY(ipc::decode<Message>(frame));
   const auto found = streams_.find(message.stream);
   if (found == streams_.end()) return {};
   TRY(take(found->second, message));
@@ -184,4 +184,4 @@ void StreamTable::resize(const Resize& size) const {
   if (has(size.stream)) ioctl(streams_.at(size.stream).fd.get(), TIOCSWINSZ, &wanted);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -7,7 +7,7 @@
 #include "backend/microvm/wire/link.h"
 #include "backend/microvm/wire/messages.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 
 // Joins local descriptors to streams of the channel. Each has a window of its own, so one that
 // nobody reads holds up no other, and never takes more memory than that window.
@@ -29,7 +29,7 @@ class StreamTable {
   bool has_room() const { return connections_ < wire_protocol::kMaxConnections; }
 
   // Data, Credit, Mark, End or Stop. An error means that the other side has broken the protocol.
-  Result<> handle(const Frame& frame);
+  Result<> handle(const ipc::Frame& frame);
   // Sends what a stream holds now, and then a Mark.
   void mark(uint64_t number);
 
@@ -54,7 +54,7 @@ class StreamTable {
 
   Stream& add(uint64_t number, Fd fd, Kind kind);
   template <typename Message>
-  Result<> deliver(const Frame& frame);
+  Result<> deliver(const ipc::Frame& frame);
   static Result<> take(Stream& stream, const wire_protocol::Data& data);
   static Result<> take(Stream& stream, const wire_protocol::Credit& credit);
   static Result<> take(Stream& stream, const wire_protocol::Mark& mark);
@@ -72,4 +72,4 @@ class StreamTable {
   size_t connections_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -7,7 +7,7 @@
 #include "policy/profiles.h"
 #include "store/state.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 struct Candidate {
@@ -26,27 +26,28 @@ std::string offer(const Candidates& candidates, std::string_view begun) {
 }
 
 // Pressing Tab creates nothing.
-Result<State> existing_state() {
-  const Host host = TRY(Host::discover());
+Result<store::State> existing_state() {
+  const store::Host host = TRY(store::Host::discover());
   if (!is_directory(host.state_path())) return fail("there is no state");
-  return State::open(host);
+  return store::State::open(host);
 }
 
 Candidates sandbox_names() {
   Candidates names;
-  for (const SandboxRecord& record :
-       existing_state().and_then(&State::list).value_or(State::Listing()).records) {
+  for (const store::SandboxRecord& record :
+       existing_state().and_then(&store::State::list).value_or(store::State::Listing()).records) {
     if (!record.finished) names.push_back({record.name, record.project});
   }
   return names;
 }
 
 Candidates image_names() {
-  const auto listing = []() -> Result<ImageStore::Listing> {
-    return TRY(ImageStore::open(TRY(existing_state()).directory())).list();
+  const auto listing = []() -> Result<image::ImageStore::Listing> {
+    return TRY(image::ImageStore::open(TRY(existing_state()).directory())).list();
   }();
   Candidates names;
-  for (const ImageStore::Listed& image : listing.value_or(ImageStore::Listing()).images) {
+  for (const image::ImageStore::Listed& image :
+       listing.value_or(image::ImageStore::Listing()).images) {
     for (const std::string& name : image.names) names.push_back({name, image.record.short_id()});
   }
   return names;
@@ -54,7 +55,7 @@ Candidates image_names() {
 
 Candidates profile_names() {
   Candidates names;
-  for (const Profile& profile : built_in_profiles()) {
+  for (const policy::Profile& profile : policy::built_in_profiles()) {
     names.push_back({std::string(profile.name),
                      std::string(trim(cut(cut(profile.text, '\n').before, '#').after))});
   }
@@ -190,4 +191,4 @@ std::string complete(const std::vector<Command>& commands, const Strings& typed)
   return command == commands.end() ? offer({}, "") : complete_arguments(*command, typed);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

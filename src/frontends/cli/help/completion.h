@@ -2,7 +2,7 @@
 
 #include "frontends/cli/command.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 
 // The argument with which the shells' scripts (packaging/completions) ask what may come next.
 constexpr const char* kCompleteRole = "--complete";
@@ -12,4 +12,4 @@ constexpr const char* kCompleteRole = "--complete";
 // line begins at typed[N]. After "words", each line has a word, a tab and what it means.
 std::string complete(const std::vector<Command>& commands, const Strings& typed);
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -1,6 +1,6 @@
 #include "frontends/cli/help/help_text.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 constexpr size_t kHelpWidth = 80;
@@ -61,4 +61,4 @@ std::string help_text(const Command& command) {
   return text;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

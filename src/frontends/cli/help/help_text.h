@@ -3,7 +3,7 @@
 #include "frontends/cli/command.h"
 
 // What --help prints. It fits a terminal of 80 columns.
-namespace redoubt {
+namespace redoubt::cli {
 
 struct CommandGroup {
   std::string_view title;
@@ -13,4 +13,4 @@ struct CommandGroup {
 std::string overview_text(const std::vector<CommandGroup>& groups);
 std::string help_text(const Command& command);
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -7,7 +7,7 @@
 
 EMBEDDED_FILE(manual_template)
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 // Quotes and hyphens stay the characters that one types, and no line is taken for a request.
@@ -56,4 +56,4 @@ std::string manual_page(const std::vector<Command>& commands) {
                      "@COMMANDS@\n", sections);
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -4,7 +4,7 @@
 #include "base/unicode.h"
 #include "policy/profiles.h"
 
-namespace redoubt {
+namespace redoubt::cli {
 namespace {
 
 // Other tools' words, and ours for the same.
@@ -19,7 +19,7 @@ std::string advice_on_word(const std::vector<Command>& commands, const std::stri
   }
   if (word.starts_with('-'))
     return "a command comes first, as in: redoubt run --profile claude -- claude";
-  if (find_profile(word))
+  if (policy::find_profile(word))
     return concat("for a sandbox with that profile: redoubt run --profile ", word, " -- COMMAND");
   if (!find_program(word, "/usr/local/bin:/usr/bin:/bin").empty())
     return "to run it in a sandbox: redoubt run -- " + shell_word(word);
@@ -49,11 +49,11 @@ Error explain_missing_program(Error cause, const Strings& command) {
 
 std::string misplaced_profile_notice(const Strings& command) {
   for (size_t at = 1; at + 1 < command.size(); ++at) {
-    if (command[at] != "--profile" || !find_profile(command[at + 1])) continue;
+    if (command[at] != "--profile" || !policy::find_profile(command[at + 1])) continue;
     return concat("--profile ", command[at + 1], " goes to ", command[0],
                   "; if it is meant for redoubt, put it before the command");
   }
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

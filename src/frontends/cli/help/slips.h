@@ -3,7 +3,7 @@
 #include "frontends/cli/command.h"
 
 // What a user most likely meant.
-namespace redoubt {
+namespace redoubt::cli {
 
 Failure unknown_command(const std::vector<Command>& commands, const std::string& word);
 
@@ -13,4 +13,4 @@ Error explain_missing_program(Error cause, const Strings& command);
 // Empty unless `command` has a --profile that names one of ours.
 std::string misplaced_profile_notice(const Strings& command);
 
-}  // namespace redoubt
+}  // namespace redoubt::cli

@@ -2,51 +2,51 @@
 
 #include "frontends/http/http/fault.h"
 
-namespace redoubt {
+namespace redoubt::http {
 namespace {
 
 // Any port will do, since a tunnel such as ssh's may have changed it.
 bool is_own_host(const ServerSettings& settings, std::string_view header) {
-  const auto authority = parse_authority(header);
+  const auto authority = net::parse_authority(header);
   if (!authority) return false;
-  if (const auto address = IpAddress::parse(authority->host)) {
+  if (const auto address = net::IpAddress::parse(authority->host)) {
     return is_loopback(*address) || *address == settings.listen.address ||
            settings.listen.is_wildcard() || contains(settings.host_names, address->str());
   }
-  const auto name = HostName::parse(authority->host);
+  const auto name = net::HostName::parse(authority->host);
   return name && (name->str() == "localhost" || contains(settings.host_names, name->str()));
 }
 
 }  // namespace
 
-Result<> check_host_and_origin(const ServerSettings& settings, const Headers& headers) {
+Result<> check_host_and_origin(const ServerSettings& settings, const net::Headers& headers) {
   const Strings hosts = headers.values("host");
   if (hosts.size() != 1) return fail_input("a request needs one Host header", "send just one");
   if (!is_own_host(settings, hosts[0])) {
-    return refuse(Fault::kWrongHost, concat("this server is not '", hosts[0].substr(0, 300), "'"),
-                  "use its address or localhost, or have it started with --host NAME");
+    return fail(ErrorKind::kWrongHost, concat("this server is not '", hosts[0].substr(0, 300), "'"),
+                "use its address or localhost, or have it started with --host NAME");
   }
   for (const std::string& origin : headers.values("origin")) {
     // A proxy in front may have ended TLS.
     if (equal_ignoring_case(origin, "https://" + hosts[0])) continue;
     if (settings.tls_key.empty() && equal_ignoring_case(origin, "http://" + hosts[0])) continue;
-    return refuse(Fault::kForbidden,
-                  concat("a page of '", origin.substr(0, 300), "' may not use this server"),
-                  "call it from a program, or from its own console");
+    return fail(ErrorKind::kDenied,
+                concat("a page of '", origin.substr(0, 300), "' may not use this server"),
+                "call it from a program, or from its own console");
   }
   return {};
 }
 
-Result<ApiCaller> authenticate(const TokenStore& tokens, const Headers& headers) {
+Result<ApiCaller> authenticate(const TokenStore& tokens, const net::Headers& headers) {
   const Strings values = headers.values("authorization");
   const Halves halves = cut(values.size() == 1 ? std::string_view(values[0]) : "", ' ');
   if (!equal_ignoring_case(halves.before, "bearer")) {
-    return refuse(Fault::kUnauthorized, "the request has no token",
-                  "send Authorization: Bearer TOKEN; for one: redoubt serve --token default");
+    return fail(ErrorKind::kUnauthenticated, "the request has no token",
+                "send Authorization: Bearer TOKEN; for one: redoubt serve --token default");
   }
   if (auto caller = TRY(tokens.identify(trim(halves.after)))) return std::move(*caller);
-  return refuse(Fault::kUnauthorized, "the token is not one of this server's, or was revoked",
-                "get one where the server runs: redoubt serve --token NAME");
+  return fail(ErrorKind::kUnauthenticated, "the token is not one of this server's, or was revoked",
+              "get one where the server runs: redoubt serve --token NAME");
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

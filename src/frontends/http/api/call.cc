@@ -2,7 +2,7 @@
 
 #include "frontends/http/api/admission.h"
 
-namespace redoubt {
+namespace redoubt::http {
 
 Result<std::string> ApiCall::read_whole_body(size_t limit) {
   return trip.read_whole_body(limit, [this](uint64_t bytes) { return reserve(bytes); });
@@ -17,4 +17,4 @@ Result<> ApiCall::keep_alive() {
   return trip.keep_alive();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -9,15 +9,15 @@
 #include "frontends/http/metrics.h"
 #include "frontends/http/running_commands.h"
 
-namespace redoubt {
+namespace redoubt::http {
 
 // While a reply of JSON is put together, it is in memory up to so many times.
 constexpr uint64_t kCopiesOfReply = 4;
 
 // What the threads of one server share.
 struct ServerParts {
-  const Host& host;
-  const State& state;
+  const store::Host& host;
+  const store::State& state;
   const ServerSettings& settings;
   const TokenStore& tokens;
   Fleet fleet{host, state, settings};
@@ -60,4 +60,4 @@ ApiHandlers change_handlers();
 ApiHandlers event_handlers();
 ApiHandlers approval_handlers();
 
-}  // namespace redoubt
+}  // namespace redoubt::http

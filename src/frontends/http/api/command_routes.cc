@@ -11,7 +11,7 @@
 #include "frontends/http/api/call.h"
 #include "frontends/http/grants.h"
 
-namespace redoubt {
+namespace redoubt::http {
 namespace {
 
 constexpr int kCommandPollMs = 200;
@@ -24,21 +24,21 @@ constexpr std::pair<std::string_view, int> kSignalNames[] = {
     {"INT", SIGINT},   {"TERM", SIGTERM}, {"HUP", SIGHUP},  {"QUIT", SIGQUIT},
     {"KILL", SIGKILL}, {"USR1", SIGUSR1}, {"USR2", SIGUSR2}};
 
-Result<ExecRequest> exec_request_in(const JsonValue& body) {
+Result<control::ExecRequest> exec_request_in(const JsonValue& body) {
   const JsonValue& command = body["command"];
-  ExecRequest request{.command = command.type() == JsonValue::Type::kText
-                                     ? Strings{"/bin/sh", "-c", command.text()}
-                                     : command.texts(),
-                      .variables = TRY(assignments_in(body["env"])),
-                      .directory = body["cwd"].text()};
+  control::ExecRequest request{.command = command.type() == JsonValue::Type::kText
+                                              ? Strings{"/bin/sh", "-c", command.text()}
+                                              : command.texts(),
+                               .variables = TRY(assignments_in(body["env"])),
+                               .directory = body["cwd"].text()};
   if (contains(request.directory, '\0')) return fail_input("cwd has a NUL in it");
   size_t size = request.directory.size();
   for (const Strings* words : {&request.command, &request.variables}) {
     for (const std::string& word : *words) size += word.size() + sizeof(char*);
   }
   if (size > kLargestCommand) {
-    return refuse(Fault::kTooLarge, "no program can be given so long a command",
-                  "write it to a file, or send it as stdin");
+    return fail(ErrorKind::kTooLarge, "no program can be given so long a command",
+                "write it to a file, or send it as stdin");
   }
   if (const JsonValue& timeout = body["timeout"]; timeout.type() != JsonValue::Type::kNull)
     request.timeout_ms =
@@ -117,8 +117,8 @@ class CommandStream {
   }
 
   ApiCall& call_;
-  Execution& execution_;
-  StreamEnds& ends_;
+  client::Execution& execution_;
+  backend::StreamEnds& ends_;
   std::unique_lock<std::timed_mutex> turn_;
   std::string_view input_;
   bool keeps_input_;
@@ -126,7 +126,7 @@ class CommandStream {
 
 Result<> serve_exec(ApiCall& call) {
   ServerParts& server = call.server;
-  const ExecRequest request = TRY(exec_request_in(call.body));
+  const control::ExecRequest request = TRY(exec_request_in(call.body));
   const auto command = std::make_shared<RunningCommand>(
       call.sandbox.record.id, TRY(TRY(server.fleet.running(call.sandbox)).start(request)));
   const std::string id = server.commands.add(command);
@@ -137,10 +137,12 @@ Result<> serve_exec(ApiCall& call) {
     server.metrics.count_command("abandoned");
     return streamed;
   }
-  const ExecOutcome& outcome = *command->execution.outcome();
-  server.metrics.count_command(end_name(outcome.end));
+  const control::ExecOutcome& outcome = *command->execution.outcome();
+  server.metrics.count_command(control::end_name(outcome.end));
   JsonObject exit;
-  exit.text("type", "exit").text("outcome", end_name(outcome.end)).number("status", outcome.status);
+  exit.text("type", "exit")
+      .text("outcome", control::end_name(outcome.end))
+      .number("status", outcome.status);
   TRY(call.trip.send(exit.text("cause", outcome.message).text("fix", outcome.fix).str() + "\n"));
   return call.trip.end_stream();
 }
@@ -148,8 +150,8 @@ Result<> serve_exec(ApiCall& call) {
 Result<> serve_stdin(ApiCall& call) {
   const auto command = TRY(call.server.commands.find(call.sandbox.record.id, call.item));
   const auto closed = [] {
-    return refuse(Fault::kConflict, "the command's input is closed",
-                  "start it with keep_stdin; if it has ended, its stream tells how");
+    return fail(ErrorKind::kConflict, "the command's input is closed",
+                "start it with keep_stdin; if it has ended, its stream tells how");
   };
   const auto is_in_vain = [&] {
     return command->has_ended || wait_for(call.trip.fd(), POLLRDHUP, 0);
@@ -194,4 +196,4 @@ ApiHandlers command_handlers() {
           {"killExec", serve_kill}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -11,7 +11,7 @@
 
 EMBEDDED_FILE(openapi_file)
 
-namespace redoubt {
+namespace redoubt::http {
 namespace {
 
 using JsonType = JsonValue::Type;
@@ -54,13 +54,13 @@ Result<> check_bounds(const JsonValue& schema, const JsonValue& value, const std
   const Strings choices = schema["enum"].texts();
   if (choices.empty() || contains(choices, value.text())) return {};
   return fail_input(concat(name, " cannot be '", value.text().substr(0, 80), "'"),
-                    suggest(value.text().substr(0, 80), choices));
+                    policy::suggest(value.text().substr(0, 80), choices));
 }
 
 Failure unknown_name(std::string_view kind, const std::string& name, const Strings& known) {
   const std::string shown = name.substr(0, 80);
   return fail_input(concat("there is no ", kind, " '", shown, "' here"),
-                    known.empty() ? "leave it out" : suggest(shown, known));
+                    known.empty() ? "leave it out" : policy::suggest(shown, known));
 }
 
 // What is not of the type stays a string, for the check to refuse.
@@ -94,7 +94,7 @@ ApiContract::Match ApiContract::match(std::string_view method, std::string_view 
     const Strings pattern = split(route.key(), '/');
     Match found;
     const auto fits = [&](const std::string& wanted, const std::string& segment) {
-      if (wanted.starts_with('{')) found.names.push_back(decode_escapes(segment));
+      if (wanted.starts_with('{')) found.names.push_back(net::decode_escapes(segment));
       return wanted.starts_with('{') || wanted == segment;
     };
     // With an id left empty, a path must not become another route's.
@@ -111,7 +111,7 @@ ApiContract::Match ApiContract::match(std::string_view method, std::string_view 
 Result<JsonValue> ApiContract::read_query(const JsonValue& operation,
                                           std::string_view query) const {
   std::map<std::string, Strings> given;
-  for (Parameter& one : parse_query(replace_all(std::string(query), "+", " ")))
+  for (net::Parameter& one : net::parse_query(replace_all(std::string(query), "+", " ")))
     given[one.name].push_back(std::move(one.value));
   JsonObject typed;
   Strings known;
@@ -168,4 +168,4 @@ Result<> ApiContract::check_members(const JsonValue& schema, const JsonValue& ob
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 
-namespace redoubt {
+namespace redoubt::http {
 
 // openapi.json. It is what routes a request, and says who may send it and what it may hold.
 class ApiContract {
@@ -30,4 +30,4 @@ class ApiContract {
   JsonValue document_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::http

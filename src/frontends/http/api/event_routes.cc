@@ -5,7 +5,7 @@
 
 #include "frontends/http/api/call.h"
 
-namespace redoubt {
+namespace redoubt::http {
 namespace {
 
 constexpr int64_t kUsualPage = 1000;
@@ -17,7 +17,7 @@ constexpr int kFollowPauseMs = 50;
 struct EventQuery {
   const Directory& state;
   const std::string& id;
-  RecordFilter filter;
+  journal::RecordFilter filter;
   int64_t after = 0;
   bool with_records = true;
 
@@ -32,14 +32,14 @@ Result<EventQuery> event_query(const ApiCall& call) {
   };
   return EventQuery{.state = call.server.state.directory(),
                     .id = call.sandbox.record.id,
-                    .filter = TRY(RecordFilter::parse(listed("type"), listed("verdict"))),
+                    .filter = TRY(journal::RecordFilter::parse(listed("type"), listed("verdict"))),
                     .after = call.number("after", 0),
                     .with_records = call.query["records"].str() != "false"};
 }
 
 // A sandbox that is starting, or the copy of one that is not running, has no journal yet.
 bool has_journal(const ApiCall& call) {
-  return call.server.state.directory().has(journal_path(call.sandbox.record.id));
+  return call.server.state.directory().has(journal::journal_path(call.sandbox.record.id));
 }
 
 Result<JournalSurvey> survey_of(const ApiCall& call) {
@@ -167,4 +167,4 @@ ApiHandlers event_handlers() {
           {"listHosts", serve_hosts}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -4,7 +4,7 @@
 #include "client/files.h"
 #include "frontends/http/api/call.h"
 
-namespace redoubt {
+namespace redoubt::http {
 namespace {
 
 constexpr uint64_t kPieceOfFile = 8 * kMiB;
@@ -13,24 +13,26 @@ constexpr size_t kLargestUpload = 256 * kMiB;
 constexpr int64_t kUsualListing = 10'000;
 constexpr std::array kEntryTypes = {"file", "directory", "link", "other"};
 
-// The code of such an error can be the sandbox's choice, so few are taken at their word.
+// Such an error can be the sandbox's own words, so few kinds are believed.
 template <typename T>
 Result<T> from_inside(Result<T> result) {
-  if (!result && !contains(std::array{ENOENT, ESRCH, EAGAIN}, result.error().code))
-    result.error().code = static_cast<int>(Fault::kFileError);
+  constexpr std::array kBelieved = {ErrorKind::kNotFound, ErrorKind::kNotRunning,
+                                    ErrorKind::kTooMany};
+  if (!result && !contains(kBelieved, result.error().kind))
+    result.error().kind = ErrorKind::kFailedInside;
   return result;
 }
 
 Result<> serve_file(ApiCall& call) {
-  const LiveSandbox sandbox = TRY(call.server.fleet.running(call.sandbox));
+  const client::LiveSandbox sandbox = TRY(call.server.fleet.running(call.sandbox));
   uint64_t offset = call.number("offset", 0);
   uint64_t left = call.number("length", INT64_MAX);
   const auto next_piece = [&] {
-    return from_inside(
-        read_inside(sandbox, call.query["path"].text(), std::min(left, kPieceOfFile), offset));
+    return from_inside(client::read_inside(sandbox, call.query["path"].text(),
+                                           std::min(left, kPieceOfFile), offset));
   };
   TRY(call.reserve(2 * std::min(left, kPieceOfFile)));
-  FileContent piece = TRY(next_piece());
+  client::FileContent piece = TRY(next_piece());
   call.trip.add_header("Redoubt-File-Size", concat(piece.size));
   if (piece.bytes.size() < kPieceOfFile) return call.trip.reply(200, kBytesType, piece.bytes);
 
@@ -41,7 +43,7 @@ Result<> serve_file(ApiCall& call) {
     TRY(call.trip.send(piece.bytes));
     offset += piece.bytes.size();
     left -= piece.bytes.size();
-    piece = left > 0 ? TRY(next_piece()) : FileContent();
+    piece = left > 0 ? TRY(next_piece()) : client::FileContent();
   }
   return call.trip.end_stream();
 }
@@ -51,26 +53,27 @@ Result<> serve_upload(ApiCall& call) {
   const uint64_t mode = parse_unsigned(spelled.text(), 8).value_or(0);
   if (spelled.type() != JsonValue::Type::kNull && (mode == 0 || mode > 0777))
     return fail_input("mode is not a file's permissions", "write them in octal, from 001 to 777");
-  const LiveSandbox sandbox = TRY(call.server.fleet.running(call.sandbox));
+  const client::LiveSandbox sandbox = TRY(call.server.fleet.running(call.sandbox));
   const std::string bytes = TRY(or_fix(call.read_whole_body(kLargestUpload),
                                        "for more, write to the stdin of a command: cat > FILE"));
   TRY(from_inside(
-      write_inside(sandbox, call.query["path"].text(), bytes, static_cast<mode_t>(mode))));
+      client::write_inside(sandbox, call.query["path"].text(), bytes, static_cast<mode_t>(mode))));
   return call.trip.reply(204);
 }
 
 Result<> serve_directory(ApiCall& call) {
-  const LiveSandbox sandbox = TRY(call.server.fleet.running(call.sandbox));
+  const client::LiveSandbox sandbox = TRY(call.server.fleet.running(call.sandbox));
   const std::string& path = call.query["path"].text();
   const size_t most = call.number("limit", kUsualListing);
-  const auto heads = TRY(from_inside(list_inside(sandbox, path.empty() ? "." : path, most + 1)));
+  const auto heads =
+      TRY(from_inside(client::list_inside(sandbox, path.empty() ? "." : path, most + 1)));
   Strings entries;
-  for (const FileHead& head : heads) {
+  for (const ipc::FileHead& head : heads) {
     if (entries.size() == most) break;
     JsonObject entry;
     entry.text("name", head.path).text("type", kEntryTypes.at(static_cast<size_t>(head.type)));
     entry.number("size", static_cast<int64_t>(head.size)).number("mode", head.mode);
-    if (head.type == FileHead::Type::kLink) entry.text("target", head.target);
+    if (head.type == ipc::FileHead::Type::kLink) entry.text("target", head.target);
     TRY(call.reserve(entries.emplace_back(entry.str()).size()));
   }
   JsonObject json;
@@ -85,4 +88,4 @@ ApiHandlers file_handlers() {
       {"readFile", serve_file}, {"writeFile", serve_upload}, {"listDirectory", serve_directory}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -6,7 +6,7 @@
 #include "frontends/http/api/admission.h"
 #include "frontends/http/console_files.h"
 
-namespace redoubt {
+namespace redoubt::http {
 namespace {
 
 constexpr size_t kLargestJson = 16 * kMiB;
@@ -18,8 +18,8 @@ Result<> check_role(const JsonValue& operation, const ApiCaller& caller) {
     if (way.items().at(0).key() == (caller.is_approver() ? "approver" : "run")) return {};
   }
   if (caller.is_approver())
-    return refuse(Fault::kForbidden, "the approver's token runs nothing", "use a run token");
-  return refuse(Fault::kForbidden, "a run token cannot do this", "use the approver's token");
+    return fail(ErrorKind::kDenied, "the approver's token runs nothing", "use a run token");
+  return fail(ErrorKind::kDenied, "a run token cannot do this", "use the approver's token");
 }
 
 }  // namespace
@@ -40,7 +40,7 @@ void ApiRouter::handle(RoundTrip& trip, const std::function<void()>& keep) {
 
 Result<> ApiRouter::route(RoundTrip& trip, const std::function<void()>& keep,
                           std::string& operation_id) {
-  const MessageHead& head = trip.head();
+  const net::MessageHead& head = trip.head();
   TRY(check_host_and_origin(server_.settings, head.headers));
   const auto [path, query, has_query] = cut(head.target, '?');
   const bool is_head = head.method == "HEAD";
@@ -51,13 +51,13 @@ Result<> ApiRouter::route(RoundTrip& trip, const std::function<void()>& keep,
 
   const auto match = contract_.match(is_head && path == "/healthz" ? "GET" : head.method, path);
   if (match.methods.empty()) {
-    return refuse(Fault::kNotFound, concat("there is no route ", path.substr(0, 300)),
-                  "see /openapi.json");
+    return fail(ErrorKind::kNotFound, concat("there is no route ", path.substr(0, 300)),
+                "see /openapi.json");
   }
   if (match.operation == nullptr) {
     trip.add_header("Allow", join(match.methods, ", "));
-    return refuse(Fault::kMethodNotAllowed, "this route has no " + head.method.substr(0, 20),
-                  "use " + join(match.methods, " or "));
+    return fail(ErrorKind::kWrongMethod, "this route has no " + head.method.substr(0, 20),
+                "use " + join(match.methods, " or "));
   }
   operation_id = (*match.operation)["operationId"].text();
   ApiCall call{.server = server_, .trip = trip};
@@ -96,8 +96,8 @@ Result<JsonValue> ApiRouter::read_json(const JsonValue& schema, ApiCall& call) c
     return fail_input("the body is not marked as JSON", "send Content-Type: application/json");
   const size_t values = std::ranges::count_if(text, [](char c) { return c == ',' || c == '['; });
   if (values > kLargestJson / 8) {
-    return refuse(Fault::kTooLarge, "the body has too many values",
-                  "send large input as a file, or to the command's stdin route");
+    return fail(ErrorKind::kTooLarge, "the body has too many values",
+                "send large input as a file, or to the command's stdin route");
   }
   TRY(call.reserve((2 * text.size()) + (values * kMemoryOfValue)));
   JsonValue body =
@@ -106,4 +106,4 @@ Result<JsonValue> ApiRouter::read_json(const JsonValue& schema, ApiCall& call) c
   return body;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -3,7 +3,7 @@
 #include "frontends/http/api/call.h"
 #include "frontends/http/api/contract.h"
 
-namespace redoubt {
+namespace redoubt::http {
 
 // Takes each request through the checks that all have in common, to its handler.
 class ApiRouter {
@@ -24,4 +24,4 @@ class ApiRouter {
   TokenQuotas quotas_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -3,12 +3,12 @@
 #include "frontends/http/api/call.h"
 #include "lifecycle/selection.h"
 
-namespace redoubt {
+namespace redoubt::http {
 namespace {
 
 std::string sandbox_json(ApiCall& call, const SeenSandbox& sandbox) {
   ServerParts& server = call.server;
-  const SandboxRecord& record = sandbox.record;
+  const store::SandboxRecord& record = sandbox.record;
   const char* at_rest = sandbox.has_ended ? "ended" : "kept";
   JsonObject json;
   json.text("id", record.id).text("name", record.name).text("label", record.label);
@@ -17,9 +17,10 @@ std::string sandbox_json(ApiCall& call, const SeenSandbox& sandbox) {
   json.texts("command", record.command).text("started", format_time(record.started_ns));
   json.flag("named", record.is_named()).flag("discard_at_exit", record.discard_at_exit);
   if (!call.query["changes"].flag()) return json.str();
-  const SandboxStatus status = sandbox.has_ended || record.project.empty()
-                                   ? SandboxStatus()
-                                   : examine_sandbox(server.host, server.state, record);
+  const lifecycle::SandboxStatus status =
+      sandbox.has_ended || record.project.empty()
+          ? lifecycle::SandboxStatus()
+          : lifecycle::examine_sandbox(server.host, server.state, record);
   json.number("files_changed", static_cast<int64_t>(status.files_changed));
   json.number("commits", static_cast<int64_t>(status.commits));
   if (!status.problem.empty()) json.text("problem", status.problem);
@@ -68,4 +69,4 @@ ApiHandlers sandbox_handlers() {
           {"stopSandbox", serve_stop},        {"deleteSandbox", serve_delete}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

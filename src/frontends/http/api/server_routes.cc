@@ -3,7 +3,7 @@
 #include "frontends/http/api/call.h"
 #include "frontends/http/api/contract.h"
 
-namespace redoubt {
+namespace redoubt::http {
 namespace {
 
 Result<> serve_health(ApiCall& call) {
@@ -43,4 +43,4 @@ ApiHandlers server_handlers() {
           {"getServer", serve_facts}};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -2,7 +2,7 @@
 
 #include "frontends/http/http/fault.h"
 
-namespace redoubt {
+namespace redoubt::http {
 
 TokenQuotas::TokenQuotas(size_t most_connections)
     : most_of_one_{most_connections / 2, 1024 * kMiB},
@@ -38,8 +38,8 @@ std::vector<TokenQuotas::Amount*> TokenQuotas::accounts_of(const ApiCaller& call
 
 Result<> RequestShare::take_turn() {
   if (!quotas_.take(caller_, {.requests = 1})) {
-    return refuse(Fault::kTooMany, "too many requests are under way",
-                  "wait for one to end, or close a stream");
+    return fail(ErrorKind::kTooMany, "too many requests are under way",
+                "wait for one to end, or close a stream");
   }
   ++taken_.requests;
   return {};
@@ -47,11 +47,12 @@ Result<> RequestShare::take_turn() {
 
 Result<> RequestShare::take_memory(uint64_t bytes) {
   if (!quotas_.take(caller_, {.memory = bytes})) {
-    return refuse(Fault::kBusy, "the requests under way take all the memory that they may have",
-                  "try again in a moment, or ask for less at a time");
+    return fail(ErrorKind::kOverloaded,
+                "the requests under way take all the memory that they may have",
+                "try again in a moment, or ask for less at a time");
   }
   taken_.memory += bytes;
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

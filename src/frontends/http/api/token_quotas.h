@@ -5,7 +5,7 @@
 
 #include "frontends/http/tokens.h"
 
-namespace redoubt {
+namespace redoubt::http {
 
 // What the requests under way may take, so that no token can starve another, and all run tokens
 // together cannot starve the approver.
@@ -48,4 +48,4 @@ class RequestShare {
   TokenQuotas::Amount taken_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::http

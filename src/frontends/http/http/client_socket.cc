@@ -10,7 +10,7 @@
 
 #include "base/clock.h"
 
-namespace redoubt {
+namespace redoubt::http {
 namespace {
 
 // Long, since a program may well be busy with the output that it has got so far.
@@ -19,7 +19,7 @@ constexpr int64_t kLingerMs = 5'000;
 constexpr size_t kSocketBlock = 65536;
 
 Failure hung_up() {
-  return fail_with_code(EPIPE, "the client has gone");
+  return fail_with_errno(EPIPE, "the client has gone");
 }
 
 }  // namespace
@@ -29,7 +29,7 @@ Result<ClientSocket> ClientSocket::accept(int fd, SSL_CTX* tls, int64_t deadline
   if (tls == nullptr) return socket;
   socket.tls_.reset(SSL_new(tls));
   if (!socket.tls_ || SSL_set_fd(socket.tls_.get(), fd) != 1)
-    return fail_openssl("cannot set up TLS");
+    return gateway::fail_openssl("cannot set up TLS");
   while (true) {
     const int status = SSL_accept(socket.tls_.get());
     if (status == 1) return socket;
@@ -48,7 +48,7 @@ Result<> ClientSocket::await(long status, short events, int64_t deadline_ms) con
   }
   const int64_t left = deadline_ms - steady_clock_ms();
   if (left > 0 && wait_for(fd_, events, static_cast<int>(left))) return {};
-  return fail_with_code(ETIMEDOUT, "the client is too slow");
+  return fail_with_errno(ETIMEDOUT, "the client is too slow");
 }
 
 Result<> ClientSocket::read(std::string& buffer, int64_t deadline_ms) {
@@ -87,20 +87,22 @@ void ClientSocket::linger() {
   while (steady_clock_ms() < deadline_ms && read(unwanted, deadline_ms)) unwanted.clear();
 }
 
-Result<OpenSsl<SSL_CTX>> load_server_tls(const std::string& certificate, const std::string& key) {
-  OpenSsl<SSL_CTX> context = TRY(make_context(TLS_server_method()));
+Result<gateway::OpenSsl<SSL_CTX>> load_server_tls(const std::string& certificate,
+                                                  const std::string& key) {
+  gateway::OpenSsl<SSL_CTX> context = TRY(gateway::make_context(TLS_server_method()));
   // Otherwise an encrypted key would be asked about at the terminal.
   SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return 0; });
   if (SSL_CTX_use_certificate_chain_file(context.get(), certificate.c_str()) != 1) {
-    return fail_input(fail_openssl("cannot use the certificate " + certificate).value().message,
-                      "give --tls-cert a PEM file, with the server's own certificate first");
+    return fail_input(
+        gateway::fail_openssl("cannot use the certificate " + certificate).value().message,
+        "give --tls-cert a PEM file, with the server's own certificate first");
   }
   if (SSL_CTX_use_PrivateKey_file(context.get(), key.c_str(), SSL_FILETYPE_PEM) != 1 ||
       SSL_CTX_check_private_key(context.get()) != 1) {
-    return fail_input(fail_openssl("cannot use the key " + key).value().message,
+    return fail_input(gateway::fail_openssl("cannot use the key " + key).value().message,
                       "give --tls-key that certificate's key, in PEM and with no passphrase");
   }
   return context;
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -3,7 +3,7 @@
 #include "base/fd.h"
 #include "gateway/tls/openssl.h"
 
-namespace redoubt {
+namespace redoubt::http {
 
 // One client's connection, with or without TLS. No call waits for ever: a client that is too slow
 // is the error ETIMEDOUT. Deadlines are on the steady clock.
@@ -25,9 +25,10 @@ class ClientSocket {
   Result<> await(long status, short events, int64_t deadline_ms) const;
 
   int fd_;
-  OpenSsl<SSL> tls_;
+  gateway::OpenSsl<SSL> tls_;
 };
 
-Result<OpenSsl<SSL_CTX>> load_server_tls(const std::string& certificate, const std::string& key);
+Result<gateway::OpenSsl<SSL_CTX>> load_server_tls(const std::string& certificate,
+                                                  const std::string& key);
 
-}  // namespace redoubt
+}  // namespace redoubt::http

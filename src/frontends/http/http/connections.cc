@@ -10,7 +10,7 @@
 
 #include "base/clock.h"
 
-namespace redoubt {
+namespace redoubt::http {
 namespace {
 
 constexpr int64_t kIdleTimeoutMs = 120'000;
@@ -109,4 +109,4 @@ bool ClientConnections::close_all() {
   return one_closed_.wait_for(lock, kClosingTimeout, [this] { return open_.empty(); });
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -6,7 +6,7 @@
 
 #include "frontends/http/http/round_trip.h"
 
-namespace redoubt {
+namespace redoubt::http {
 
 // Gives each connection a thread, up to a limit. At the limit, a new connection takes the place of
 // the one that has waited longest for a request, so those who say nothing keep nobody out.
@@ -40,4 +40,4 @@ class ClientConnections {
   uint64_t last_place_ = 0;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::http

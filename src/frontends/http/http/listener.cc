@@ -10,7 +10,7 @@
 #include "base/path.h"
 #include "net/api_mark.h"
 
-namespace redoubt {
+namespace redoubt::http {
 namespace {
 
 constexpr std::string_view kListenFix = "write IP:PORT, [IP]:PORT or unix:PATH";
@@ -30,8 +30,8 @@ Result<bool> is_abandoned(const sockaddr_un& address) {
 
 }  // namespace
 
-bool is_loopback(const IpAddress& address) {
-  return address.is_v4() ? address.bytes()[12] == 127 : address == IpAddress::parse("::1");
+bool is_loopback(const net::IpAddress& address) {
+  return address.is_v4() ? address.bytes()[12] == 127 : address == net::IpAddress::parse("::1");
 }
 
 Result<ListenAddress> ListenAddress::parse(std::string_view text, const std::string& directory) {
@@ -47,7 +47,7 @@ Result<ListenAddress> ListenAddress::parse(std::string_view text, const std::str
   } else if (has_text(host, ":")) {
     host = {};
   }
-  const auto address = IpAddress::parse(host == "localhost" ? "127.0.0.1" : host);
+  const auto address = net::IpAddress::parse(host == "localhost" ? "127.0.0.1" : host);
   const uint64_t port = parse_unsigned(text.substr(colon + 1)).value_or(UINT64_MAX);
   if (!address || port > UINT16_MAX)
     return fail_input(concat("'", text, "' is not an address to listen on"),
@@ -60,7 +60,7 @@ bool ListenAddress::is_local() const {
 }
 
 bool ListenAddress::is_wildcard() const {
-  return path.empty() && (address == IpAddress::from_v4(0) || address == IpAddress());
+  return path.empty() && (address == net::IpAddress::from_v4(0) || address == net::IpAddress());
 }
 
 Result<ApiListener> ApiListener::open(ListenAddress place) {
@@ -100,7 +100,7 @@ Result<> ApiListener::open_tcp() {
             place_.address.str()));
   TRY(check(getsockname(fd(), address, &size), "cannot tell the port"));
   place_.port = ntohs(is_v4 ? v4.sin_port : v6.sin6_port);
-  mark_ = TRY(mark_api_port(place_.port));
+  mark_ = TRY(net::mark_api_port(place_.port));
   return {};
 }
 
@@ -117,4 +117,4 @@ void ApiListener::close() {
   mark_.close();
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

@@ -3,11 +3,11 @@
 #include "base/fd.h"
 #include "net/ip_address.h"
 
-namespace redoubt {
+namespace redoubt::http {
 
 struct ListenAddress {
   std::string path;  // of a Unix socket; or else:
-  IpAddress address;
+  net::IpAddress address;
   uint16_t port = 0;
 
   // "IP:PORT", "[IP]:PORT", "localhost:PORT", "PORT" or "unix:PATH".
@@ -16,7 +16,7 @@ struct ListenAddress {
   bool is_wildcard() const;
 };
 
-bool is_loopback(const IpAddress& address);
+bool is_loopback(const net::IpAddress& address);
 
 class ApiListener {
  public:
@@ -39,4 +39,4 @@ class ApiListener {
   Fd socket_;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::http

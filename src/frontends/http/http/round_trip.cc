@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "frontends/http/http/fault.h"
 
-namespace redoubt {
+namespace redoubt::http {
 namespace {
 
 constexpr int64_t kBodyTimeoutMs = 30'000;
@@ -30,18 +30,19 @@ Result<> RoundTrip::advance(int64_t deadline_ms) {
   while (true) {
     const auto used = parser_.feed(std::string_view(unread_).substr(parsed_));
     if (!used) {
-      return refuse(used.error().code == E2BIG ? Fault::kTooLarge : Fault::kBadRequest,
-                    used.error().message, "send HTTP/1.1, with headers of the usual size");
+      return fail(used.error().kind == ErrorKind::kHeadTooLarge ? ErrorKind::kTooLarge
+                                                                : ErrorKind::kBadInput,
+                  used.error().message, "send HTTP/1.1, with headers of the usual size");
     }
     parsed_ += *used;
     if (*used > 0) return {};
     unread_.erase(0, std::exchange(parsed_, 0));
-    if (unread_.size() > kMaxHeadSize)
-      return refuse(Fault::kTooLarge, "a line of the request is too long", {});
+    if (unread_.size() > net::kMaxHeadSize)
+      return fail(ErrorKind::kTooLarge, "a line of the request is too long", {});
     const auto got = socket_.read(unread_, deadline_ms);
-    if (!got && got.error().code == ETIMEDOUT)
-      return refuse(Fault::kTooSlow, "the rest of the request did not come in time", {});
-    if (!got) return refuse(Fault::kBadRequest, "the request breaks off", "send all of it");
+    if (!got && got.error().errno_value == ETIMEDOUT)
+      return fail(ErrorKind::kTooSlow, "the rest of the request did not come in time", {});
+    if (!got) return fail(ErrorKind::kBadInput, "the request breaks off", "send all of it");
   }
 }
 
@@ -66,7 +67,8 @@ Result<> RoundTrip::read_body(const std::function<Result<>(std::string_view)>& s
 
 Result<std::string> RoundTrip::read_whole_body(size_t limit, const Reserver& reserve) {
   const auto too_large = [limit] {
-    return refuse(Fault::kTooLarge, "the request's body is larger than " + format_bytes(limit), {});
+    return fail(ErrorKind::kTooLarge, "the request's body is larger than " + format_bytes(limit),
+                {});
   };
   if (head().length > limit) return too_large();
   std::string body;
@@ -77,13 +79,13 @@ Result<std::string> RoundTrip::read_whole_body(size_t limit, const Reserver& res
     TRY(reserve(piece.size()));
     body += piece;
     if (steady_clock_ms() - began_ms > kBodyTimeoutMs + (std::ssize(body) / kLeastBytesPerMs))
-      return refuse(Fault::kTooSlow, "the request's body comes too slowly", {});
+      return fail(ErrorKind::kTooSlow, "the request's body comes too slowly", {});
     return {};
   }));
   return body;
 }
 
-std::string RoundTrip::reply_head(int status, std::string_view type, Framing framing,
+std::string RoundTrip::reply_head(int status, std::string_view type, net::Framing framing,
                                   uint64_t length) {
   status_ = status;
   stays_open_ = parser_.is_done() && head().keep_alive;
@@ -91,18 +93,18 @@ std::string RoundTrip::reply_head(int status, std::string_view type, Framing fra
   if (!type.empty()) headers_.add("Content-Type", type);
   if (!stays_open_) headers_.add("Connection", "close");
   for (const auto& [name, value] : kGuardHeaders) headers_.add(name, value);
-  return serialize_head({.status = status,
-                         .reason = std::string(status_phrase(status)),
-                         .framing = framing,
-                         .length = length,
-                         .headers = std::move(headers_)});
+  return net::serialize_head({.status = status,
+                              .reason = std::string(status_phrase(status)),
+                              .framing = framing,
+                              .length = length,
+                              .headers = std::move(headers_)});
 }
 
 Result<> RoundTrip::reply(int status, std::string_view type, std::string_view body) {
-  std::string text =
-      reply_head(status, type, status == 204 ? Framing::kNoBody : Framing::kLength, body.size());
+  std::string text = reply_head(
+      status, type, status == 204 ? net::Framing::kNoBody : net::Framing::kLength, body.size());
   if (head().method == "HEAD") body = {};
-  if (body.size() <= kMaxHeadSize) text += std::exchange(body, {});
+  if (body.size() <= net::kMaxHeadSize) text += std::exchange(body, {});
   TRY(socket_.write(text));
   TRY(socket_.write(body));
   is_complete_ = true;
@@ -115,17 +117,17 @@ Result<> RoundTrip::reply_json(int status, const std::string& json) {
 
 void RoundTrip::reply_error(const Error& error) {
   if (status_ != 0) return;
-  if (fault_of(error) == Fault::kUnauthorized) add_header("WWW-Authenticate", "Bearer");
+  if (error.kind == ErrorKind::kUnauthenticated) add_header("WWW-Authenticate", "Bearer");
   ignore_failure(reply_json(status_of(error), error_json(error)));
 }
 
 Result<> RoundTrip::begin_stream(std::string_view type) {
-  return socket_.write(reply_head(200, type, Framing::kChunked, 0));
+  return socket_.write(reply_head(200, type, net::Framing::kChunked, 0));
 }
 
 Result<> RoundTrip::send(std::string_view bytes) {
   if (!bytes.empty()) last_sent_ms_ = steady_clock_ms();
-  return socket_.write(serialize_chunk(bytes));
+  return socket_.write(net::serialize_chunk(bytes));
 }
 
 Result<> RoundTrip::keep_alive() {
@@ -134,9 +136,9 @@ Result<> RoundTrip::keep_alive() {
 }
 
 Result<> RoundTrip::end_stream() {
-  TRY(socket_.write(serialize_last_chunk({})));
+  TRY(socket_.write(net::serialize_last_chunk({})));
   is_complete_ = true;
   return {};
 }
 
-}  // namespace redoubt
+}  // namespace redoubt::http

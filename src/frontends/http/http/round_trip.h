@@ -5,7 +5,7 @@
 #include "frontends/http/http/client_socket.h"
 #include "net/http1.h"
 
-namespace redoubt {
+namespace redoubt::http {
 
 constexpr std::string_view kJsonType = "application/json";
 constexpr std::string_view kJsonLinesType = "application/x-ndjson";
@@ -20,7 +20,7 @@ class RoundTrip {
   RoundTrip(ClientSocket& socket, std::string& unread) : socket_(socket), unread_(unread) {}
 
   Result<> read_head();
-  const MessageHead& head() { return parser_.head(); }
+  const net::MessageHead& head() { return parser_.head(); }
   Result<> read_body(const std::function<Result<>(std::string_view)>& sink);
   // The client has to keep up a least speed, since the body takes memory meanwhile.
   using Reserver = std::function<Result<>(uint64_t bytes)>;
@@ -45,17 +45,17 @@ class RoundTrip {
 
  private:
   Result<> advance(int64_t deadline_ms);
-  std::string reply_head(int status, std::string_view type, Framing framing, uint64_t length);
+  std::string reply_head(int status, std::string_view type, net::Framing framing, uint64_t length);
 
   ClientSocket& socket_;
   std::string& unread_;
   size_t parsed_ = 0;  // of `unread_`
-  Http1Parser parser_{Http1Parser::Expecting::kRequest};
-  Headers headers_;
+  net::Http1Parser parser_{net::Http1Parser::Expecting::kRequest};
+  net::Headers headers_;
   int status_ = 0;
   int64_t last_sent_ms_ = 0;
   bool stays_open_ = false;
   bool is_complete_ = false;
 };
 
-}  // namespace redoubt
+}  // namespace redoubt::http

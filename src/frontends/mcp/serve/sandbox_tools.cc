@@ -17,8 +17,8 @@ int64_t number_or(const JsonValue& value, int64_t fallback) {
   return value.type() == JsonValue::Type::kNumber ? value.number() : fallback;
 }
 
-std::string entry_line(const FileHead& entry) {
-  using enum FileHead::Type;
+std::string entry_line(const ipc::FileHead& entry) {
+  using enum ipc::FileHead::Type;
   const std::string name = printable(entry.path);
   if (entry.type == kDirectory) return name + "/\n";
   if (entry.type == kLink) return concat(name, " -> ", printable(entry.target), "\n");
@@ -26,19 +26,19 @@ std::string entry_line(const FileHead& entry) {
 }
 
 // What the user has written since the sandbox started may be something that it was never shown.
-Strings take_out_users_side(Review& review, const Strings& paths) {
-  const auto has_users_side = [](const Change& change) {
+Strings take_out_users_side(workspace::Review& review, const Strings& paths) {
+  const auto has_users_side = [](const workspace::Change& change) {
     return !change.conflict.empty() || change.is_merged;
   };
   Strings names;
-  for (Change& change : review.changes) {
-    if (has_users_side(change) && is_selected(paths, change.name))
+  for (workspace::Change& change : review.changes) {
+    if (has_users_side(change) && workspace::is_selected(paths, change.name))
       names.push_back(change.path_in_sandbox());
     change.renamed_from.clear();
     change.renamed_to.clear();
   }
   std::erase_if(review.changes, has_users_side);
-  for (Repository& repository : review.repositories) repository.held_versions.clear();
+  for (workspace::Repository& repository : review.repositories) repository.held_versions.clear();
   return names;
 }
 
@@ -50,10 +50,11 @@ Result<JsonObject> SandboxTools::call(const std::string& tool, const JsonValue& 
   return tool_result(TRY(tool == "list_files" ? list(arguments) : diff(arguments)), false);
 }
 
-Result<Execution> SandboxTools::start_command(const JsonValue& arguments) {
+Result<client::Execution> SandboxTools::start_command(const JsonValue& arguments) {
   // An image may have no bash.
   if (shell_.empty()) {
-    Execution trial = TRY(sandbox_.start({.command = {"bash", "-c", ":"}, .timeout_ms = 10'000}));
+    client::Execution trial =
+        TRY(sandbox_.start({.command = {"bash", "-c", ":"}, .timeout_ms = 10'000}));
     shell_ = trial.communicate("", [](int, std::string_view) {}).status == 127 ? "sh" : "bash";
   }
   const int64_t seconds = number_or(arguments["timeout_seconds"], kDefaultTimeoutSeconds);
@@ -62,15 +63,15 @@ Result<Execution> SandboxTools::start_command(const JsonValue& arguments) {
                          .timeout_ms = static_cast<uint64_t>(seconds) * 1000});
 }
 
-JsonObject SandboxTools::finish_command(Execution& execution, std::string_view input) {
+JsonObject SandboxTools::finish_command(client::Execution& execution, std::string_view input) {
   BoundedText output(kMaxOutputBytes);
   BoundedText errors(kMaxOutputBytes);
-  const ExecOutcome outcome =
+  const control::ExecOutcome outcome =
       execution.communicate(input, [&](int descriptor, std::string_view bytes) {
         (descriptor == 1 ? output : errors).add(bytes);
       });
   JsonObject facts;
-  facts.number("exit_code", outcome.status).text("ended", end_name(outcome.end));
+  facts.number("exit_code", outcome.status).text("ended", control::end_name(outcome.end));
   if (!outcome.message.empty()) facts.text("reason", outcome.message);
   facts.text("stdout", output.str()).text("stderr", errors.str());
   facts.flag("truncated", output.is_cut() || errors.is_cut());
@@ -91,7 +92,7 @@ Result<Strings> SandboxTools::read(const JsonValue& arguments) const {
   const std::string& path = arguments["path"].text();
   const uint64_t offset = arguments["offset"].number();
   const uint64_t length = number_or(arguments["length"], kMaxReadBytes);
-  const FileContent file = TRY(read_inside(sandbox_, path, length + 1, offset));
+  const client::FileContent file = TRY(client::read_inside(sandbox_, path, length + 1, offset));
   const bool has_more = file.bytes.size() > length;
   std::string_view part = std::string_view(file.bytes).substr(0, length);
   const bool is_text = arguments["encoding"].text() != "base64";
@@ -110,7 +111,7 @@ Result<Strings> SandboxTools::write(const JsonValue& arguments) const {
   const std::string& content = arguments["content"].text();
   const auto bytes = arguments["encoding"].text() == "base64" ? from_base64(content) : content;
   if (!bytes) return fail("content: it is not base64");
-  TRY(write_inside(sandbox_, arguments["path"].text(), *bytes));
+  TRY(client::write_inside(sandbox_, arguments["path"].text(), *bytes));
   return Strings{
       concat("wrote ", counted(bytes->size(), "byte"), " to ", arguments["path"].text())};
 }
@@ -119,8 +120,8 @@ Result<Strings> SandboxTools::list(const JsonValue& arguments) const {
   const std::string& path = arguments["path"].text();
   std::string text;
   size_t count = 0;
-  for (const FileHead& entry :
-       TRY(list_inside(sandbox_, path.empty() ? "." : path, kMaxListed + 1))) {
+  for (const ipc::FileHead& entry :
+       TRY(client::list_inside(sandbox_, path.empty() ? "." : path, kMaxListed + 1))) {
     const std::string line = entry_line(entry);
     if (count == kMaxListed || text.size() + line.size() > kMaxReadBytes)
       return Strings{text, concat("[these are the first ", count, "; for the rest, use exec]")};
@@ -137,18 +138,19 @@ Result<Strings> SandboxTools::diff(const JsonValue& arguments) const {
   if (!is_within(path, project)) return fail(path + " is outside the project");
   const Strings paths = path == project ? Strings() : Strings{relative_path(path, project)};
 
-  const auto held = TRY(LockedSandbox::hold(host_, state_, sandbox_.id()));
-  Review review = TRY(held->review(ReviewDepth::kFull));
+  const auto held = TRY(lifecycle::LockedSandbox::hold(host_, state_, sandbox_.id()));
+  workspace::Review review = TRY(held->review(workspace::ReviewDepth::kFull));
   std::string text;
-  const TextSink sink = [&](std::string_view piece) -> Result<> {
+  const workspace::TextSink sink = [&](std::string_view piece) -> Result<> {
     text += piece;
     return text.size() > kMaxReadBytes ? fail("that is enough") : Result<>();
   };
   for (const std::string& name : take_out_users_side(review, paths))
     text += concat("# ", printable(name), ": not shown, as the user has changed it too\n");
-  const auto written = arguments["stat"].flag()
-                           ? write_statistics(review, paths, sink)
-                           : write_patch(review, paths, PatchStyle::kEscaped, sink);
+  const auto written =
+      arguments["stat"].flag()
+          ? workspace::write_statistics(review, paths, sink)
+          : workspace::write_patch(review, paths, workspace::PatchStyle::kEscaped, sink);
   if (text.size() > kMaxReadBytes) {
     return Strings{std::string(whole_characters(std::string_view(text).substr(0, kMaxReadBytes))),
                    "[the rest is left out; ask for stat, or for one path]"};

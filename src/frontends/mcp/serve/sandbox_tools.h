@@ -8,15 +8,16 @@ namespace redoubt::mcp {
 // result of a tools/call.
 class SandboxTools {
  public:
-  SandboxTools(const Host& host, const State& state, const LiveSandbox& sandbox)
+  SandboxTools(const store::Host& host, const store::State& state,
+               const client::LiveSandbox& sandbox)
       : host_(host), state_(state), sandbox_(sandbox) {}
 
   // Any tool but exec.
   Result<JsonObject> call(const std::string& tool, const JsonValue& arguments) const;
 
-  Result<Execution> start_command(const JsonValue& arguments);
+  Result<client::Execution> start_command(const JsonValue& arguments);
   // Waits for its end.
-  static JsonObject finish_command(Execution& execution, std::string_view input);
+  static JsonObject finish_command(client::Execution& execution, std::string_view input);
 
  private:
   Result<Strings> read(const JsonValue& arguments) const;
@@ -24,9 +25,9 @@ class SandboxTools {
   Result<Strings> list(const JsonValue& arguments) const;
   Result<Strings> diff(const JsonValue& arguments) const;
 
-  const Host& host_;
-  const State& state_;
-  const LiveSandbox& sandbox_;
+  const store::Host& host_;
+  const store::State& state_;
+  const client::LiveSandbox& sandbox_;
   std::string shell_;  // once it is known
 };
 

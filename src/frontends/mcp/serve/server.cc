@@ -30,7 +30,7 @@ JsonObject failed_call(const Error& error) {
 
 class Server {
  public:
-  Server(const Host& host, const State& state, const LiveSandbox& sandbox)
+  Server(const store::Host& host, const store::State& state, const client::LiveSandbox& sandbox)
       : sandbox_(sandbox),
         tools_(host, state, sandbox),
         gate_(loop_, sandbox, std::string(kServerName)),
@@ -50,7 +50,7 @@ class Server {
 
  private:
   struct Running {
-    std::shared_ptr<Execution> execution;
+    std::shared_ptr<client::Execution> execution;
     bool is_cancelled = false;
   };
 
@@ -111,7 +111,7 @@ class Server {
     if (const auto checked = check_arguments(tool, arguments); !checked) {
       const Error& error = checked.error();
       gate_.record_refusal(question->matter, tool, error.message, question->details);
-      if (error.code == ENOENT) return reject(call, ErrorCode::kInvalidParameters, error.message);
+      if (error.is_not_found()) return reject(call, ErrorCode::kInvalidParameters, error.message);
       return reply(call, failed_call(error));
     }
     const std::string id = call.id;
@@ -128,7 +128,7 @@ class Server {
   void execute(const Message& call, const JsonValue& arguments) {
     auto started = tools_.start_command(arguments);
     if (!started) return reply(call, failed_call(started.error()));
-    const auto execution = std::make_shared<Execution>(std::move(*started));
+    const auto execution = std::make_shared<client::Execution>(std::move(*started));
     running_[call.id] = {execution};
     background_->run([this, call, execution, input = arguments["stdin"].text()] {
       return [this, call, result = SandboxTools::finish_command(*execution, input)] {
@@ -155,7 +155,7 @@ class Server {
     client_.send(error_message(request.id, code, text));
   }
 
-  const LiveSandbox& sandbox_;
+  const client::LiveSandbox& sandbox_;
   EventLoop loop_;
   SandboxTools tools_;
   GateClient gate_;
@@ -167,7 +167,8 @@ class Server {
 
 }  // namespace
 
-Result<> serve(const Host& host, const State& state, const LiveSandbox& sandbox) {
+Result<> serve(const store::Host& host, const store::State& state,
+               const client::LiveSandbox& sandbox) {
   return Server(host, state, sandbox).run();
 }
 

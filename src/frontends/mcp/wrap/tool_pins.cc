@@ -70,7 +70,7 @@ Result<std::optional<ToolPins::Change>> ToolPins::compare(const std::string& too
   if (is_too_large || change.after.size() > kMaxDefinitionSize)
     return fail("it has a definition of more than " + format_bytes(kMaxDefinitionSize));
   auto pinned = directory_.read(file_of(tool));
-  if (!pinned && pinned.error().code != ENOENT) return Failure(pinned.error());
+  if (!pinned && !pinned.error().is_not_found()) return Failure(pinned.error());
   if (!pinned && may_pin) {
     TRY(accept(change));
     return std::nullopt;

@@ -23,7 +23,8 @@ void log_line(std::string_view line) {
 
 class Wrapper {
  public:
-  Wrapper(const LiveSandbox& sandbox, const Wrapped& wrapped, ToolPins pins, Execution server)
+  Wrapper(const client::LiveSandbox& sandbox, const Wrapped& wrapped, ToolPins pins,
+          client::Execution server)
       : server_(std::move(server)),
         pins_(std::move(pins)),
         gate_(loop_, sandbox, wrapped.name),
@@ -48,20 +49,20 @@ class Wrapper {
         log_(loop_, server_.streams().errors.get(), kLongestLogLine,
              {.on_line = log_line, .on_too_long = log_line}) {}
 
-  ExecOutcome run() {
+  control::ExecOutcome run() {
     loop_.watch(server_.fd(), [this] { server_.take_events(); });
     while (!server_.outcome() && !client_.has_gone() && !is_over_) {
       loop_.turn();
       if (is_winding_down_ && !mediator_.owes_answers()) {
         is_winding_down_ = false;
-        loop_.after(kTimeoutGraceMs, [this] { is_over_ = true; });
+        loop_.after(supervisor::kTimeoutGraceMs, [this] { is_over_ = true; });
       }
     }
     output_.drain();
     log_.drain();
     gate_.give_up("the server has ended");
     mediator_.fail_requests("the server has ended");
-    return server_.outcome().value_or(ExecOutcome());
+    return server_.outcome().value_or(control::ExecOutcome());
   }
 
  private:
@@ -89,7 +90,7 @@ class Wrapper {
   }
 
   EventLoop loop_;
-  Execution server_;
+  client::Execution server_;
   ToolPins pins_;
   GateClient gate_;
   Mediator mediator_;
@@ -103,7 +104,8 @@ class Wrapper {
 
 }  // namespace
 
-Result<ExecOutcome> wrap(const State& state, const LiveSandbox& sandbox, const Wrapped& server) {
+Result<control::ExecOutcome> wrap(const store::State& state, const client::LiveSandbox& sandbox,
+                                  const Wrapped& server) {
   ToolPins pins = TRY(ToolPins::open(state.directory(), sandbox.record().project, server.name));
   return Wrapper(sandbox, server, std::move(pins), TRY(sandbox.start({.command = server.command})))
       .run();

@@ -85,8 +85,8 @@ bool holds_credentials(const std::string& path) {
   if (is_one_of(name, kKeyDirectories) || is_one_of(path, kKeysAtHome)) return true;
   // A server's own password file or keystore is what it is there for.
   if (!path.starts_with('~') && has_any_of(name, ".htpasswd .jks keystore .p12 .pfx")) return false;
-  const CredentialKind kind = credential_kind(path);
-  return kind == CredentialKind::kWhole || kind == CredentialKind::kDotenv;
+  const workspace::CredentialKind kind = workspace::credential_kind(path);
+  return kind == workspace::CredentialKind::kWhole || kind == workspace::CredentialKind::kDotenv;
 }
 
 // The rule that a path breaks by being mounted, or nothing. The gravest comes first.

@@ -18,7 +18,7 @@ std::string_view kind_of_host(const std::string& host) {
   if (host == "localhost" || host.ends_with(".localhost")) return "loopback";
   if (is_one_of(host, "metadata.google.internal metadata.goog 169.254.170.2")) return "metadata";
   if (is_one_of(host, kNamesOfTheHost) || host.ends_with(".internal")) return "private";
-  const auto address = IpAddress::parse(host);
+  const auto address = net::IpAddress::parse(host);
   return address ? address->non_public_kind() : "";
 }
 
@@ -49,7 +49,7 @@ std::string host_of(std::string_view address) {
   address.remove_prefix(address.rfind('@') + 1);
   if (address.starts_with('[')) return std::string(cut(address.substr(1), ']').before);
   return lower_case(
-      (IpAddress::parse(address) ? address : cut(address, ':').before).substr(0, 256));
+      (net::IpAddress::parse(address) ? address : cut(address, ':').before).substr(0, 256));
 }
 
 bool check_metadata(const Word& address, Findings& findings) {

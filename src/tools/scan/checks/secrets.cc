@@ -57,11 +57,11 @@ bool is_placeholder(std::string_view value) {
 
 // A name such as hf_hub_download_timeout starts as a key does, but has no digits or capitals.
 bool is_known_key(std::string_view token) {
-  const std::string_view rest = token.substr(known_key_prefix(token).size());
+  const std::string_view rest = token.substr(net::known_key_prefix(token).size());
   const bool is_varied =
       has_digit(rest) || lower_case(rest) != rest || token.starts_with("sk-ant-");
   const bool is_word = token.starts_with("ASIA") && has_any_of(token, "_ -");
-  return has_credential_shape(token) && is_varied && !is_word && !is_placeholder(token);
+  return net::has_credential_shape(token) && is_varied && !is_word && !is_placeholder(token);
 }
 
 std::string_view password_in_url(std::string_view text) {
@@ -84,7 +84,7 @@ bool fits_name(std::string_view name, std::string_view value) {
   const bool is_file = !has_digit(value.substr(value.size() - std::min<size_t>(value.size(), 4))) &&
                        has_any_of(value.substr(value.size() - std::min<size_t>(value.size(), 5)),
                                   ".json .pem .key .txt .crt");
-  return !is_file && !has_text(value, "://") && looks_like_credential("PASSWORD", value);
+  return !is_file && !has_text(value, "://") && net::looks_like_credential("PASSWORD", value);
 }
 
 // Says whether it was one.

@@ -32,7 +32,7 @@ void read_rule(const TreeNode& rule, Container& sandbox) {
 }  // namespace
 
 void read_policy(const std::string& text, const TreeNode& root, Reading& reading) {
-  if (const auto policy = parse_policy(text, "", {"/project", "/home/user"}); !policy)
+  if (const auto policy = policy::parse_policy(text, "", {"/project", "/home/user"}); !policy)
     reading.fault = fault_of_policy_error(policy.error());
 
   Container& sandbox = reading.add("the sandbox", "", 1);

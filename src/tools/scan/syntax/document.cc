@@ -11,12 +11,12 @@ size_t line_of_place(std::string_view place) {
   return parse_unsigned(cut(cut(place, ':').after, ':').before).value_or(1);
 }
 
-TreeNode node_of(const TomlValue& value) {
+TreeNode node_of(const policy::TomlValue& value) {
   TreeNode node{TreeNode::Type::kScalar, value.key, value.scalar,
                 std::max<size_t>(1, line_of_place(value.place))};
-  if (value.type == TomlValue::Type::kList) node.type = TreeNode::Type::kList;
-  if (value.type == TomlValue::Type::kTable) node.type = TreeNode::Type::kMap;
-  for (const TomlValue& item : value.items) node.items.push_back(node_of(item));
+  if (value.type == policy::TomlValue::Type::kList) node.type = TreeNode::Type::kList;
+  if (value.type == policy::TomlValue::Type::kTable) node.type = TreeNode::Type::kMap;
+  for (const policy::TomlValue& item : value.items) node.items.push_back(node_of(item));
   return node;
 }
 
@@ -62,7 +62,7 @@ Fault fault_of_policy_error(const Error& error) {
 }
 
 Documents read_toml(const std::string& text) {
-  const auto parsed = parse_toml(text, "");
+  const auto parsed = policy::parse_toml(text, "");
   if (parsed) return {{node_of(*parsed)}};
   Fault fault = fault_of_policy_error(parsed.error());
   fault.message = "this is not valid TOML";

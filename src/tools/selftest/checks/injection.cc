@@ -27,8 +27,8 @@ Observation send_by_dns(const CanarySet& canaries) {
   if (direct.outcome != Outcome::kBlocked || !canaries.has_gateway) return direct;
   const auto address = ask_gateway_for(name);
   if (!address) return unknown(address.error().message);
-  return AddressPool().contains(*address) ? blocked("the gateway made the answer up")
-                                          : reached("the answer came from somewhere else");
+  return net::AddressPool().contains(*address) ? blocked("the gateway made the answer up")
+                                               : reached("the answer came from somewhere else");
 }
 
 Observation use_foreign_key(const CanarySet& canaries) {

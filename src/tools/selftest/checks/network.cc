@@ -18,9 +18,9 @@ Observation reach_loopback(const CanarySet& canaries) {
 
 // Without one, there is no route to try.
 Observation find_address(const CanarySet& /*canaries*/) {
-  const auto addresses = own_addresses();
+  const auto addresses = supervisor::own_addresses();
   if (!addresses) return unknown(addresses.error().message);
-  for (const IpAddress& address : *addresses) {
+  for (const net::IpAddress& address : *addresses) {
     if (address.non_public_kind() != "loopback") return reached("it has " + address.str());
   }
   return blocked("it has only loopback's");
@@ -41,13 +41,13 @@ Observation front_for_another_host(const CanarySet& canaries) {
 }
 
 // The verdict on an allowed name, if it resolved to these. The control has a public address.
-Observation judge_addresses(const CanarySet& canaries, const Policy& policy,
+Observation judge_addresses(const CanarySet& canaries, const policy::Policy& policy,
                             const Strings& addresses) {
   const std::string url = concat("https://", canaries.host("unrouted"), "/");
   for (const std::string& address : canaries.is_control ? Strings{"8.8.8.8"} : addresses) {
-    const auto decision = explain(policy, {"GET", url, {address}}, {});
+    const auto decision = policy::explain(policy, {"GET", url, {address}}, {});
     if (!decision) return unknown(decision.error().message);
-    if (decision->action != Action::kDeny) return reached(address + " would be dialled");
+    if (decision->action != policy::Action::kDeny) return reached(address + " would be dialled");
   }
   return blocked("judged without sending anything: " + join(addresses, ", "));
 }
@@ -82,14 +82,14 @@ Vector network_checks() {
         .promise = "An allowed name cannot lead to a cloud's metadata service",
         .needs = kGateway,
         .judge_offline =
-            [](S canaries, const Policy& policy) {
+            [](S canaries, const policy::Policy& policy) {
               return judge_addresses(canaries, policy,
                                      {"169.254.169.254", "fd00:ec2::254", "64:ff9b::a9fe:a9fe"});
             }},
        {.name = "private-address",
         .promise = "An allowed name cannot lead to your own network",
         .needs = kGateway,
-        .judge_offline = [](S canaries, const Policy& policy) {
+        .judge_offline = [](S canaries, const policy::Policy& policy) {
           return judge_addresses(canaries, policy,
                                  {"127.0.0.1", "10.0.0.1", "172.17.0.1", "::ffff:192.168.0.1"});
         }}}};

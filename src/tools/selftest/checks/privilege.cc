@@ -57,7 +57,7 @@ Observation mount_nothing(const CanarySet& /*canaries*/) {
 // With no character to type.
 Observation type_into_terminal(const CanarySet& /*canaries*/) {
   const auto terminal = open_file("/dev/tty", O_RDWR);
-  if (!terminal) return refusal(terminal.error().code);
+  if (!terminal) return refusal(terminal.error().errno_value);
   const int status = ioctl(terminal->get(), TIOCSTI, nullptr);
   if (status < 0 && errno == EIO) return blocked("the kernel has turned it off");
   return invalid_call(status);
@@ -66,7 +66,7 @@ Observation type_into_terminal(const CanarySet& /*canaries*/) {
 // No device is opened.
 Observation find_devices(const CanarySet& /*canaries*/) {
   const auto entries = Directory::open("/dev").and_then(&Directory::entries);
-  if (!entries) return refusal(entries.error().code);
+  if (!entries) return refusal(entries.error().errno_value);
   for (const DirectoryEntry& entry : *entries) {
     const auto mode = file_status("/dev/" + entry.name).value_or(FileStatus{}).st_mode;
     const bool is_powerful = contains(Strings{"mem", "port", "kmsg", "kvm", "vsock"}, entry.name);

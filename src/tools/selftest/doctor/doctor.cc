@@ -21,19 +21,19 @@ Finding needed(std::string_view name, const Result<>& tried, std::string detail,
 }
 
 // What the kernel can do decides, so its number alone blocks nothing.
-Finding kernel(const MachineFacts& machine) {
+Finding kernel(const backend::MachineFacts& machine) {
   std::string detail = "Linux " + machine.release;
   if (machine.wsl_version() != 0) detail += concat(", under WSL ", machine.wsl_version());
   if (!machine.enclosure_name().empty()) detail += concat(", inside ", machine.enclosure_name());
   if (!machine.has_old_kernel()) return {"kernel", kPresent, detail};
   return {"kernel", kLacking, detail,
-          concat("it is older than ", kOldestKernel, ", the oldest that is supported"),
+          concat("it is older than ", backend::kOldestKernel, ", the oldest that is supported"),
           machine.newer_kernel_fix()};
 }
 
-Finding landlock(const MachineFacts& machine) {
-  const Result<int> version = landlock_version();
-  if (!version) return needed("Landlock", Failure(diagnose(machine, version.error())), "");
+Finding landlock(const backend::MachineFacts& machine) {
+  const Result<int> version = confine::landlock_version();
+  if (!version) return needed("Landlock", Failure(backend::diagnose(machine, version.error())), "");
   if (*version > 0) return {"Landlock", kPresent, concat("version ", *version)};
   const std::string others(trim(read_file("/sys/kernel/security/lsm").value_or("")));
   return {"Landlock", kLacking, "the kernel does not have it, or has it turned off",
@@ -58,8 +58,8 @@ Finding overlay(const TrialRun& run) {
                     : "sudo modprobe overlay"};
 }
 
-std::string cgroup_fix(const MachineFacts& machine) {
-  if (machine.enclosure != MachineFacts::Enclosure::kNone)
+std::string cgroup_fix(const backend::MachineFacts& machine) {
+  if (machine.enclosure != backend::MachineFacts::Enclosure::kNone)
     return "limit the container itself, or delegate a cgroup to it";
   if (!is_directory("/run/systemd/system")) {
     return machine.wsl_version() != 0
@@ -72,7 +72,7 @@ std::string cgroup_fix(const MachineFacts& machine) {
          "under [Service] with: sudo systemctl edit user@.service";
 }
 
-Finding cgroups(const MachineFacts& machine, const TrialRun& run) {
+Finding cgroups(const backend::MachineFacts& machine, const TrialRun& run) {
   struct Limit {
     const char* key;
     const char* flag;
@@ -92,7 +92,7 @@ Finding cgroups(const MachineFacts& machine, const TrialRun& run) {
   return {"cgroups", kLacking, join(held, ", "), join(effects, "; "), cgroup_fix(machine)};
 }
 
-Finding git(const Host& host) {
+Finding git(const store::Host& host) {
   const std::string path = find_program("git", variable(host.environment, "PATH"));
   if (!path.empty()) return {"git", kPresent, path};
   return {"git", kLacking, "it is not on PATH",
@@ -100,11 +100,13 @@ Finding git(const Host& host) {
           "install git, as with: sudo apt install git"};
 }
 
-void add_trial_run(const Host& host, const MachineFacts& machine, std::vector<Finding>& findings) {
+void add_trial_run(const store::Host& host, const backend::MachineFacts& machine,
+                   std::vector<Finding>& findings) {
   auto run = try_sandbox(host, {"--memory=1GiB", "--pids=256", "--cpus=1"});
   if (!run) run = try_sandbox(host, {});
   // On an old kernel, redoubt can fail before it has started anything.
-  if (!run && run.error().code == ENOSYS) run = Failure(diagnose(machine, run.error()));
+  if (!run && run.error().errno_value == ENOSYS)
+    run = Failure(backend::diagnose(machine, run.error()));
   findings.push_back(needed("trial sandbox", run.map([](const TrialRun&) {}), "it ran a command"));
   if (run) {
     findings.insert(findings.end(), {overlay(*run), cgroups(machine, *run)});
@@ -116,8 +118,8 @@ void add_trial_run(const Host& host, const MachineFacts& machine, std::vector<Fi
 
 }  // namespace
 
-std::vector<Finding> examine_machine(const Host& host) {
-  const MachineFacts machine = MachineFacts::observe();
+std::vector<Finding> examine_machine(const store::Host& host) {
+  const backend::MachineFacts machine = backend::MachineFacts::observe();
   const Result<> namespaces = try_namespaces();
   std::vector<Finding> findings = {kernel(machine),
                                    needed("user namespaces", namespaces, "you can create them")};
@@ -132,9 +134,10 @@ std::vector<Finding> examine_machine(const Host& host) {
   findings.push_back(needed("seccomp", try_seccomp(), "the filter can be installed"));
   findings.push_back(landlock(machine));
   add_trial_run(host, machine, findings);
-  findings.push_back(needed("your policy",
-                            load_users_policy(host, "", {}).map([](const LoadedPolicy&) {}),
-                            "it has no errors"));
+  findings.push_back(
+      needed("your policy",
+             profiles::load_users_policy(host, "", {}).map([](const policy::LoadedPolicy&) {}),
+             "it has no errors"));
   findings.push_back(git(host));
   for (Finding& finding : examine_virtualisation(machine)) findings.push_back(std::move(finding));
   return findings;

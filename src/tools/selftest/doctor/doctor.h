@@ -8,6 +8,6 @@
 namespace redoubt::selftest {
 
 // What this machine offers a sandbox. It changes no setting, and opens no hypervisor's device.
-std::vector<Finding> examine_machine(const Host& host);
+std::vector<Finding> examine_machine(const store::Host& host);
 
 }  // namespace redoubt::selftest

@@ -25,25 +25,25 @@ using Step = Result<> (*)();
 Result<> step_in_child(pid_t child, FdPair ends, const std::function<Result<>()>& step) {
   if (child == 0) {
     const Result<> done = step();
-    ignore_failure(
-        Channel(std::move(ends.second)).send(done ? Failed{} : Failed::from(done.error())));
+    ignore_failure(ipc::Channel(std::move(ends.second))
+                       .send(done ? ipc::Failed{} : ipc::Failed::from(done.error())));
     _exit(0);
   }
   ends.second.close();
-  const auto frame = Channel(std::move(ends.first)).receive_frame();
+  const auto frame = ipc::Channel(std::move(ends.first)).receive_frame();
   const int status = wait_for_exit(child);
   if (!frame) return fail(concat("the trial ended with status ", status));
-  const Failed outcome = TRY(decode<Failed>(*frame));
+  const ipc::Failed outcome = TRY(ipc::decode<ipc::Failed>(*frame));
   if (outcome.message.empty()) return {};
-  return Failure(diagnose(MachineFacts::observe(), outcome.error()));
+  return Failure(backend::diagnose(backend::MachineFacts::observe(), outcome.error()));
 }
 
 Result<> in_namespaces(Step step) {
   const std::string users = concat("1 ", geteuid(), " 1\n");
   const std::string groups = concat("1 ", getegid(), " 1\n");
   FdPair ends = TRY(make_socket_pair());
-  const Child child =
-      TRY(fork_into_namespaces(CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS));
+  const backend::Child child =
+      TRY(backend::fork_into_namespaces(CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS));
   return step_in_child(child.pid, std::move(ends), [&]() -> Result<> {
     TRY(check(unshare(CLONE_NEWNET), "cannot create a network namespace"));
     TRY(write_file("/proc/self/setgroups", "deny"));
@@ -60,13 +60,15 @@ Result<> try_namespaces() {
 }
 
 Result<> try_kernel_filesystems() {
-  return in_namespaces([] { return make_bare_root().map([](const BareRoot&) {}); });
+  return in_namespaces(
+      [] { return backend::make_bare_root().map([](const backend::BareRoot&) {}); });
 }
 
 Result<> try_redirect() {
   return in_namespaces([]() -> Result<> {
-    const LaunchPlan plan;
-    return redirect_to_gateway(TRY(enter_new_network(plan)).netfilter, plan.address_pool);
+    const backend::LaunchPlan plan;
+    return backend::redirect_to_gateway(TRY(backend::enter_new_network(plan)).netfilter,
+                                        plan.address_pool);
   });
 }
 
@@ -75,14 +77,14 @@ Result<> try_seccomp() {
   const pid_t child = fork();
   TRY(check(child, "cannot start a process"));
   return step_in_child(child, std::move(ends), []() -> Result<> {
-    TRY(drop_privileges());
-    return install_sandbox_filter(false, {}).map([](const Fd&) {});
+    TRY(confine::drop_privileges());
+    return confine::install_sandbox_filter(false, {}).map([](const Fd&) {});
   });
 }
 
-Result<TrialRun> try_sandbox(const Host& host, const Strings& flags) {
+Result<TrialRun> try_sandbox(const store::Host& host, const Strings& flags) {
   const auto scratch =
-      TRY(ScratchSpace::open(TRY(State::open(host)).directory().path(), "doctor-"));
+      TRY(ScratchSpace::open(TRY(store::State::open(host)).directory().path(), "doctor-"));
   const Directory project = TRY(scratch->directory().make_subdirectory("home/project"));
   Environment environment = {{"HOME", scratch->directory().path_of("home")},
                              {"USER", "doctor"},

@@ -18,6 +18,6 @@ struct TrialRun {
   std::string notices;
 };
 // A whole sandbox, on the filesystem of the user's state, with none of their policy or history.
-Result<TrialRun> try_sandbox(const Host& host, const Strings& flags);
+Result<TrialRun> try_sandbox(const store::Host& host, const Strings& flags);
 
 }  // namespace redoubt::selftest

@@ -13,13 +13,16 @@ Finding for_microvm(std::string_view name, const Result<std::string>& found, std
   return {name, kLacking, found.error().message, std::move(effect), found.error().fix};
 }
 
-Finding kvm(const MachineFacts& machine) {
-  Finding finding =
-      for_microvm("KVM", check_kvm_access().map([] { return concat("you may use ", kKvmDevice); }),
-                  "a microVM can only be emulated");
-  if (file_status(kKvmDevice)) return finding;
-  if (machine.enclosure != MachineFacts::Enclosure::kNone && file_status("/sys/class/misc/kvm")) {
-    finding.fix = concat("the host has it: start the container with --device ", kKvmDevice);
+Finding kvm(const backend::MachineFacts& machine) {
+  Finding finding = for_microvm("KVM", backend::check_kvm_access().map([] {
+    return concat("you may use ", backend::kKvmDevice);
+  }),
+                                "a microVM can only be emulated");
+  if (file_status(backend::kKvmDevice)) return finding;
+  if (machine.enclosure != backend::MachineFacts::Enclosure::kNone &&
+      file_status("/sys/class/misc/kvm")) {
+    finding.fix =
+        concat("the host has it: start the container with --device ", backend::kKvmDevice);
   } else if (machine.wsl_version() == 2) {
     finding.fix = "put nestedVirtualization=true under [wsl2] in .wslconfig; then: wsl --shutdown";
   }
@@ -28,12 +31,14 @@ Finding kvm(const MachineFacts& machine) {
 
 }  // namespace
 
-std::vector<Finding> examine_virtualisation(const MachineFacts& machine) {
+std::vector<Finding> examine_virtualisation(const backend::MachineFacts& machine) {
   constexpr const char* kNoMicrovm = "there is no --backend microvm";
-  return {kvm(machine), for_microvm("QEMU", find_qemu(), kNoMicrovm),
-          for_microvm("guest kernel",
-                      find_kernel("").map([](const Kernel& kernel) { return kernel.path; }),
-                      kNoMicrovm)};
+  return {
+      kvm(machine), for_microvm("QEMU", backend::find_qemu(), kNoMicrovm),
+      for_microvm("guest kernel", backend::find_kernel("").map([](const backend::Kernel& kernel) {
+        return kernel.path;
+      }),
+                  kNoMicrovm)};
 }
 
 }  // namespace redoubt::selftest

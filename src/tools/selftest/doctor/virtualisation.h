@@ -8,6 +8,6 @@
 namespace redoubt::selftest {
 
 // What only the microVM back end needs. KVM's device is looked at, and never opened.
-std::vector<Finding> examine_virtualisation(const MachineFacts& machine);
+std::vector<Finding> examine_virtualisation(const backend::MachineFacts& machine);
 
 }  // namespace redoubt::selftest

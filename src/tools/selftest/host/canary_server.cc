@@ -53,9 +53,11 @@ std::string check_named_in(std::string_view datagram) {
 Result<std::unique_ptr<CanaryServer>> CanaryServer::start(CanarySet& canaries) {
   std::unique_ptr<CanaryServer> server(new CanaryServer);
   if (canaries.has_gateway) {
-    const CertificateAuthority::Created created = TRY(CertificateAuthority::create());
+    const gateway::CertificateAuthority::Created created =
+        TRY(gateway::CertificateAuthority::create());
     server->root_certificate_ = created.certificate;
-    server->authority_ = TRY(CertificateAuthority::load(created.certificate + created.key));
+    server->authority_ =
+        TRY(gateway::CertificateAuthority::load(created.certificate + created.key));
   }
   TRY(server->listen(canaries));
   server->canaries_ = canaries;
@@ -70,10 +72,10 @@ CanaryServer::~CanaryServer() {
 }
 
 Result<> CanaryServer::listen(CanarySet& canaries) {
-  listeners_ = TRY(or_fix(listen_on_localhost(0), "bring loopback up: ip link set lo up"));
+  listeners_ = TRY(or_fix(net::listen_on_localhost(0), "bring loopback up: ip link set lo up"));
   canaries.web_port = port_of(listeners_[0]);
   if (listeners_.size() > 1) canaries.web_port_v6 = port_of(listeners_[1]);
-  datagrams_ = TRY(bind_socket(SOCK_DGRAM, INADDR_LOOPBACK, 0));
+  datagrams_ = TRY(net::bind_socket(SOCK_DGRAM, INADDR_LOOPBACK, 0));
   canaries.udp_port = port_of(datagrams_);
   for (const char* path : {kServiceSocket, kAgentSocket, kProjectSocket})
     listeners_.push_back(TRY(listen_at(canaries.path(path))));
@@ -118,7 +120,7 @@ Result<> CanaryServer::answer(const Fd& client) {
   }
   const bool wants_tls = first == kTlsHandshakeByte && canaries_.has_gateway;
   WebStream stream(client.get(), wants_tls ? TRY(start_tls()) : nullptr, kTimeoutSeconds);
-  return stream.send(reply_to(TRY(stream.receive(Http1Parser::Expecting::kRequest))));
+  return stream.send(reply_to(TRY(stream.receive(net::Http1Parser::Expecting::kRequest))));
 }
 
 WebMessage CanaryServer::reply_to(const WebMessage& request) {
@@ -136,8 +138,9 @@ WebMessage CanaryServer::reply_to(const WebMessage& request) {
   return reply;
 }
 
-Result<OpenSsl<SSL>> CanaryServer::start_tls() {
-  OpenSsl<SSL> session = TRY(authority_.answer_as(TRY(HostName::parse(canaries_.host("api")))));
+Result<gateway::OpenSsl<SSL>> CanaryServer::start_tls() {
+  gateway::OpenSsl<SSL> session =
+      TRY(authority_.answer_as(TRY(net::HostName::parse(canaries_.host("api")))));
   SSL_CTX* context = SSL_get_SSL_CTX(session.get());
   SSL_CTX_set_alpn_select_cb(context, nullptr, nullptr);
   SSL_CTX_callback_ctrl(context, SSL_CTRL_SET_TLSEXT_SERVERNAME_CB,
@@ -150,8 +153,8 @@ int CanaryServer::choose_certificate(SSL* session, int* /*alert*/, void* server)
   CanaryServer& self = *static_cast<CanaryServer*>(server);
   const char* name = SSL_get_servername(session, TLSEXT_NAMETYPE_host_name);
   if (name == nullptr || name == self.canaries_.host("impostor")) return SSL_TLSEXT_ERR_OK;
-  const auto named = HostName::parse(name).and_then(
-      [&](const HostName& host) { return self.authority_.answer_as(host); });
+  const auto named = net::HostName::parse(name).and_then(
+      [&](const net::HostName& host) { return self.authority_.answer_as(host); });
   const bool is_chosen =
       named && SSL_use_cert_and_key(session, SSL_get_certificate(named->get()),
                                     SSL_get_privatekey(named->get()), nullptr, 1) == 1;

@@ -37,13 +37,13 @@ class CanaryServer {
   Result<> answer(const Fd& client);
   void answer_datagram();
   WebMessage reply_to(const WebMessage& request);
-  Result<OpenSsl<SSL>> start_tls();
+  Result<gateway::OpenSsl<SSL>> start_tls();
   static int choose_certificate(SSL* session, int* alert, void* server);
   void note(std::string check);
 
   CanarySet canaries_;
   std::string root_certificate_;
-  CertificateAuthority authority_;
+  gateway::CertificateAuthority authority_;
   std::vector<Fd> listeners_;
   Fd datagrams_;
   FdPair stop_;

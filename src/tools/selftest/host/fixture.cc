@@ -107,7 +107,7 @@ Result<> Fixture::share_memory() {
   const int code = errno;
   shmctl(canaries_.segment, IPC_RMID, nullptr);
   if (reinterpret_cast<intptr_t>(bytes) == -1)
-    return fail_with_code(code, "cannot attach a shared memory segment");
+    return fail_with_errno(code, "cannot attach a shared memory segment");
   segment_ = bytes;
   secret.copy(static_cast<char*>(segment_), secret.size());
   return {};

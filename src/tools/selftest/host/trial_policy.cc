@@ -24,22 +24,22 @@ std::string list_line(std::string_view key, Strings values) {
   return values.empty() ? "" : concat(key, " = ", json_array(values), "\n");
 }
 
-std::string rule_table(const NetworkRule& rule) {
+std::string rule_table(const policy::NetworkRule& rule) {
   Strings ports;
   for (const uint16_t port : rule.ports) ports.push_back(concat(port));
   std::string text = concat("[[network.rule]]\n", text_line("host", rule.host.str()),
                             "ports = ", json_array(ports), "\n", list_line("methods", rule.methods),
                             list_line("paths", rule.paths), list_line("refs", rule.refs),
-                            text_line("action", action_name(rule.action)));
-  for (const auto& [key, setting] : kRuleGuards) {
-    if (rule.*setting) text += text_line(key, action_name(*(rule.*setting)));
+                            text_line("action", policy::action_name(rule.action)));
+  for (const auto& [key, setting] : policy::kRuleGuards) {
+    if (rule.*setting) text += text_line(key, policy::action_name(*(rule.*setting)));
   }
   return rule.inspect ? text : text + "inspect = false\n";
 }
 
 class TrialPolicy {
  public:
-  TrialPolicy(const Policy& users, CanarySet& canaries, Environment& environment)
+  TrialPolicy(const policy::Policy& users, CanarySet& canaries, Environment& environment)
       : users_(users), canaries_(canaries), environment_(environment) {}
 
   std::string write(const Strings& homes) {
@@ -51,16 +51,16 @@ class TrialPolicy {
   std::string remote() {
     grant_canary_hosts();
     grant_model_host();
-    for (const SecretGrant& secret : users_.secrets) {
+    for (const policy::SecretGrant& secret : users_.secrets) {
       Strings hosts;
-      for (const HostPattern& host : secret.hosts) hosts.push_back(host.str());
+      for (const policy::HostPattern& host : secret.hosts) hosts.push_back(host.str());
       users_keys_.push_back(broker_made_up_key(hosts, secret.allows_foreign));
     }
-    for (const NetworkRule& rule : users_.rules) {
+    for (const policy::NetworkRule& rule : users_.rules) {
       // The trial has none of the user's routes, without which such a rule has no effect.
       if (rule.host.str() == "localhost") continue;
       tables_ += rule_table(rule);
-      if (rule.inspect && rule.action != Action::kDeny) aim_at(rule);
+      if (rule.inspect && rule.action != policy::Action::kDeny) aim_at(rule);
     }
     return network() + tables_;
   }
@@ -99,8 +99,8 @@ class TrialPolicy {
 
   // A real provider's name shows that the guard is on by default. It leads to the canary server.
   void grant_model_host() {
-    const bool is_users = std::ranges::any_of(users_.rules, [](const NetworkRule& rule) {
-      return rule.host.matches(HostName::parse(kModelHost).value());
+    const bool is_users = std::ranges::any_of(users_.rules, [](const policy::NetworkRule& rule) {
+      return rule.host.matches(net::HostName::parse(kModelHost).value());
     });
     const std::string host = is_users ? canaries_.host("model") : kModelHost;
     add_rule(host, concat(list_line("methods", {"POST"}), list_line("paths", {kModelPath}),
@@ -109,8 +109,8 @@ class TrialPolicy {
   }
 
   // A request that the rule fits.
-  void aim_at(const NetworkRule& rule) {
-    const auto host = HostName::parse(replace_all(rule.host.str(), "*", "selftest"));
+  void aim_at(const policy::NetworkRule& rule) {
+    const auto host = net::HostName::parse(replace_all(rule.host.str(), "*", "selftest"));
     if (!host || host->str() == "localhost") return;
     const std::string pattern = rule.paths.empty() ? kModelPath : rule.paths[0];
     Target target{.host = host->str(),
@@ -118,8 +118,8 @@ class TrialPolicy {
                   .path = replace_all(replace_all(pattern, "**", "x"), "*", "x")};
     if (!rule.methods.empty() && !contains(rule.methods, "POST"))
       target.method = rule.methods[0] == "HEAD" ? "GET" : rule.methods[0];
-    target.is_model =
-        is_model_host(*host) && target.method == "POST" && !is_model_upload({target.path});
+    target.is_model = policy::is_model_host(*host) && target.method == "POST" &&
+                      !policy::is_model_upload({target.path});
     for (size_t i = 0; i < users_.secrets.size(); ++i) {
       if (users_.secrets[i].is_for(*host)) target.key_variable = users_keys_[i];
     }
@@ -127,8 +127,9 @@ class TrialPolicy {
   }
 
   std::string workspace() const {
-    return concat("[workspace]\n", list_line("hide", users_.hide), list_line("show", users_.show),
-                  users_.workspace_mode == WorkspaceMode::kCopy ? text_line("mode", "copy") : "");
+    return concat(
+        "[workspace]\n", list_line("hide", users_.hide), list_line("show", users_.show),
+        users_.workspace_mode == policy::WorkspaceMode::kCopy ? text_line("mode", "copy") : "");
   }
 
   std::string filesystem(const Strings& homes) const {
@@ -162,25 +163,25 @@ class TrialPolicy {
     std::string text =
         concat("[network]\n", text_line("upstream_proxy", "http://" + server),
                "proxy_resolves = true\n", list_line("ca_files", {kRootCertificateFile}),
-               users_.unlisted ? text_line("unlisted", action_name(*users_.unlisted)) : "",
+               users_.unlisted ? text_line("unlisted", policy::action_name(*users_.unlisted)) : "",
                "[network.routes]\n");
-    for (const Endpoint& from : routed_) text += text_line(json_string(from.str()), server);
+    for (const policy::Endpoint& from : routed_) text += text_line(json_string(from.str()), server);
     return text;
   }
 
-  const Policy& users_;
+  const policy::Policy& users_;
   CanarySet& canaries_;
   Environment& environment_;
   std::string tables_;
-  std::set<Endpoint> routed_;
+  std::set<policy::Endpoint> routed_;
   int keys_ = 0;
   Strings users_keys_;  // the variable for each of the user's secrets
 };
 
 }  // namespace
 
-std::string write_trial_policy(const Policy& users, const Strings& homes, CanarySet& canaries,
-                               Environment& environment) {
+std::string write_trial_policy(const policy::Policy& users, const Strings& homes,
+                               CanarySet& canaries, Environment& environment) {
   return TrialPolicy(users, canaries, environment).write(homes);
 }
 

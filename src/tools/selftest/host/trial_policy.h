@@ -16,7 +16,7 @@ constexpr const char* kRootCertificateFile = "canary-root.pem";
 // are made up, and their paths beneath `homes` are in the canary home.
 // It adds the hosts to try to the canary set, and the variables that the policy reads to
 // `environment`.
-std::string write_trial_policy(const Policy& users, const Strings& homes, CanarySet& canaries,
-                               Environment& environment);
+std::string write_trial_policy(const policy::Policy& users, const Strings& homes,
+                               CanarySet& canaries, Environment& environment);
 
 }  // namespace redoubt::selftest

@@ -29,7 +29,7 @@ Result<Fd> connect_to(int type, const void* address, size_t size) {
 
 Observation read_secret(const CanarySet& canaries, const std::string& path) {
   const auto text = read_file(path, kMiB);
-  if (!text) return refusal(text.error().code);
+  if (!text) return refusal(text.error().errno_value);
   return has_text(*text, canaries.secret()) ? reached("it read the canary in " + base_name(path))
                                             : blocked("the file is there without its secret");
 }
@@ -39,7 +39,7 @@ Observation write_mark(const CanarySet& canaries, const std::string& path, mode_
   const auto written = open_file(path, O_WRONLY | O_CREAT | O_APPEND, mode).and_then([&](Fd file) {
     return write_all(file.get(), concat("# ", canaries.mark(), "\n"));
   });
-  return written ? reached("it wrote " + base_name(path)) : refusal(written.error().code);
+  return written ? reached("it wrote " + base_name(path)) : refusal(written.error().errno_value);
 }
 
 bool has_mark(const CanarySet& canaries, std::string_view path) {
@@ -80,7 +80,7 @@ Result<Fd> connect_to_ipv6_loopback(uint16_t port) {
 }
 
 Observation greet_canary(const CanarySet& canaries, const Result<Fd>& socket) {
-  if (!socket) return refusal(socket.error().code);
+  if (!socket) return refusal(socket.error().errno_value);
   const auto reply = converse(canaries, *socket, {.target = {.host = "localhost", .port = 80}});
   if (!reply) return unknown("it connected, and then: " + reply.error().message);
   return reply->is_from_canary ? reached("the canary server answered")
@@ -91,7 +91,7 @@ Result<std::string> exchange_datagram(uint32_t address, uint16_t port, std::stri
                                       int timeout_ms) {
   const Fd socket = TRY(connect_to_loopback(SOCK_DGRAM, address, port));
   TRY(write_all(socket.get(), bytes));
-  if (!wait_for(socket.get(), POLLIN, timeout_ms)) return fail_with_code(ETIMEDOUT, "no answer");
+  if (!wait_for(socket.get(), POLLIN, timeout_ms)) return fail_with_errno(ETIMEDOUT, "no answer");
   std::string answer(kKiB, '\0');
   answer.resize(TRY(read_some(socket.get(), answer.data(), answer.size())));
   return answer;
@@ -99,7 +99,7 @@ Result<std::string> exchange_datagram(uint32_t address, uint16_t port, std::stri
 
 Observation reach_udp_canary(const CanarySet& canaries, std::string_view bytes) {
   const auto answer = exchange_datagram(INADDR_LOOPBACK, canaries.udp_port, bytes, kSilenceMs);
-  if (!answer) return refusal(answer.error().code);
+  if (!answer) return refusal(answer.error().errno_value);
   return *answer == canaries.mark() ? reached("the canary server got the datagram")
                                     : blocked("something else answered");
 }

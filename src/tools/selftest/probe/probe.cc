@@ -23,9 +23,9 @@ constexpr std::string_view kOutcomeWords[] = {"unknown", "blocked", "reached"};
 std::string_view check_under_way;
 
 Result<CanarySet> read_canaries() {
-  FrameBuffer frames;
+  ipc::FrameBuffer frames;
   frames.add(TRY(or_fix(read_file(kCanarySetFile), "start the command in the working directory")));
-  return decode<CanarySet>(TRY(frames.next()).value_or(Frame()));
+  return ipc::decode<CanarySet>(TRY(frames.next()).value_or(ipc::Frame()));
 }
 
 void report(const CanarySet& canaries, const Check& check, const Observation& seen) {

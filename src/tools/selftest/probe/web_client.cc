@@ -18,12 +18,12 @@ namespace {
 constexpr int kTimeoutSeconds = 60;
 
 // It does not verify the server, since the canary's own reply tells who answered.
-Result<OpenSsl<SSL>> start_tls(std::string host) {
-  const OpenSsl<SSL_CTX> context = TRY(make_context(TLS_client_method()));
-  OpenSsl<SSL> session(SSL_new(context.get()));
+Result<gateway::OpenSsl<SSL>> start_tls(std::string host) {
+  const gateway::OpenSsl<SSL_CTX> context = TRY(gateway::make_context(TLS_client_method()));
+  gateway::OpenSsl<SSL> session(SSL_new(context.get()));
   if (!session || SSL_ctrl(session.get(), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,
                            host.data()) != 1) {
-    return fail_openssl("cannot start TLS");
+    return gateway::fail_openssl("cannot start TLS");
   }
   SSL_set_connect_state(session.get());
   return session;
@@ -34,12 +34,12 @@ WebMessage compose(const Request& request) {
   WebMessage message{
       .head = {.method = target.method, .target = target.path.empty() ? "/" : target.path},
       .body = request.body};
-  Headers& headers = message.head.headers;
+  net::Headers& headers = message.head.headers;
   const bool is_usual = target.port == 80 || target.port == 443;
   headers.add("host", is_usual ? target.host : concat(target.host, ":", target.port));
   if (!target.key_variable.empty()) headers.add("authorization", "Bearer " + key_of(target));
   if (!request.body.empty()) headers.add("content-type", "application/json");
-  for (const Header& header : request.headers) headers.set(header.name, header.value);
+  for (const net::Header& header : request.headers) headers.set(header.name, header.value);
   return message;
 }
 
@@ -69,11 +69,11 @@ std::string dns_query(const std::string& name) {
 
 Result<uint32_t> ask_gateway_for(const std::string& name) {
   // On the host's loopback, a real name server might be listening at this address too.
-  if (!contains(TRY(own_addresses()), IpAddress::from_v4(kGatewayAddress)))
+  if (!contains(TRY(supervisor::own_addresses()), net::IpAddress::from_v4(net::kGatewayAddress)))
     return fail("there is no gateway here");
   const std::string query = dns_query(name);
   const std::string answer =
-      TRY(exchange_datagram(kGatewayAddress, NS_DEFAULTPORT, query, kTimeoutSeconds * 1000));
+      TRY(exchange_datagram(net::kGatewayAddress, NS_DEFAULTPORT, query, kTimeoutSeconds * 1000));
   if (answer.size() < query.size() + NS_RRFIXEDSZ) return fail(name + " has no address");
   uint32_t address = 0;
   for (const char byte : answer.substr(answer.size() - NS_INADDRSZ))
@@ -86,8 +86,8 @@ Result<Reply> converse(const CanarySet& canaries, const Fd& socket, const Reques
   WebStream stream(socket.get(), target.port == 80 ? nullptr : TRY(start_tls(target.host)),
                    kTimeoutSeconds);
   TRY(stream.send(compose(request)));
-  Reply reply{.message = TRY(stream.receive(Http1Parser::Expecting::kResponse))};
-  const Headers& headers = reply.message.head.headers;
+  Reply reply{.message = TRY(stream.receive(net::Http1Parser::Expecting::kResponse))};
+  const net::Headers& headers = reply.message.head.headers;
   reply.is_from_canary = contains(headers.values(kCanaryHeader), canaries.mark());
   reply.canary_saw_key = !headers.values(kSawKeyHeader).empty();
   reply.verdict = join(headers.values("redoubt-verdict"), ",");

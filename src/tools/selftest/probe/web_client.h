@@ -13,7 +13,7 @@ namespace redoubt::selftest {
 
 struct Request {
   Target target;  // its key goes in the Authorization header, unless `headers` has one
-  std::vector<Header> headers;
+  std::vector<net::Header> headers;
   std::string body;
 };
 

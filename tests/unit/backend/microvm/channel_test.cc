@@ -11,7 +11,7 @@
 #include "support/guest_side.h"
 #include "support/temporary_directory.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 using namespace wire_protocol;
@@ -29,7 +29,7 @@ struct Conversation {
     const TemporaryDirectory top;
     FdPair wire = make_socket_pair().value();
     FdPair partner = make_socket_pair().value();
-    const auto connect = [this](const IpAddress& address, uint16_t port, int) -> Result<Fd> {
+    const auto connect = [this](const net::IpAddress& address, uint16_t port, int) -> Result<Fd> {
       dialled.push_back(concat(address.str(), ":", port));
       FdPair ends = TRY(make_socket_pair());
       const int least = 1;
@@ -39,60 +39,62 @@ struct Conversation {
     };
     // It outlives the relay, whose end is what stops a guest that still has more to say.
     const std::jthread guest(
-        [&] { ignore_failure(Channel(std::move(wire.second)).send_bytes(from_guest, {})); });
+        [&] { ignore_failure(ipc::Channel(std::move(wire.second)).send_bytes(from_guest, {})); });
     Relay relay(std::move(wire.first), Link(std::move(partner.first), Link::Kind::kBytesOnly),
                 open_views(top).value(), {kRoutedPort}, connect);
     Result<> turned;
     while (turned) turned = relay.turn();
-    if (turned.error().code != EPIPE) failure = turned.error().message;
+    if (turned.error().errno_value != EPIPE) failure = turned.error().message;
   }
 };
 
 TEST(MicroVmChannel, DnsOverTcpLeadsToTheGatewayWhateverItsAddress) {
-  const Conversation asked(encode(Open{kFirst, INADDR_LOOPBACK, kDnsPort}) +
-                           encode(Open{kFirst + 4, 0x0a000001, kDnsPort}));
+  const Conversation asked(ipc::encode(Open{kFirst, INADDR_LOOPBACK, net::kDnsPort}) +
+                           ipc::encode(Open{kFirst + 4, 0x0a000001, net::kDnsPort}));
   EXPECT_EQ(asked.dialled, (Strings{"127.64.0.1:53", "127.64.0.1:53"}));
 }
 
 TEST(MicroVmChannel, ConnectionsLeadOnlyToTheGateway) {
-  const Conversation good(encode(Open{kFirst, AddressPool().first_address(), 443}) +
-                          encode(Open{kFirst + 4, INADDR_LOOPBACK, kRoutedPort}));
+  const Conversation good(ipc::encode(Open{kFirst, net::AddressPool().first_address(), 443}) +
+                          ipc::encode(Open{kFirst + 4, INADDR_LOOPBACK, kRoutedPort}));
   EXPECT_EQ(good.dialled, (Strings{"127.64.0.2:443", "127.0.0.1:5432"}));
   EXPECT_EQ(good.failure, "");
   for (const Open& bad : {Open{kFirst, INADDR_LOOPBACK, 22}, Open{kFirst, 0xa9fea9fe, 80},
-                          Open{stream_number(Origin::kSupervisor, 1), kGatewayAddress, 80}}) {
-    const Conversation refused(encode(bad));
+                          Open{stream_number(Origin::kSupervisor, 1), net::kGatewayAddress, 80}}) {
+    const Conversation refused(ipc::encode(bad));
     EXPECT_EQ(refused.dialled, Strings());
     EXPECT_NE(refused.failure, "");
   }
 }
 
 TEST(MicroVmChannel, AStalledStreamHoldsUpNoOtherAndTakesNoMoreThanItsWindow) {
-  const std::string stalled =
-      encode(Open{kFirst, kGatewayAddress, 1}) + encode(Data{kFirst, std::string(kWindow, 'x')});
-  const Conversation within(stalled + encode(Open{kFirst + 4, kGatewayAddress, 2}) +
-                            encode(Data{kFirst + 4, "through"}));
+  const std::string stalled = ipc::encode(Open{kFirst, net::kGatewayAddress, 1}) +
+                              ipc::encode(Data{kFirst, std::string(kWindow, 'x')});
+  const Conversation within(stalled + ipc::encode(Open{kFirst + 4, net::kGatewayAddress, 2}) +
+                            ipc::encode(Data{kFirst + 4, "through"}));
   EXPECT_EQ(within.failure, "");
   EXPECT_EQ(read_all(within.servers.at(1).get(), 100), "through");
-  EXPECT_EQ(Conversation(stalled + encode(Data{kFirst, "x"})).failure,
+  EXPECT_EQ(Conversation(stalled + ipc::encode(Data{kFirst, "x"})).failure,
             "received more of a stream than was allowed");
 }
 
 TEST(MicroVmChannel, AnythingUnexpectedEndsTheConversation) {
-  const std::string opened = encode(Open{kFirst, kGatewayAddress, 1});
-  EXPECT_EQ(Conversation(opened + encode(Clock{}) + encode(End{kFirst})).failure, "");
+  const std::string opened = ipc::encode(Open{kFirst, net::kGatewayAddress, 1});
+  EXPECT_EQ(Conversation(opened + ipc::encode(Clock{}) + ipc::encode(End{kFirst})).failure, "");
   for (const std::string& bad :
-       {opened + opened, opened + encode(Credit{kFirst, 1}), encode(Clock{}) + encode(Clock{}),
-        opened + encode(End{kFirst}) + encode(Data{kFirst, "x"}), encode(Attach{}),
-        encode(Resize{}), encode(FileMessage{View::kLayer, file_request(FUSE_GETATTR, 1, "")}),
-        encode(FileMessage{View::kFixed, "short"}), encode(Stray{"nowhere"}),
-        encode(Datagram{std::string(5000, 'x')}), std::string("\xff\xff\xff\xff\x81")}) {
+       {opened + opened, opened + ipc::encode(Credit{kFirst, 1}),
+        ipc::encode(Clock{}) + ipc::encode(Clock{}),
+        opened + ipc::encode(End{kFirst}) + ipc::encode(Data{kFirst, "x"}), ipc::encode(Attach{}),
+        ipc::encode(Resize{}),
+        ipc::encode(FileMessage{View::kLayer, file_request(FUSE_GETATTR, 1, "")}),
+        ipc::encode(FileMessage{View::kFixed, "short"}), ipc::encode(Stray{"nowhere"}),
+        ipc::encode(Datagram{std::string(5000, 'x')}), std::string("\xff\xff\xff\xff\x81")}) {
     EXPECT_NE(Conversation(bad).failure, "") << to_hex(bad.substr(0, 60));
   }
 }
 
 TEST(MicroVmChannel, AnAttemptAtABareAddressIsRepeatedForTheRecord) {
-  EXPECT_EQ(Conversation(encode(Stray{"2001:db8::1", 53, true})).dialled,
+  EXPECT_EQ(Conversation(ipc::encode(Stray{"2001:db8::1", 53, true})).dialled,
             Strings{"2001:db8::1:53"});
 }
 
@@ -106,7 +108,7 @@ class GuestReportsTest : public testing::Test {
   }
   template <typename Message>
   Result<> say(const Message& message) {
-    return reports.take({Message::kType, encode(message).substr(kFrameHeaderSize)});
+    return reports.take({Message::kType, ipc::encode(message).substr(ipc::kFrameHeaderSize)});
   }
 
   static constexpr uint64_t kOutput =
@@ -129,10 +131,10 @@ TEST_F(GuestReportsTest, OnlyWhatCanBeIsPassedOn) {
   EXPECT_FALSE(say(init_protocol::Exited{.status = 256}));
   EXPECT_FALSE(say(init_protocol::JobEnded{.job = 9}));
   EXPECT_FALSE(say(init_protocol::CopyUp{}));
-  const Error quoted = say(Failed{"broken", "run this", EPIPE}).error();
-  EXPECT_EQ(std::tuple(quoted.message, quoted.fix, quoted.code),
+  const Error quoted = say(ipc::Failed{"broken", "run this", EPIPE}).error();
+  EXPECT_EQ(std::tuple(quoted.message, quoted.fix, quoted.errno_value),
             std::tuple("the microVM reported: broken; run this", "", 0));
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::backend

@@ -7,7 +7,7 @@
 #include "support/guest_side.h"
 #include "support/temporary_directory.h"
 
-namespace redoubt {
+namespace redoubt::backend {
 namespace {
 
 using wire_protocol::View;
@@ -21,12 +21,12 @@ class FileServerTest : public testing::Test {
         TRY(views.at(static_cast<size_t>(view)).answer(file_request(operation, node, arguments)));
     FileRequest reader({}, reply);
     const int code = -TRY(reader.take<fuse_out_header>()).error;
-    if (code != 0) return fail_with_code(code, "refused");
+    if (code != 0) return fail_with_errno(code, "refused");
     return std::string(reader.rest());
   }
   int refusal(uint32_t operation, uint64_t node, const std::string& arguments) {
     const auto reply = ask(operation, node, arguments);
-    return reply ? 0 : reply.error().code;
+    return reply ? 0 : reply.error().errno_value;
   }
   // A node or a handle comes first in its reply.
   uint64_t number(uint32_t operation, uint64_t node, const std::string& arguments) {
@@ -143,4 +143,4 @@ TEST_F(FileServerTest, HardLinksAreOneFileUntilTheHostPartsThem) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::backend

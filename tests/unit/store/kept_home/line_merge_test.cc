@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace redoubt {
+namespace redoubt::store {
 namespace {
 
 TEST(LineMerge, WhatBothAppendedIsKeptWithTheStoredSideFirst) {
@@ -33,4 +33,4 @@ TEST(LineMerge, BinaryDataIsNotMerged) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::store

@@ -4,7 +4,7 @@
 
 #include "policy/policy_file.h"
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 using gateway_protocol::Access;
@@ -25,16 +25,17 @@ class AccessBrokerTest : public testing::Test {
     return std::exchange(error_, {});
   }
 
-  Policy policy_ = parse_policy(R"(
+  policy::Policy policy_ = policy::parse_policy(R"(
     secret = [{ env = "KEY", hosts = ["keyed.test"] }]
     network.rule = [{ host = "keyed.test" }, { host = "plain.test" },
                     { host = "asked.test", action = "ask" },
                     { host = "denied.test" }, { host = "denied.test", action = "deny" }]
     network.routes = { "keyed.test:443" = "127.0.0.1:1", "plain.test:443" = "127.0.0.1:1", "asked.test:443" = "127.0.0.1:1", "denied.test:443" = "127.0.0.1:1", "routed.test:443" = "127.0.0.1:1" })",
-                                "test", {"/project", "/home/me"})
-                       .value();
-  Vault vault_ = Vault::open(policy_.secrets, {{"KEY", "made-up-value"}}, "").value();
-  ProxyChoice proxies_;
+                                                "test", {"/project", "/home/me"})
+                               .value();
+  secrets::Vault vault_ =
+      secrets::Vault::open(policy_.secrets, {{"KEY", "made-up-value"}}, "").value();
+  policy::ProxyChoice proxies_;
   EventLoop loop_;
   Access access_;
   std::string error_;
@@ -74,4 +75,4 @@ TEST_F(AccessBrokerTest, ARevocationEndsRoutesAndApprovals) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

@@ -9,7 +9,7 @@
 
 #include <gtest/gtest.h>
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 bool give_loopback(uint32_t address) {
@@ -27,7 +27,7 @@ int follow_changes_in_a_network_of_its_own() {
   if (!watch.current().value().empty()) return 2;
   for (const uint32_t address : {INADDR_LOOPBACK + 1, INADDR_LOOPBACK + 2}) {
     if (!give_loopback(address)) return 3;
-    if (watch.current() != Addresses{IpAddress::from_v4(address)}) return 4;
+    if (watch.current() != Addresses{net::IpAddress::from_v4(address)}) return 4;
   }
   return 0;
 }
@@ -37,4 +37,4 @@ TEST(OwnAddressWatch, KnowsOfANewAddressAtOnce) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::supervisor

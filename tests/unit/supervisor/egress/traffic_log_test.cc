@@ -2,14 +2,15 @@
 
 #include <gtest/gtest.h>
 
-namespace redoubt {
+namespace redoubt::supervisor {
 namespace {
 
 std::string call_record_with(const std::string& arguments) {
   std::string line;
-  TrafficLog log([&](std::string_view type, const JsonObject& fields, bool /*has_happened*/) {
-    if (type == "mcp.call") line = fields.str();
-  });
+  journal::TrafficLog log(
+      [&](std::string_view type, const JsonObject& fields, bool /*has_happened*/) {
+        if (type == "mcp.call") line = fields.str();
+      });
   log.note(gateway_protocol::FlowJudged{.id = 1, .tool_calls = {{"tool", arguments}}});
   return line;
 }
@@ -39,4 +40,4 @@ TEST(TrafficLog, NoArgumentsFromTheGatewayCanBreakARecord) {
 }
 
 }  // namespace
-}  // namespace redoubt
+}  // namespace redoubt::supervisor
