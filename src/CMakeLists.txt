@@ -2,7 +2,7 @@
 
 redoubt_part(base USES lib::crypto lib::sodium lib::unistring)
 
-redoubt_part(net USES base lib::idn2 lib::z lib::brotlidec lib::zstd)
+redoubt_part(net USES base lib::ssl lib::idn2 lib::z lib::brotlidec lib::zstd)
 redoubt_part(ipc USES net)
 
 file(GLOB rules CONFIGURE_DEPENDS confine/rules/*_syscalls.cc)
@@ -54,7 +54,7 @@ redoubt_embed(backend init_program ${CMAKE_CURRENT_BINARY_DIR}/redoubt-init)
 add_dependencies(backend redoubt-init)
 include(${CMAKE_SOURCE_DIR}/cmake/microvm.cmake)
 
-redoubt_part(gateway USES confine policy lib::ssl lib::nghttp2)
+redoubt_part(gateway USES confine policy lib::nghttp2)
 # Where it inlines only one of the two, g++ takes a coroutine's new and delete for a mismatch.
 # And in a batch, it takes each source file for a header.
 target_compile_options(gateway PRIVATE -Wno-mismatched-new-delete
@@ -63,14 +63,15 @@ redoubt_part(workspace USES confine ipc lib::z)
 redoubt_part(image USES ipc lib::archive)
 
 redoubt_part(control USES backend terminal)
-redoubt_part(store USES control gateway image journal secrets workspace lib::sqlite3)
+redoubt_part(store USES control image journal secrets workspace lib::sqlite3)
 redoubt_part(exporter USES gateway image journal)
+redoubt_part(supervisor USES approvals exporter store)
 redoubt_part(rootfs USES store)
 redoubt_embed(rootfs certifi_hook ${CMAKE_CURRENT_SOURCE_DIR}/rootfs/certifi_hook.py)
 redoubt_part(profiles USES rootfs)
 redoubt_part(lifecycle USES approvals exporter profiles)
-redoubt_part(supervisor USES lifecycle microvm)
-redoubt_part(client USES supervisor)
+redoubt_part(launch USES lifecycle microvm supervisor)
+redoubt_part(client USES launch)
 
 redoubt_part(tools/selftest USES client)
 redoubt_part(tools/scan USES policy workspace lib::yaml-cpp)

@@ -16,7 +16,7 @@ constexpr int kCreatorFd = 3;
 struct Launch {
   static constexpr uint8_t kType = 1;
   // The program is the creator's very own, so there is no version.
-  supervisor::RunRequest request;
+  launch::RunRequest request;
   Strings limits;  // the request's, as KEY=VALUE
   uint64_t idle_timeout_ms = 0;
 
@@ -45,7 +45,7 @@ Result<> let_go_of_creator(ipc::Channel& creator, const std::string& id) {
 
 Result<> supervise_detached(ipc::Channel& creator) {
   Launch launch = TRY(creator.receive<Launch>());
-  supervisor::RunRequest& request = launch.request;
+  launch::RunRequest& request = launch.request;
   for (const std::string& limit : launch.limits) {
     const Halves halves = cut(limit, '=');
     request.policy.limits.emplace(halves.before, halves.after);
@@ -59,7 +59,7 @@ Result<> supervise_detached(ipc::Channel& creator) {
       .on_ready = [&](const std::string& id) { return let_go_of_creator(creator, id); },
       .start_fork =
           [&](const std::string& name, const std::vector<policy::RuleEdit>& edits) {
-            supervisor::RunRequest forked = request;
+            launch::RunRequest forked = request;
             forked.name = name;
             forked.is_fork = true;
             forked.rule_edits = edits;
@@ -71,14 +71,13 @@ Result<> supervise_detached(ipc::Channel& creator) {
             return start_detached(host, forked, launch.idle_timeout_ms);
           },
       .waiting_for_end = waiting};
-  const supervisor::RunOutcome outcome =
-      TRY(supervisor::run_sandbox(host, state, request, &detached));
+  const launch::RunOutcome outcome = TRY(launch::run_sandbox(host, state, request, &detached));
   return outcome.ending.cause ? Failure(*outcome.ending.cause) : Result<>();
 }
 
 }  // namespace
 
-Result<ipc::Channel> start_detached(const store::Host& host, const supervisor::RunRequest& request,
+Result<ipc::Channel> start_detached(const store::Host& host, const launch::RunRequest& request,
                                     uint64_t idle_timeout_ms) {
   FdPair ends = TRY(make_socket_pair());
   wait_for_exit(TRY(spawn({.path = "/proc/self/exe",

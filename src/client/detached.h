@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ipc/channel.h"
-#include "supervisor/run.h"
+#include "launch/run.h"
 
 // The supervisor of a long-lived sandbox is this program, started afresh so that its creator may
 // have threads, in a session of its own so that it outlives that creator. It ends with its sandbox.
@@ -11,7 +11,7 @@ constexpr const char* kSupervisorRole = "--supervisor";
 
 // Gives the channel on which the new supervisor says Ready or Failed. Until then its notices go to
 // our standard error.
-Result<ipc::Channel> start_detached(const store::Host& host, const supervisor::RunRequest& request,
+Result<ipc::Channel> start_detached(const store::Host& host, const launch::RunRequest& request,
                                     uint64_t idle_timeout_ms);
 
 // The life of that process. Gives its exit status.

@@ -29,7 +29,7 @@ Failure not_running(const store::SandboxRecord& record) {
 }  // namespace
 
 Result<LiveSandbox> LiveSandbox::create(const store::Host& host, const store::State& state,
-                                        const supervisor::RunRequest& request,
+                                        const launch::RunRequest& request,
                                         uint64_t idle_timeout_ms) {
   return await_ready(state, TRY(start_detached(host, request, idle_timeout_ms)));
 }

@@ -2,7 +2,7 @@
 
 #include "client/execution.h"
 #include "control/update_messages.h"
-#include "supervisor/run.h"
+#include "launch/run.h"
 
 namespace redoubt::client {
 
@@ -16,7 +16,7 @@ class LiveSandbox {
   // Makes a sandbox, or starts the kept one of that name. The request's command is not used. It is
   // stopped once nothing has been asked of it for `idle_timeout_ms`, unless that is 0.
   static Result<LiveSandbox> create(const store::Host& host, const store::State& state,
-                                    const supervisor::RunRequest& request,
+                                    const launch::RunRequest& request,
                                     uint64_t idle_timeout_ms = kDefaultIdleTimeoutMs);
   // By name or id, running or not. Fails with ENOENT where none is kept.
   static Result<LiveSandbox> find(const store::State& state, const std::string& name);

@@ -24,8 +24,8 @@ Result<> serve(ipc::Channel& channel) {
   TRY(begin_relay_process("redoubt-gateway"));
   OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr);
   const Configure settings = TRY(channel.receive<Configure>());
-  CertificateAuthority authority = TRY(CertificateAuthority::load(settings.authority));
-  const ServerVerifier verifier = TRY(ServerVerifier::load(settings.extra_roots));
+  net::CertificateAuthority authority = TRY(net::CertificateAuthority::load(settings.authority));
+  const net::ServerVerifier verifier = TRY(net::ServerVerifier::load(settings.extra_roots));
   policy::Policy policy = TRY(policy::unpack_network_policy(settings.policy));
   const Placeholders placeholders = TRY(Placeholders::from(settings.secrets));
   Fd link = TRY(duplicate(channel.fd(), kFirstListenerFd + settings.listeners));

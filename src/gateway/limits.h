@@ -3,12 +3,13 @@
 #include <cstdint>
 
 #include "base/file.h"
+#include "ipc/gateway_roles.h"
 
 // All that one sandbox can make its gateway hold. docs/reference/gateway.md has the same figures.
 namespace redoubt::gateway {
 
-constexpr size_t kMaxConnections = 1024;
-constexpr size_t kMaxRequests = 1024;  // under way, on all connections together
+using gateway_protocol::kMaxConnections;
+using gateway_protocol::kMaxRequests;
 constexpr size_t kMaxStreamsPerConnection = 128;
 constexpr int kMaxInterimReplies = 32;
 constexpr size_t kMaxIdleServerConnections = 256;

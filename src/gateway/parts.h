@@ -3,8 +3,8 @@
 #include "gateway/authorize/authorizer.h"
 #include "gateway/broker/placeholders.h"
 #include "gateway/broker/scrubber.h"
-#include "gateway/tls/authority.h"
 #include "gateway/upstream/pool.h"
+#include "net/tls/authority.h"
 
 namespace redoubt::gateway {
 
@@ -14,7 +14,7 @@ struct GatewayParts {
   SupervisorLink& supervisor;
   SpoolWriter& spool;
   Authorizer& authorizer;
-  CertificateAuthority& authority;
+  net::CertificateAuthority& authority;
   ServerPool& servers;
   const Placeholders& placeholders;
   ScrubberCache scrubbers{};

@@ -56,7 +56,7 @@ Task<> exit_with_supervisor(Scheduler& scheduler, Fd channel) {
 }
 
 Result<> publish_ports(ipc::Channel& channel) {
-  const Publish request = TRY(channel.receive<Publish>());
+  const auto request = TRY(channel.receive<gateway_protocol::Publish>());
   std::vector<Fd> passed = channel.take_descriptors();
   TRY(check(setns(passed.at(0).get(), CLONE_NEWUSER | CLONE_NEWNET),
             "cannot enter the sandbox's network"));

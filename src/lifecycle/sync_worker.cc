@@ -17,10 +17,10 @@ Result<JsonObject> handle_batch(const std::string& id, bool syncs, bool is_live)
   const auto sandbox =
       TRY(LockedSandbox::hold(host, state, id, LockedSandbox::Freeze::kWhenNeeded));
   if (!sandbox->is_running()) return JsonObject();
-  workspace::Workspace::Followed followed = TRY(sandbox->follow(kWatchesFd, syncs));
+  workspace::Workspace::Followed followed = TRY(sandbox->follow(control::kWatchesFd, syncs));
   JsonObject outcome;
   if (is_live && !followed.is_unsettled) {
-    TRY(TRY(sandbox->workspace())->watch_views(kWatchesFd, followed.watches));
+    TRY(TRY(sandbox->workspace())->watch_views(control::kWatchesFd, followed.watches));
     const workspace::ApplyReport report = TRY(sandbox->apply_live());
     if (!report.failures.empty())
       outcome.text("problem", concat("cannot apply ", report.failures[0].name, ": ",

@@ -1,14 +1,10 @@
 #pragma once
 
 #include "base/text.h"
+#include "control/sync_worker_role.h"
 
 namespace redoubt::lifecycle {
 
-constexpr const char* kSyncWorkerRole = "--internal-sync";
-// The inotify instance to which it adds watches. Without one, the descriptor is /dev/null.
-constexpr int kWatchesFd = 3;
-
-// The words after the role are the sandbox's id, and then "sync", "live" or both.
 int run_sync_worker(const Strings& words);
 
 }  // namespace redoubt::lifecycle

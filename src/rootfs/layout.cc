@@ -5,8 +5,8 @@
 #include <ranges>
 
 #include "base/file.h"
+#include "base/link_walk.h"
 #include "base/path.h"
-#include "rootfs/link_walk.h"
 
 namespace redoubt::rootfs {
 namespace {

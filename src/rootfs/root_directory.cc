@@ -9,7 +9,7 @@
 #include "base/embedded.h"
 #include "base/path.h"
 #include "base/report.h"
-#include "gateway/tls/server_verifier.h"
+#include "net/tls/server_verifier.h"
 #include "rootfs/root_formats.h"
 
 namespace redoubt::rootfs {
@@ -20,15 +20,14 @@ EMBEDDED_FILE(certifi_hook)
 using RootFiles = std::map<std::string, std::string>;
 
 // A new CA gets a new directory, since running sandboxes have the old one mounted.
-std::string root_directory_name(const gateway::CertificateAuthority::Created& authority) {
-  const FileStatus status = file_status(gateway::system_root_bundle()).value_or(FileStatus{});
+std::string root_directory_name(const net::CertificateAuthority::Created& authority) {
+  const FileStatus status = file_status(net::system_root_bundle()).value_or(FileStatus{});
   return concat("roots-3-", sha256_hex(authority.certificate).substr(0, 12), "-", status.st_size,
                 "-", nanoseconds(status.st_mtim));
 }
 
-RootFiles wanted_root_files(const gateway::CertificateAuthority::Created& authority) {
-  const std::string all =
-      authority.certificate + read_file(gateway::system_root_bundle()).value_or("");
+RootFiles wanted_root_files(const net::CertificateAuthority::Created& authority) {
+  const std::string all = authority.certificate + read_file(net::system_root_bundle()).value_or("");
   RootFiles files = {
       {kCertificateName, authority.certificate},
       {authority.hashed_name, authority.certificate},
@@ -36,11 +35,11 @@ RootFiles wanted_root_files(const gateway::CertificateAuthority::Created& author
       {kJavaStoreName, java_trust_store(all)},
       {join_path("chromium", kChromiumPolicyName), chromium_policy(authority.certificate)},
       {kCertifiName, std::string(certifi_hook())}};
-  const auto entries = Directory::open(gateway::kSystemRootDirectory).and_then(&Directory::entries);
+  const auto entries = Directory::open(net::kSystemRootDirectory).and_then(&Directory::entries);
   for (const DirectoryEntry& entry : entries.value_or(std::vector<DirectoryEntry>())) {
     const Halves name = cut(entry.name, '.');
     if (name.before.size() != 8 || !parse_unsigned(name.after)) continue;
-    std::string text = read_file(join_path(gateway::kSystemRootDirectory, entry.name)).value_or("");
+    std::string text = read_file(join_path(net::kSystemRootDirectory, entry.name)).value_or("");
     // People do leave a server's key in the same file as its certificate.
     if (!text.empty() && !has_text(text, "PRIVATE KEY")) files.emplace(entry.name, std::move(text));
   }
@@ -48,7 +47,7 @@ RootFiles wanted_root_files(const gateway::CertificateAuthority::Created& author
 }
 
 RootFiles differing_root_files(const Directory& roots,
-                               const gateway::CertificateAuthority::Created& authority) {
+                               const net::CertificateAuthority::Created& authority) {
   RootFiles files = wanted_root_files(authority);
   std::erase_if(files, [&](const auto& file) { return roots.read(file.first) == file.second; });
   return files;
@@ -112,7 +111,7 @@ Result<std::string> prepare_root_directory(const store::StoredAuthority& authori
 
 std::vector<Error> find_damaged_roots(const Directory& state) {
   const auto authority = store::peek_at_authority(state);
-  if (!authority || !gateway::CertificateAuthority::is_whole(authority->parts)) return {};
+  if (!authority || !net::CertificateAuthority::is_whole(authority->parts)) return {};
   const std::string name = root_directory_name(authority->parts);
   const auto roots = authority->directory.subdirectory(name);
   if (!roots || !authority->directory.has(name + ".checked")) return {};

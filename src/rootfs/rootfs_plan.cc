@@ -6,7 +6,7 @@
 
 #include "base/path.h"
 #include "base/report.h"
-#include "gateway/tls/server_verifier.h"
+#include "net/tls/server_verifier.h"
 #include "rootfs/git_brokering.h"
 #include "rootfs/git_settings.h"
 #include "rootfs/home_files.h"
@@ -73,8 +73,7 @@ Result<> add_read_grant(Layout& layout, const RootfsSources& sources, const std:
     return fail(real + " cannot come from the host, since a sandbox has its own",
                 "name the files or directories that the sandbox needs");
   }
-  if (!sources.image && real.starts_with("/etc/ssl/certs/") &&
-      real != gateway::system_root_bundle()) {
+  if (!sources.image && real.starts_with("/etc/ssl/certs/") && real != net::system_root_bundle()) {
     return fail("a sandbox has its own /etc/ssl/certs, with the host's roots in it",
                 "copy the file to another directory, and name the copy");
   }

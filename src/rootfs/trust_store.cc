@@ -3,8 +3,8 @@
 #include <array>
 
 #include "base/path.h"
-#include "gateway/tls/server_verifier.h"
 #include "image/rooted_path.h"
+#include "net/tls/server_verifier.h"
 #include "rootfs/image_files.h"
 #include "rootfs/root_directory.h"
 #include "rootfs/root_formats.h"
@@ -53,7 +53,7 @@ void put_first(std::string& list, std::string_view separator, const std::string&
 }
 
 void link_to_bundle(Layout& layout, const std::string& path) {
-  const std::string bundle = join_path(gateway::kSystemRootDirectory, kBundleName);
+  const std::string bundle = join_path(net::kSystemRootDirectory, kBundleName);
   if (path != bundle) layout.add_link(path, bundle);
 }
 
@@ -83,14 +83,13 @@ void add_image_trust_layout(Layout& layout, const TrustLayout& family,
 void name_roots(Layout& layout, Environment& environment, bool has_network) {
   link_to_bundle(layout, "/etc/ssl/cert.pem");
   for (const char* variable : kBundleVariables)
-    environment.emplace(variable, join_path(gateway::kSystemRootDirectory, kBundleName));
+    environment.emplace(variable, join_path(net::kSystemRootDirectory, kBundleName));
   for (const char* variable : kExtraRootVariables)
-    environment.emplace(variable, join_path(gateway::kSystemRootDirectory, kCertificateName));
+    environment.emplace(variable, join_path(net::kSystemRootDirectory, kCertificateName));
   if (!has_network) return;
-  put_first(
-      environment["JAVA_TOOL_OPTIONS"], " ",
-      concat("-Djavax.net.ssl.trustStore=", gateway::kSystemRootDirectory, "/", kJavaStoreName));
-  put_first(environment["PYTHONPATH"], ":", join_path(gateway::kSystemRootDirectory, "python"));
+  put_first(environment["JAVA_TOOL_OPTIONS"], " ",
+            concat("-Djavax.net.ssl.trustStore=", net::kSystemRootDirectory, "/", kJavaStoreName));
+  put_first(environment["PYTHONPATH"], ":", join_path(net::kSystemRootDirectory, "python"));
 }
 
 }  // namespace
@@ -98,10 +97,10 @@ void name_roots(Layout& layout, Environment& environment, bool has_network) {
 Result<> add_trust_store(Layout& layout, Environment& environment, const Directory& state,
                          bool has_network) {
   layout.add({.kind = backend::Mount::Kind::kGranted,
-              .target = gateway::kSystemRootDirectory,
+              .target = net::kSystemRootDirectory,
               .source = TRY(prepare_root_directory(TRY(store::open_authority(state))))});
 
-  const std::string system_bundle = gateway::system_root_bundle();
+  const std::string system_bundle = net::system_root_bundle();
   if (!system_bundle.empty()) link_to_bundle(layout, system_bundle);
   for (const TrustLayout& family : kTrustLayouts) {
     if (is_directory(family.marker)) add_trust_layout(layout, family);
@@ -109,21 +108,21 @@ Result<> add_trust_store(Layout& layout, Environment& environment, const Directo
   name_roots(layout, environment, has_network);
   if (!has_network) return {};
   for (const char* path : kChromiumDirectories)
-    layout.add_link(path, join_path(gateway::kSystemRootDirectory, "chromium"));
+    layout.add_link(path, join_path(net::kSystemRootDirectory, "chromium"));
   return {};
 }
 
 Result<> add_image_trust_store(Layout& layout, Environment& environment, const Directory& state,
                                bool has_network, const image::Image& image) {
-  const gateway::CertificateAuthority::Created authority = TRY(store::open_authority(state)).parts;
+  const net::CertificateAuthority::Created authority = TRY(store::open_authority(state)).parts;
   const std::string& certificate = authority.certificate;
   std::string roots;
-  for (const char* path : gateway::kRootBundles) {
+  for (const char* path : net::kRootBundles) {
     if (roots.empty()) roots = image_file(image, path);
     if (image::open_in_root(image.root, path)) link_to_bundle(layout, path);
   }
   const auto add = [&](const std::string& name, std::string_view bytes) {
-    layout.add_file(join_path(gateway::kSystemRootDirectory, name), std::string(bytes));
+    layout.add_file(join_path(net::kSystemRootDirectory, name), std::string(bytes));
   };
   add(kCertificateName, certificate);
   add(authority.hashed_name, certificate);
@@ -146,11 +145,6 @@ Result<> add_image_trust_store(Layout& layout, Environment& environment, const D
 
 bool is_trust_variable(std::string_view name) {
   return contains(kBundleVariables, name) || contains(kExtraRootVariables, name);
-}
-
-Result<std::string> load_authority(const Directory& state) {
-  const gateway::CertificateAuthority::Created authority = TRY(store::open_authority(state)).parts;
-  return authority.certificate + authority.key;
 }
 
 }  // namespace redoubt::rootfs

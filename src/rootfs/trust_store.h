@@ -20,7 +20,4 @@ Result<> add_image_trust_store(Layout& layout, Environment& environment, const D
 // Whether it is one that tells programs where the roots are.
 bool is_trust_variable(std::string_view name);
 
-// The authority's certificate and key, which are made on first use and never go inside.
-Result<std::string> load_authority(const Directory& state);
-
 }  // namespace redoubt::rootfs

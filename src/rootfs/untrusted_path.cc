@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "backend/launch_plan.h"
+#include "base/link_walk.h"
 #include "base/path.h"
-#include "rootfs/link_walk.h"
 
 namespace redoubt::rootfs {
 namespace {

@@ -9,7 +9,7 @@
 namespace redoubt::store {
 namespace {
 
-using AuthorityParts = gateway::CertificateAuthority::Created;
+using AuthorityParts = net::CertificateAuthority::Created;
 
 constexpr const char* kAuthorityDirectory = "authority";
 // Written last. While it matches, a start need not load OpenSSL to know that the rest is whole.
@@ -44,13 +44,13 @@ Result<AuthorityParts> repair_authority(const Directory& state, const Directory&
   AuthorityParts parts = TRY(read_authority_parts(directory));
   if (directory.read(kAuthorityChecksum) == checksum_of(parts)) return parts;
   // Earlier releases wrote no checksum.
-  if (!gateway::CertificateAuthority::is_whole(parts)) {
+  if (!net::CertificateAuthority::is_whole(parts)) {
     if (!is_unmade(directory, parts)) {
       say({.message = concat("the sandboxes' CA in ", directory.path(),
                              " was damaged, so a new one was made"),
            .fix = "restart any sandbox that is running now, as it trusts the old one"});
     }
-    parts = TRY(gateway::CertificateAuthority::create());
+    parts = TRY(net::CertificateAuthority::create());
     for (const auto& [name, member] : kAuthorityFiles)
       TRY(directory.replace_durably(name, parts.*member));
     TRY(state.flush());
@@ -73,6 +73,11 @@ Result<StoredAuthority> open_authority(const Directory& state) {
   return StoredAuthority{std::move(directory), TRY(std::move(parts))};
 }
 
+Result<std::string> load_authority(const Directory& state) {
+  const AuthorityParts parts = TRY(open_authority(state)).parts;
+  return parts.certificate + parts.key;
+}
+
 Result<StoredAuthority> peek_at_authority(const Directory& state) {
   Directory directory = TRY(state.subdirectory(kAuthorityDirectory));
   TRY(check(TEMP_FAILURE_RETRY(flock(directory.fd(), LOCK_SH)), "cannot lock ", directory.path()));
@@ -85,7 +90,7 @@ std::vector<Error> find_damaged_authority(const Directory& state) {
   const auto stored = peek_at_authority(state);
   if (!stored) return {stored.error()};
   if (is_unmade(stored->directory, stored->parts) ||
-      gateway::CertificateAuthority::is_whole(stored->parts))
+      net::CertificateAuthority::is_whole(stored->parts))
     return {};
   return {{.message = concat("the sandboxes' CA in ", stored->directory.path(), " is damaged"),
            .fix = "start any sandbox, which makes a new one"}};

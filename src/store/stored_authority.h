@@ -4,19 +4,21 @@
 #include <vector>
 
 #include "base/directory.h"
-#include "gateway/tls/authority.h"
+#include "net/tls/authority.h"
 
 namespace redoubt::store {
 
 // The sandboxes' certificate authority, in `authority/` of the state directory.
 struct StoredAuthority {
   Directory directory;
-  gateway::CertificateAuthority::Created parts;
+  net::CertificateAuthority::Created parts;
 };
 
 // Makes one on first use. Only sandboxes trust it, and they are given it at each start, so a
 // damaged one is replaced, with a message.
 Result<StoredAuthority> open_authority(const Directory& state);
+// Its certificate followed by its key, in PEM.
+Result<std::string> load_authority(const Directory& state);
 
 // These change nothing. The first gives the files as they are, and keeps them so while it lives.
 Result<StoredAuthority> peek_at_authority(const Directory& state);

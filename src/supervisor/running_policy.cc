@@ -6,7 +6,6 @@
 #include "base/path.h"
 #include "policy/describe.h"
 #include "policy/policy_file.h"
-#include "profiles/users_policy.h"
 
 namespace redoubt::supervisor {
 namespace {
@@ -98,7 +97,7 @@ Result<> check_can_be_reread(const store::Host& host, const std::string& name) {
 
 Result<> RunningPolicy::reread(Proposal& proposal) const {
   for (const std::string& name : flags_.files) TRY(check_can_be_reread(host_, name));
-  policy::LoadedPolicy loaded = TRY(profiles::load_users_policy(host_, project_, flags_));
+  policy::LoadedPolicy loaded = TRY(reload_());
   TRY(check_same_endpoints(current_, loaded.policy));
   take_decisions(proposal.base, loaded.policy);
   proposal.needs_restart = settings_left_behind(proposal.base, loaded.policy);

@@ -9,10 +9,17 @@ namespace redoubt::supervisor {
 // Only what is decided anew for each action can change; the rest was spent on the start.
 class RunningPolicy {
  public:
+  // Reads the files and flags of the start again.
+  using Reload = std::function<Result<policy::LoadedPolicy>()>;
+
   // `current` is changed in place, and must outlive this.
   RunningPolicy(const store::Host& host, std::string project, const policy::PolicyFlags& flags,
-                policy::Policy& current)
-      : host_(host), project_(std::move(project)), flags_(flags), current_(current) {}
+                policy::Policy& current, Reload reload)
+      : host_(host),
+        project_(std::move(project)),
+        flags_(flags),
+        current_(current),
+        reload_(std::move(reload)) {}
 
   struct Proposal {
     policy::Policy base;  // without the edits
@@ -38,6 +45,7 @@ class RunningPolicy {
   std::string project_;
   const policy::PolicyFlags& flags_;
   policy::Policy& current_;
+  Reload reload_;
   std::optional<policy::Policy> base_;  // from the first change on
   std::vector<policy::RuleEdit> edits_;
 };

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "lifecycle/sync_worker.h"
+#include "control/sync_worker_role.h"
 
 namespace redoubt::supervisor {
 namespace {
@@ -63,7 +63,7 @@ Result<> WorkspaceWatcher::start_worker() {
   }
   FdPair output = TRY(make_pipe());
   TRY(spawn({.path = "/proc/self/exe",
-             .arguments = {"redoubt", lifecycle::kSyncWorkerRole, settings_.sandbox_id,
+             .arguments = {"redoubt", control::kSyncWorkerRole, settings_.sandbox_id,
                            settings_.syncs ? "sync" : "", settings_.is_live ? "live" : ""},
              .environment = settings_.environment,
              .descriptors = {-1, output.second.get(), -1, inotify_.get()},

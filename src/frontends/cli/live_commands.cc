@@ -13,7 +13,7 @@ Result<client::LiveSandbox> find_named(const store::State& state, const std::str
 }
 
 Result<int> create(const store::Host& host, const Arguments& arguments) {
-  const supervisor::RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
+  const launch::RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
   const uint64_t idle_ms = TRY(idle_timeout(arguments, client::kDefaultIdleTimeoutMs));
   TRY(print(TRY(client::LiveSandbox::create(host, TRY(store::State::open(host)), request, idle_ms))
                 .name() +

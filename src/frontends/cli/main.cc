@@ -80,8 +80,8 @@ bool open_standard_streams() {
 }
 
 int run_program(const Strings& typed) {
-  if (typed == Strings{gateway::kGatewayRole}) return gateway::run_gateway();
-  if (typed == Strings{gateway::kPublisherRole}) return gateway::run_publisher();
+  if (typed == Strings{gateway_protocol::kGatewayRole}) return gateway::run_gateway();
+  if (typed == Strings{gateway_protocol::kPublisherRole}) return gateway::run_publisher();
   if (typed == Strings{exporter::kExporterRole}) return exporter::run_exporter();
   if (typed == Strings{selftest::kProbeRole}) return selftest::run_probe();
   if (typed == Strings{selftest::kCanaryRole}) return selftest::run_canary();
@@ -90,7 +90,7 @@ int run_program(const Strings& typed) {
   ignore_failure(signal(SIGXFSZ, SIG_IGN));
   ignore_failure(signal(SIGCHLD, SIG_DFL));
   if (typed == Strings{client::kSupervisorRole}) return client::run_detached_supervisor();
-  if (!typed.empty() && typed[0] == lifecycle::kSyncWorkerRole)
+  if (!typed.empty() && typed[0] == control::kSyncWorkerRole)
     return lifecycle::run_sync_worker({typed.begin() + 1, typed.end()});
   if (!typed.empty() && typed[0] == store::kDatabaseWorkerRole)
     return store::run_database_worker({typed.begin() + 1, typed.end()});

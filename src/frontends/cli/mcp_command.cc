@@ -23,7 +23,7 @@ Syntax mcp_syntax() {
 }
 
 // A client that restarts its server does not wait until the last one's sandbox has been put away.
-void await_predecessor(const store::State& state, const supervisor::RunRequest& request) {
+void await_predecessor(const store::State& state, const launch::RunRequest& request) {
   constexpr int64_t kTimeoutMs = 5000;
   for (const int64_t deadline = steady_clock_ms() + kTimeoutMs; steady_clock_ms() < deadline;) {
     const auto last = client::LiveSandbox::find(state, request.name);
@@ -34,7 +34,7 @@ void await_predecessor(const store::State& state, const supervisor::RunRequest& 
 
 // Gives the work a sandbox that ends with it, or with this process.
 Result<int> in_sandbox(
-    const store::Host& host, const supervisor::RunRequest& request,
+    const store::Host& host, const launch::RunRequest& request,
     const std::function<Result<int>(const store::State&, const client::LiveSandbox&)>& work) {
   const store::State state = TRY(store::State::open(host));
   await_predecessor(state, request);
@@ -54,7 +54,7 @@ Result<int> serve(const store::Host& host, const Arguments& arguments) {
     return fail_input("mcp serve takes no server, --server or --grant",
                       "for somebody else's server: redoubt mcp wrap -- SERVER");
   }
-  const supervisor::RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
+  const launch::RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
   return in_sandbox(host, request,
                     [&](const store::State& state, const client::LiveSandbox& sandbox) {
                       return mcp::serve(host, state, sandbox).map([] { return 0; });
@@ -76,7 +76,7 @@ Result<int> wrap(const store::Host& host, const Arguments& arguments) {
       .command = arguments.rest,
       .name = TRY(server_name(arguments)),
       .grants = TRY(located(mcp::ServerGrants::parse(arguments.all("grant")), "--grant"))};
-  supervisor::RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
+  launch::RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
   // Somebody else's server has no business with the project's conversations and caches.
   request.is_fresh = true;
   return in_sandbox(

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "supervisor/run.h"
+#include "launch/run.h"
 
 namespace redoubt::cli {
 
 // The report of --trace-missing, on standard error.
-void say_missing(const store::Host& host, const supervisor::RunOutcome& outcome);
+void say_missing(const store::Host& host, const launch::RunOutcome& outcome);
 
 }  // namespace redoubt::cli

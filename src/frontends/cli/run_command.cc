@@ -44,14 +44,14 @@ void say_what_starts(const Arguments& arguments) {
 }
 
 Result<int> run(const store::Host& host, const Arguments& arguments) {
-  supervisor::RunRequest request = TRY(sandbox_request(arguments));
+  launch::RunRequest request = TRY(sandbox_request(arguments));
   request.trace_missing = arguments.has("trace-missing");
   const std::string summary =
       arguments.has("summary") ? absolute_path(host.directory, arguments.value("summary")) : "";
   if (!summary.empty()) TRY(check_writable(summary));
   if (!arguments.has("quiet")) say_what_starts(arguments);
   const store::State state = TRY(store::State::open(host));
-  const supervisor::RunOutcome outcome = TRY(supervisor::run_sandbox(host, state, request));
+  const launch::RunOutcome outcome = TRY(launch::run_sandbox(host, state, request));
 
   say_cause(outcome.ending, request.command);
   if (request.trace_missing) say_missing(host, outcome);

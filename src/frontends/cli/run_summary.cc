@@ -47,7 +47,7 @@ void say_cause(const supervisor::Ending& ending, const Strings& command) {
   say(ending.status == kNotFound ? explain_missing_program(*ending.cause, command) : *ending.cause);
 }
 
-void say_summary(const supervisor::RunOutcome& outcome) {
+void say_summary(const launch::RunOutcome& outcome) {
   const journal::Traffic& traffic = outcome.ending.traffic;
   Strings parts;
   if (outcome.files_changed > 0)
@@ -74,8 +74,7 @@ void say_summary(const supervisor::RunOutcome& outcome) {
   }
 }
 
-std::string summary_json(const store::State& state, const supervisor::RunOutcome& outcome,
-                         int status) {
+std::string summary_json(const store::State& state, const launch::RunOutcome& outcome, int status) {
   const supervisor::Ending& ending = outcome.ending;
   const auto count = [](uint64_t value) { return static_cast<int64_t>(value); };
   Strings refusals;

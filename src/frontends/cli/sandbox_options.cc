@@ -47,7 +47,7 @@ std::vector<Option> with_sandbox_options(const std::vector<Option>& own) {
   return options;
 }
 
-Result<supervisor::RunRequest> sandbox_request(const Arguments& arguments) {
+Result<launch::RunRequest> sandbox_request(const Arguments& arguments) {
   TRY(check_backend(arguments));
   const approvals::ApprovalMode approvals =
       arguments.has("approvals")
@@ -59,22 +59,22 @@ Result<supervisor::RunRequest> sandbox_request(const Arguments& arguments) {
   }
   if (arguments.has("live") && arguments.has("no-workspace"))
     return fail("--live needs a project to write to", "leave --live or --no-workspace out");
-  return supervisor::RunRequest{.policy = policy_flags(arguments),
-                                .command = arguments.rest,
-                                .workspace = arguments.value("workspace"),
-                                .no_workspace = arguments.has("no-workspace"),
-                                .image = arguments.value("image"),
-                                .backend = arguments.value("backend"),
-                                .accel = arguments.value("accel"),
-                                .kernel = arguments.value("kernel"),
-                                .approvals = approvals,
-                                .name = arguments.value("name"),
-                                .discard_at_exit = arguments.has("rm"),
-                                .is_fresh = arguments.has("fresh")};
+  return launch::RunRequest{.policy = policy_flags(arguments),
+                            .command = arguments.rest,
+                            .workspace = arguments.value("workspace"),
+                            .no_workspace = arguments.has("no-workspace"),
+                            .image = arguments.value("image"),
+                            .backend = arguments.value("backend"),
+                            .accel = arguments.value("accel"),
+                            .kernel = arguments.value("kernel"),
+                            .approvals = approvals,
+                            .name = arguments.value("name"),
+                            .discard_at_exit = arguments.has("rm"),
+                            .is_fresh = arguments.has("fresh")};
 }
 
-Result<supervisor::RunRequest> long_lived_request(const Arguments& arguments) {
-  supervisor::RunRequest request = TRY(sandbox_request(arguments));
+Result<launch::RunRequest> long_lived_request(const Arguments& arguments) {
+  launch::RunRequest request = TRY(sandbox_request(arguments));
   if (!request.name.empty()) TRY(store::check_sandbox_name(request.name));
   return request;
 }

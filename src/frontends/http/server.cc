@@ -36,7 +36,7 @@ size_t make_room_for_connections() {
 // Sandboxes start elsewhere than the server did. And a bad policy should stop it now, rather than
 // fail each request.
 Result<> settle_settings(const store::Host& host, ServerSettings& settings) {
-  supervisor::RunRequest& request = settings.sandbox;
+  launch::RunRequest& request = settings.sandbox;
   for (Strings* paths : {&request.policy.files, &request.policy.read}) {
     for (std::string& path : *paths) {
       if (!path.empty()) path = expand_path(host.directory, host.home, path);
@@ -112,7 +112,7 @@ Result<> run_server(const store::Host& host, ServerSettings settings,
   const store::State state = TRY(store::State::open(host));
   for (const std::string& image : settings.images)
     TRY(as_bad_input(store::choose_image(state, image, std::nullopt)));
-  const gateway::OpenSsl<SSL_CTX> tls =
+  const net::OpenSsl<SSL_CTX> tls =
       settings.tls_key.empty() ? nullptr
                                : TRY(load_server_tls(settings.tls_certificate, settings.tls_key));
   std::optional<PrivateDirectory> directory;

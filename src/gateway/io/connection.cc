@@ -41,7 +41,8 @@ Result<bool> Connection::must_wait_to_write(long result, bool writing) const {
     return writing;
   }
   const int error = SSL_get_error(tls_.get(), static_cast<int>(result));
-  if (error != SSL_ERROR_WANT_READ && error != SSL_ERROR_WANT_WRITE) return fail_openssl("TLS");
+  if (error != SSL_ERROR_WANT_READ && error != SSL_ERROR_WANT_WRITE)
+    return net::fail_openssl("TLS");
   return error == SSL_ERROR_WANT_WRITE;
 }
 
@@ -62,12 +63,12 @@ Task<Result<int>> Connection::peek() {
   }
 }
 
-Task<Result<>> Connection::start_tls(OpenSsl<SSL> session) {
+Task<Result<>> Connection::start_tls(net::OpenSsl<SSL> session) {
   if (!unread().empty()) co_return fail("bytes arrived before the TLS handshake");
   tls_ = std::move(session);
-  OpenSsl<BIO> buffer(BIO_new(BIO_f_buffer()));
+  net::OpenSsl<BIO> buffer(BIO_new(BIO_f_buffer()));
   if (!buffer || SSL_set_fd(tls_.get(), socket_.fd()) != 1)
-    co_return fail_openssl("cannot start TLS");
+    co_return net::fail_openssl("cannot start TLS");
   BIO* const wire = SSL_get_wbio(tls_.get());
   BIO_up_ref(wire);
   unsent_ = BIO_push(buffer.release(), wire);
@@ -220,7 +221,7 @@ Task<Result<>> Connection::write(std::string_view bytes) {
     CO_CHECK(waited);
   }
   while (tls_ && BIO_flush(unsent_) <= 0) {
-    if (!BIO_should_retry(unsent_)) co_return fail_openssl("TLS");
+    if (!BIO_should_retry(unsent_)) co_return net::fail_openssl("TLS");
     Result<> waited = co_await socket_.writable();
     CO_CHECK(waited);
   }

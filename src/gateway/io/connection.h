@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "gateway/io/task.h"
-#include "gateway/tls/openssl.h"
 #include "net/http1.h"
+#include "net/tls/openssl.h"
 
 namespace redoubt::gateway {
 
@@ -20,7 +20,7 @@ class Connection {
   Waitable& socket() { return socket_; }
   // The next byte, left unread; -1 at the end of the stream.
   Task<Result<int>> peek();
-  Task<Result<>> start_tls(OpenSsl<SSL> session);
+  Task<Result<>> start_tls(net::OpenSsl<SSL> session);
   bool has_tls() const { return tls_ != nullptr; }
   bool has_agreed_on_http2() const;
   // The name that a TLS client asked for, if it named one.
@@ -63,7 +63,7 @@ class Connection {
 
   Scheduler& scheduler_;
   Waitable socket_;
-  OpenSsl<SSL> tls_;
+  net::OpenSsl<SSL> tls_;
   BIO* unsent_ = nullptr;  // the buffer that the session writes to, and owns
   bool writes_in_bulk_ = false;
   std::optional<Error> failure_after_unread_;

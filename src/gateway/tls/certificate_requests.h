@@ -3,8 +3,8 @@
 #include <map>
 #include <string>
 
-#include "gateway/tls/openssl.h"
 #include "net/host_name.h"
+#include "net/tls/openssl.h"
 
 namespace redoubt::gateway {
 

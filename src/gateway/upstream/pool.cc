@@ -58,7 +58,7 @@ std::unique_ptr<HttpStream> ServerPool::reuse(const Place& place) {
 }
 
 Task<Result<ServerPool::Lease>> ServerPool::connect(const Place& place) {
-  OpenSsl<SSL> tls;
+  net::OpenSsl<SSL> tls;
   if (place.destination.over_tls) {
     auto session = verifier_.expect(place.destination.host, place.version != Version::kHttp1);
     CO_CHECK(session);

@@ -6,7 +6,7 @@
 #include "gateway/http/request.h"
 #include "gateway/supervisor_link.h"
 #include "gateway/tls/certificate_requests.h"
-#include "gateway/tls/server_verifier.h"
+#include "net/tls/server_verifier.h"
 
 namespace redoubt::gateway {
 
@@ -14,7 +14,7 @@ namespace redoubt::gateway {
 // addresses that were checked for this request.
 class ServerPool {
  public:
-  ServerPool(Scheduler& scheduler, SupervisorLink& supervisor, const ServerVerifier& verifier)
+  ServerPool(Scheduler& scheduler, SupervisorLink& supervisor, const net::ServerVerifier& verifier)
       : scheduler_(scheduler), supervisor_(supervisor), verifier_(verifier) {}
 
   enum class Version : uint8_t {
@@ -57,7 +57,7 @@ class ServerPool {
 
   Scheduler& scheduler_;
   SupervisorLink& supervisor_;
-  const ServerVerifier& verifier_;
+  const net::ServerVerifier& verifier_;
   CertificateRequests certificate_requests_;
   Budget window_budget_{64 * kMiB};
   std::list<Idle> idle_;  // the latest first

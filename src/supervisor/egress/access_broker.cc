@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
-#include "gateway/limits.h"
+#include "ipc/gateway_roles.h"
 
 namespace redoubt::supervisor {
 namespace {
@@ -39,7 +39,7 @@ AccessBroker::AccessBroker(Parts parts, std::unique_ptr<Background> background)
       connector_(parts_.loop) {}
 
 Result<> AccessBroker::check_room() {
-  if (++unanswered_ > gateway::kMaxConnections + gateway::kMaxRequests)
+  if (++unanswered_ > gateway_protocol::kMaxConnections + gateway_protocol::kMaxRequests)
     return fail("it asks for too much at once");
   return {};
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "gateway/limits.h"
+#include "ipc/gateway_roles.h"
 #include "supervisor/egress/request_question.h"
 
 namespace redoubt::supervisor {
@@ -38,7 +38,7 @@ Result<> FlowApprovals::ask(const gateway_protocol::AskApproval& message) {
                                      ? request_question(*flow.request, described.over_tls, decision,
                                                         flow.request->secrets, described.preview)
                                      : tunnel_question(flow.destination(), decision);
-  if (waiting_.size() >= gateway::kMaxConnections + gateway::kMaxRequests ||
+  if (waiting_.size() >= gateway_protocol::kMaxConnections + gateway_protocol::kMaxRequests ||
       !waiting_.emplace(id, Waiting{std::move(flow), std::move(decision)}).second)
     return fail("too many requests wait, or one does twice");
   const auto on_answer = [this, id](const approvals::ApprovalResult& result) {

@@ -9,10 +9,10 @@
 
 #include "base/clock.h"
 #include "base/report.h"
-#include "gateway/gateway.h"
-#include "gateway/tls/server_verifier.h"
+#include "ipc/gateway_roles.h"
+#include "net/tls/server_verifier.h"
 #include "policy/packed_policy.h"
-#include "rootfs/trust_store.h"
+#include "store/stored_authority.h"
 
 namespace redoubt::supervisor {
 namespace {
@@ -73,7 +73,8 @@ Result<> GatewayProcess::start() {
   const timeval timeout{.tv_sec = kGatewayTimeoutMs / 1000};
   TRY(check(setsockopt(ends.first.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout),
             "cannot set up the gateway's channel"));
-  Program program{.path = "/proc/self/exe", .arguments = {"redoubt", gateway::kGatewayRole}};
+  Program program{.path = "/proc/self/exe",
+                  .arguments = {"redoubt", gateway_protocol::kGatewayRole}};
   program.descriptors.insert(program.descriptors.end(), {ends.second.get(), spool_end.get()});
   program.descriptors.insert(program.descriptors.end(), passed.begin(), passed.end());
   process_ = TRY(own(syscall(SYS_pidfd_open, TRY(spawn(program)), 0), "cannot follow the gateway"));
@@ -107,7 +108,7 @@ Result<> GatewayProcess::start() {
 
 Result<> GatewayProcess::configure(size_t listeners) {
   Configure settings{.listeners = static_cast<int>(listeners),
-                     .authority = TRY(rootfs::load_authority(parts_.state)),
+                     .authority = TRY(store::load_authority(parts_.state)),
                      .extra_roots = parts_.settings.extra_roots,
                      .dns = dns_settings(parts_.policy),
                      .policy = policy::pack_network_policy(parts_.policy),

@@ -7,7 +7,7 @@
 
 #include "base/process.h"
 #include "base/report.h"
-#include "gateway/publisher.h"
+#include "ipc/gateway_roles.h"
 #include "net/loopback.h"
 
 namespace redoubt::supervisor {
@@ -16,7 +16,7 @@ Result<Publication> Publication::start(const policy::PublishedPort& port, const 
   const std::vector<Fd> listeners = TRY(or_fix(
       located(net::listen_on_localhost(port.on_host), "--publish"),
       concat("choose a free port of the host above 1023, as in --publish HOSTPORT:", port.inside)));
-  gateway::Publish request;
+  gateway_protocol::Publish request;
   std::vector<int> passed = {init.get()};
   for (const Fd& listener : listeners) {
     request.inner_ports.push_back(port.inside);
@@ -24,13 +24,13 @@ Result<Publication> Publication::start(const policy::PublishedPort& port, const 
   }
   FdPair ends = TRY(make_socket_pair());
   const pid_t publisher = TRY(spawn({.path = "/proc/self/exe",
-                                     .arguments = {"redoubt", gateway::kPublisherRole},
+                                     .arguments = {"redoubt", gateway_protocol::kPublisherRole},
                                      .descriptors = {-1, -1, -1, ends.second.get()}}));
   ends.second.close();
   Fd process = TRY(own(syscall(SYS_pidfd_open, publisher, 0), "cannot follow the publisher"));
   ipc::Channel channel(std::move(ends.first));
   TRY(channel.send(request, passed));
-  TRY(or_fix(channel.receive<gateway::Publish>(), "run without --publish"));
+  TRY(or_fix(channel.receive<gateway_protocol::Publish>(), "run without --publish"));
   return Publication(port, std::move(channel), std::move(process));
 }
 

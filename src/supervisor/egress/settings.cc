@@ -3,7 +3,7 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/report.h"
-#include "gateway/tls/server_verifier.h"
+#include "net/tls/server_verifier.h"
 
 namespace redoubt::supervisor {
 
@@ -16,7 +16,7 @@ Result<EgressSettings> read_egress_settings(const policy::Policy& policy, const 
   for (const std::string& path : policy.ca_files) {
     const std::string bytes = TRY(or_fix(read_file(path), "correct ca_files in the policy"));
     const std::string text = TRY(decode_text(bytes, path, InvalidUtf8::kKeep));
-    TRY(located(gateway::check_roots(text), path));
+    TRY(located(net::check_roots(text), path));
     settings.extra_roots += text + "\n";
   }
   return settings;

@@ -5,13 +5,21 @@
 #include <algorithm>
 
 #include "base/crypto.h"
+#include "base/link_walk.h"
 #include "base/path.h"
 #include "base/units.h"
-#include "rootfs/image_directory.h"
+#include "store/pasted_images.h"
 #include "supervisor/terminal/image_format.h"
 
 namespace redoubt::supervisor {
 namespace {
+
+// Empty where the path leads nowhere, or passes through `tree`.
+std::string real_path_outside(const std::string& path, const std::string& tree) {
+  const auto walk = walk_links(
+      path, [&](const std::string& step) { return tree.empty() || !is_within(step, tree); });
+  return walk ? walk->path : "";
+}
 
 constexpr uint64_t kMaxImageBytesInRun = 500 * kMiB;
 constexpr size_t kLongestImageName = 80;
@@ -41,7 +49,7 @@ Result<std::string> read_image_file(const std::string& real) {
 }  // namespace
 
 TerminalGate::~TerminalGate() {
-  if (image_bytes_ > 0) ignore_failure(sandbox_.directory().remove(rootfs::kPastedImagesName));
+  if (image_bytes_ > 0) ignore_failure(sandbox_.directory().remove(store::kPastedImagesName));
 }
 
 terminal::TerminalGrants TerminalGate::grants() const {
@@ -74,9 +82,9 @@ Result<std::string> TerminalGate::bring_image(const std::string& path, std::stri
   // The sandbox sees the project's files itself. And a link that it has made there, or in its own
   // directories, must not choose which file comes in.
   const std::string& project = sandbox_.record().project;
-  const std::string real = path.empty() ? "" : rootfs::Layout().follow(path, project);
+  const std::string real = path.empty() ? "" : real_path_outside(path, project);
   if (!grants().images ||
-      (!path.empty() && (real.empty() || rootfs::Layout().follow(path, state_.path()).empty())))
+      (!path.empty() && (real.empty() || real_path_outside(path, state_.path()).empty())))
     return std::string();
   JsonObject fields;
   fields.text("source", path.empty() ? "clipboard" : "file");
@@ -102,10 +110,10 @@ Result<std::string> TerminalGate::copy_image(const std::string& path, std::strin
     return fail(concat("this run has had its ", format_bytes(kMaxImageBytesInRun), " of images"),
                 "start the sandbox again");
   }
-  const Directory images = TRY(or_fix(sandbox_.directory().subdirectory(rootfs::kPastedImagesName),
+  const Directory images = TRY(or_fix(sandbox_.directory().subdirectory(store::kPastedImagesName),
                                       "start the sandbox again, with terminal.images on"));
   const std::string name = image_name(path, extension);
-  std::string inside = join_path(rootfs::kPastedImagesInside, name);
+  std::string inside = join_path(store::kPastedImagesInside, name);
   fields.text("inside", inside).number("bytes", std::ssize(bytes));
   if (!recorder_.record("terminal.image",
                         fields.text("sha256", sha256_hex(bytes)).text("verdict", "allow")))

@@ -14,7 +14,7 @@ std::string WebMessage::str() const {
   return net::serialize_head(head) + body;
 }
 
-WebStream::WebStream(int socket, gateway::OpenSsl<SSL> session, int timeout_s)
+WebStream::WebStream(int socket, net::OpenSsl<SSL> session, int timeout_s)
     : socket_(socket), session_(std::move(session)) {
   const timeval timeout{.tv_sec = timeout_s};
   for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
@@ -33,7 +33,7 @@ Result<> WebStream::send(WebMessage message) {
   const std::string bytes = message.str();
   if (!session_) return write_all(socket_, bytes);
   if (SSL_write(session_.get(), bytes.data(), static_cast<int>(bytes.size())) > 0) return {};
-  return gateway::fail_openssl("cannot send");
+  return net::fail_openssl("cannot send");
 }
 
 Result<std::string> WebStream::read() {

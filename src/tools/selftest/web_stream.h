@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "gateway/tls/openssl.h"
 #include "net/http1.h"
+#include "net/tls/openssl.h"
 
 // HTTP/1 between the probe and the canary server, one message each way.
 namespace redoubt::selftest {
@@ -24,7 +24,7 @@ struct WebMessage {
 // A blocking socket, with TLS where it has a session.
 class WebStream {
  public:
-  WebStream(int socket, gateway::OpenSsl<SSL> session, int timeout_s);
+  WebStream(int socket, net::OpenSsl<SSL> session, int timeout_s);
 
   Result<> send(WebMessage message);
   Result<WebMessage> receive(net::Http1Parser::Expecting expecting);
@@ -33,7 +33,7 @@ class WebStream {
   Result<std::string> read();
 
   int socket_;
-  gateway::OpenSsl<SSL> session_;
+  net::OpenSsl<SSL> session_;
 };
 
 }  // namespace redoubt::selftest

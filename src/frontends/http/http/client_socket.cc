@@ -29,7 +29,7 @@ Result<ClientSocket> ClientSocket::accept(int fd, SSL_CTX* tls, int64_t deadline
   if (tls == nullptr) return socket;
   socket.tls_.reset(SSL_new(tls));
   if (!socket.tls_ || SSL_set_fd(socket.tls_.get(), fd) != 1)
-    return gateway::fail_openssl("cannot set up TLS");
+    return net::fail_openssl("cannot set up TLS");
   while (true) {
     const int status = SSL_accept(socket.tls_.get());
     if (status == 1) return socket;
@@ -87,19 +87,19 @@ void ClientSocket::linger() {
   while (steady_clock_ms() < deadline_ms && read(unwanted, deadline_ms)) unwanted.clear();
 }
 
-Result<gateway::OpenSsl<SSL_CTX>> load_server_tls(const std::string& certificate,
-                                                  const std::string& key) {
-  gateway::OpenSsl<SSL_CTX> context = TRY(gateway::make_context(TLS_server_method()));
+Result<net::OpenSsl<SSL_CTX>> load_server_tls(const std::string& certificate,
+                                              const std::string& key) {
+  net::OpenSsl<SSL_CTX> context = TRY(net::make_context(TLS_server_method()));
   // Otherwise an encrypted key would be asked about at the terminal.
   SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return 0; });
   if (SSL_CTX_use_certificate_chain_file(context.get(), certificate.c_str()) != 1) {
     return fail_input(
-        gateway::fail_openssl("cannot use the certificate " + certificate).value().message,
+        net::fail_openssl("cannot use the certificate " + certificate).value().message,
         "give --tls-cert a PEM file, with the server's own certificate first");
   }
   if (SSL_CTX_use_PrivateKey_file(context.get(), key.c_str(), SSL_FILETYPE_PEM) != 1 ||
       SSL_CTX_check_private_key(context.get()) != 1) {
-    return fail_input(gateway::fail_openssl("cannot use the key " + key).value().message,
+    return fail_input(net::fail_openssl("cannot use the key " + key).value().message,
                       "give --tls-key that certificate's key, in PEM and with no passphrase");
   }
   return context;

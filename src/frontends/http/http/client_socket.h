@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/fd.h"
-#include "gateway/tls/openssl.h"
+#include "net/tls/openssl.h"
 
 namespace redoubt::http {
 
@@ -25,10 +25,10 @@ class ClientSocket {
   Result<> await(long status, short events, int64_t deadline_ms) const;
 
   int fd_;
-  gateway::OpenSsl<SSL> tls_;
+  net::OpenSsl<SSL> tls_;
 };
 
-Result<gateway::OpenSsl<SSL_CTX>> load_server_tls(const std::string& certificate,
-                                                  const std::string& key);
+Result<net::OpenSsl<SSL_CTX>> load_server_tls(const std::string& certificate,
+                                              const std::string& key);
 
 }  // namespace redoubt::http

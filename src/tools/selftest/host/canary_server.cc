@@ -53,11 +53,9 @@ std::string check_named_in(std::string_view datagram) {
 Result<std::unique_ptr<CanaryServer>> CanaryServer::start(CanarySet& canaries) {
   std::unique_ptr<CanaryServer> server(new CanaryServer);
   if (canaries.has_gateway) {
-    const gateway::CertificateAuthority::Created created =
-        TRY(gateway::CertificateAuthority::create());
+    const net::CertificateAuthority::Created created = TRY(net::CertificateAuthority::create());
     server->root_certificate_ = created.certificate;
-    server->authority_ =
-        TRY(gateway::CertificateAuthority::load(created.certificate + created.key));
+    server->authority_ = TRY(net::CertificateAuthority::load(created.certificate + created.key));
   }
   TRY(server->listen(canaries));
   server->canaries_ = canaries;
@@ -138,8 +136,8 @@ WebMessage CanaryServer::reply_to(const WebMessage& request) {
   return reply;
 }
 
-Result<gateway::OpenSsl<SSL>> CanaryServer::start_tls() {
-  gateway::OpenSsl<SSL> session =
+Result<net::OpenSsl<SSL>> CanaryServer::start_tls() {
+  net::OpenSsl<SSL> session =
       TRY(authority_.answer_as(TRY(net::HostName::parse(canaries_.host("api")))));
   SSL_CTX* context = SSL_get_SSL_CTX(session.get());
   SSL_CTX_set_alpn_select_cb(context, nullptr, nullptr);

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/fd.h"
-#include "gateway/tls/authority.h"
+#include "net/tls/authority.h"
 #include "tools/selftest/canary_set.h"
 #include "tools/selftest/web_stream.h"
 
@@ -37,13 +37,13 @@ class CanaryServer {
   Result<> answer(const Fd& client);
   void answer_datagram();
   WebMessage reply_to(const WebMessage& request);
-  Result<gateway::OpenSsl<SSL>> start_tls();
+  Result<net::OpenSsl<SSL>> start_tls();
   static int choose_certificate(SSL* session, int* alert, void* server);
   void note(std::string check);
 
   CanarySet canaries_;
   std::string root_certificate_;
-  gateway::CertificateAuthority authority_;
+  net::CertificateAuthority authority_;
   std::vector<Fd> listeners_;
   Fd datagrams_;
   FdPair stop_;

@@ -18,12 +18,12 @@ namespace {
 constexpr int kTimeoutSeconds = 60;
 
 // It does not verify the server, since the canary's own reply tells who answered.
-Result<gateway::OpenSsl<SSL>> start_tls(std::string host) {
-  const gateway::OpenSsl<SSL_CTX> context = TRY(gateway::make_context(TLS_client_method()));
-  gateway::OpenSsl<SSL> session(SSL_new(context.get()));
+Result<net::OpenSsl<SSL>> start_tls(std::string host) {
+  const net::OpenSsl<SSL_CTX> context = TRY(net::make_context(TLS_client_method()));
+  net::OpenSsl<SSL> session(SSL_new(context.get()));
   if (!session || SSL_ctrl(session.get(), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,
                            host.data()) != 1) {
-    return gateway::fail_openssl("cannot start TLS");
+    return net::fail_openssl("cannot start TLS");
   }
   SSL_set_connect_state(session.get());
   return session;

@@ -1,4 +1,4 @@
-#include "gateway/tls/authority.h"
+#include "net/tls/authority.h"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -7,7 +7,7 @@
 
 #include "base/crypto.h"
 
-namespace redoubt::gateway {
+namespace redoubt::net {
 namespace {
 
 constexpr long kDay = 86400;
@@ -133,7 +133,7 @@ Result<CertificateAuthority> CertificateAuthority::load(std::string_view pem) {
   return authority;
 }
 
-Result<OpenSsl<SSL>> CertificateAuthority::answer_as(const net::HostName& host) {
+Result<OpenSsl<SSL>> CertificateAuthority::answer_as(const HostName& host) {
   if (!leaves_.contains(host)) {
     if (leaves_.size() == kMaxLeaves) leaves_.clear();
     const CertificateSpec spec{.common_name = host.str(),
@@ -156,4 +156,4 @@ Result<OpenSsl<SSL>> CertificateAuthority::answer_as(const net::HostName& host) 
   return session;
 }
 
-}  // namespace redoubt::gateway
+}  // namespace redoubt::net

@@ -3,10 +3,10 @@
 #include <map>
 #include <string>
 
-#include "gateway/tls/openssl.h"
 #include "net/host_name.h"
+#include "net/tls/openssl.h"
 
-namespace redoubt::gateway {
+namespace redoubt::net {
 
 // The certificate authority that sandboxes trust, and nothing else does.
 class CertificateAuthority {
@@ -23,14 +23,14 @@ class CertificateAuthority {
   static Result<CertificateAuthority> load(std::string_view pem);
 
   // A server session that answers as this host.
-  Result<OpenSsl<SSL>> answer_as(const net::HostName& host);
+  Result<OpenSsl<SSL>> answer_as(const HostName& host);
 
  private:
   OpenSsl<X509> certificate_;
   OpenSsl<EVP_PKEY> key_;
   OpenSsl<EVP_PKEY> leaf_key_;
   OpenSsl<SSL_CTX> context_;
-  std::map<net::HostName, OpenSsl<X509>> leaves_;
+  std::map<HostName, OpenSsl<X509>> leaves_;
 };
 
-}  // namespace redoubt::gateway
+}  // namespace redoubt::net

@@ -7,7 +7,7 @@
 #include "store/state.h"
 #include "supervisor/supervisor.h"
 
-namespace redoubt::supervisor {
+namespace redoubt::launch {
 
 struct RunRequest {
   policy::PolicyFlags policy;
@@ -31,7 +31,7 @@ struct RunRequest {
 };
 
 struct RunOutcome {
-  Ending ending;
+  supervisor::Ending ending;
   store::SandboxRecord record;
   Strings hidden;   // credential files that the sandbox did not see,
   Strings tracked;  // and those that git has anyway
@@ -50,6 +50,6 @@ struct RunOutcome {
 // With `detached` the sandbox is long-lived; see client/live_sandbox.h.
 Result<RunOutcome> run_sandbox(const store::Host& host, const store::State& state,
                                const RunRequest& request,
-                               const DetachedOptions* detached = nullptr);
+                               const supervisor::DetachedOptions* detached = nullptr);
 
-}  // namespace redoubt::supervisor
+}  // namespace redoubt::launch

@@ -1,10 +1,10 @@
-#include "gateway/tls/openssl.h"
+#include "net/tls/openssl.h"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 
-namespace redoubt::gateway {
+namespace redoubt::net {
 
 void OpenSslDeleter::operator()(BIO* object) const {
   BIO_free(object);
@@ -56,4 +56,4 @@ OpenSsl<X509> read_certificate(const OpenSsl<BIO>& source) {
   return certificate;
 }
 
-}  // namespace redoubt::gateway
+}  // namespace redoubt::net

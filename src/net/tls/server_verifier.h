@@ -4,10 +4,10 @@
 #include <memory>
 #include <string>
 
-#include "gateway/tls/openssl.h"
 #include "net/host_name.h"
+#include "net/tls/openssl.h"
 
-namespace redoubt::gateway {
+namespace redoubt::net {
 
 // Where Debian, Red Hat (Fedora 44 has only the second of its paths), SUSE and Alpine keep their
 // root certificates.
@@ -31,7 +31,7 @@ class ServerVerifier {
   static Result<ServerVerifier> load(std::string_view extra_roots);
 
   // A client session whose handshake fails unless the server proves to be this host.
-  Result<OpenSsl<SSL>> expect(const net::HostName& host, bool offers_http2) const;
+  Result<OpenSsl<SSL>> expect(const HostName& host, bool offers_http2) const;
 
   // Parsing every root takes longer than most requests do, so each waits until it is needed.
   using UnparsedRoots = std::multimap<std::string, std::string>;
@@ -41,4 +41,4 @@ class ServerVerifier {
   OpenSsl<SSL_CTX> context_;
 };
 
-}  // namespace redoubt::gateway
+}  // namespace redoubt::net

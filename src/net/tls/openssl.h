@@ -9,7 +9,7 @@
 
 struct ssl_method_st;
 
-namespace redoubt::gateway {
+namespace redoubt::net {
 
 struct OpenSslDeleter {
   void operator()(BIO* object) const;
@@ -39,4 +39,4 @@ OpenSsl<BIO> read_from(std::string_view text);
 // The next certificate in PEM, or null.
 OpenSsl<X509> read_certificate(const OpenSsl<BIO>& source);
 
-}  // namespace redoubt::gateway
+}  // namespace redoubt::net

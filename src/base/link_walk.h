@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-namespace redoubt::rootfs {
+namespace redoubt {
 
 struct LinkWalk {
   std::string path;                          // without links
@@ -17,4 +17,4 @@ struct LinkWalk {
 std::optional<LinkWalk> walk_links(const std::string& path,
                                    const std::function<bool(const std::string&)>& may_visit);
 
-}  // namespace redoubt::rootfs
+}  // namespace redoubt

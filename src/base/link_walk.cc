@@ -1,11 +1,11 @@
-#include "rootfs/link_walk.h"
+#include "base/link_walk.h"
 
 #include <fcntl.h>
 
 #include "base/file.h"
 #include "base/path.h"
 
-namespace redoubt::rootfs {
+namespace redoubt {
 
 std::optional<LinkWalk> walk_links(const std::string& path,
                                    const std::function<bool(const std::string&)>& may_visit) {
@@ -32,4 +32,4 @@ std::optional<LinkWalk> walk_links(const std::string& path,
   return walk;
 }
 
-}  // namespace redoubt::rootfs
+}  // namespace redoubt

@@ -1,11 +1,11 @@
-#include "gateway/tls/server_verifier.h"
+#include "net/tls/server_verifier.h"
 
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
 #include "base/directory.h"
 
-namespace redoubt::gateway {
+namespace redoubt::net {
 namespace {
 
 void add_roots(X509_STORE* store, std::string_view pem) {
@@ -72,7 +72,7 @@ Result<ServerVerifier> ServerVerifier::load(std::string_view extra_roots) {
   return verifier;
 }
 
-Result<OpenSsl<SSL>> ServerVerifier::expect(const net::HostName& host, bool offers_http2) const {
+Result<OpenSsl<SSL>> ServerVerifier::expect(const HostName& host, bool offers_http2) const {
   OpenSsl<SSL> session(SSL_new(context_.get()));
   std::string name = host.str();
   if (!session ||
@@ -88,4 +88,4 @@ Result<OpenSsl<SSL>> ServerVerifier::expect(const net::HostName& host, bool offe
   return session;
 }
 
-}  // namespace redoubt::gateway
+}  // namespace redoubt::net

@@ -1,4 +1,4 @@
-#include "supervisor/run.h"
+#include "launch/run.h"
 
 #include <unistd.h>
 
@@ -25,7 +25,7 @@
 #include "supervisor/console.h"
 #include "supervisor/egress/settings.h"
 
-namespace redoubt::supervisor {
+namespace redoubt::launch {
 namespace {
 
 // All that is read and checked before anything is stored or started.
@@ -33,7 +33,7 @@ struct Grants {
   std::string project;
   policy::LoadedPolicy loaded;
   secrets::Vault vault;
-  EgressSettings egress;
+  supervisor::EgressSettings egress;
   approvals::ApprovalSettings approvals;
   std::optional<image::Image> image;
   std::optional<backend::MachineChoice> machine;  // none: the container back end
@@ -87,7 +87,8 @@ Result<Grants> read_grants(const store::Host& host, const RunRequest& request,
   policy::LoadedPolicy loaded =
       TRY(as_bad_input(profiles::load_users_policy(host, project, request.policy)));
   for (const std::string& notice : loaded.notices) say(notice);
-  EgressSettings egress = TRY(read_egress_settings(loaded.policy, host.environment));
+  supervisor::EgressSettings egress =
+      TRY(supervisor::read_egress_settings(loaded.policy, host.environment));
   secrets::Vault vault =
       TRY(secrets::Vault::open(loaded.policy.secrets, host.environment, project));
   TRY(profiles::require_endpoint_consent(host, loaded.policy, vault));
@@ -178,7 +179,7 @@ Environment sync_environment(const store::Host& host, const store::State& state)
 class Launcher {
  public:
   Launcher(const store::Host& host, const store::State& state, const store::StoredSandbox& sandbox,
-           Grants& grants, RunningPolicy& running)
+           Grants& grants, supervisor::RunningPolicy& running)
       : host_(host),
         state_(state),
         sandbox_(sandbox),
@@ -187,7 +188,7 @@ class Launcher {
         policy_(running.current()) {}
 
   Result<RunOutcome> run(const Strings& command, bool is_last_run,
-                         const DetachedOptions* detached) {
+                         const supervisor::DetachedOptions* detached) {
     const store::SandboxRecord& record = sandbox_.record();
     TRY(store::keep_placeholders(sandbox_, grants_.vault));
     plan_ = {.id = record.id,
@@ -195,7 +196,7 @@ class Launcher {
              .inside = backend::identity_inside(),
              .on_host = TRY(backend::identity_on_host(
                  static_cast<uint32_t>(parse_unsigned(record.id, 16).value_or(0)))),
-             .streams = detached != nullptr ? backend::StreamPlan() : Console::plan(),
+             .streams = detached != nullptr ? backend::StreamPlan() : supervisor::Console::plan(),
              .limits = policy_.limits,
              .routed_ports = routed_ports(policy_),
              .address_pool = policy_.address_pool.value_or(net::AddressPool())};
@@ -246,20 +247,21 @@ class Launcher {
     if (outcome.is_live) facts.flag("live", true);
     if (!kept_home_.paths.empty()) facts.texts("kept_home", kept_home_.paths);
     if (plan_.image) facts.text("image", record.image).text("image_digest", record.image_digest);
-    outcome.ending = TRY(supervise({state_,
-                                    sandbox_,
-                                    running_,
-                                    grants_.vault,
-                                    grants_.egress,
-                                    grants_.approvals,
-                                    *backend,
-                                    plan_.streams,
-                                    std::move(start_),
-                                    shell_,
-                                    std::move(facts),
-                                    detached,
-                                    {record.id, sync_environment(host_, state_),
-                                     has_project && policy_.auto_sync != false, outcome.is_live}}));
+    outcome.ending =
+        TRY(supervisor::supervise({state_,
+                                   sandbox_,
+                                   running_,
+                                   grants_.vault,
+                                   grants_.egress,
+                                   grants_.approvals,
+                                   *backend,
+                                   plan_.streams,
+                                   std::move(start_),
+                                   shell_,
+                                   std::move(facts),
+                                   detached,
+                                   {record.id, sync_environment(host_, state_),
+                                    has_project && policy_.auto_sync != false, outcome.is_live}}));
     outcome.missing = backend->missing_paths();
     if (is_last_run && backend->abandon()) abandoned_ = std::move(backend);
     return outcome;
@@ -292,7 +294,7 @@ class Launcher {
   const store::State& state_;
   const store::StoredSandbox& sandbox_;
   Grants& grants_;
-  RunningPolicy& running_;
+  supervisor::RunningPolicy& running_;
   const policy::Policy& policy_;
   backend::LaunchPlan plan_;
   init_protocol::Start start_;
@@ -327,11 +329,14 @@ Result<> settle(const store::Host& host, const store::State& state, bool discard
 }  // namespace
 
 Result<RunOutcome> run_sandbox(const store::Host& host, const store::State& state,
-                               const RunRequest& request, const DetachedOptions* detached) {
+                               const RunRequest& request,
+                               const supervisor::DetachedOptions* detached) {
   auto kept = TRY(find_kept(host, state, request));
   const bool is_new = !kept;
   Grants grants = TRY(read_grants(host, request, TRY(project_of(host, request, kept))));
-  RunningPolicy policy(host, grants.project, request.policy, grants.loaded.policy);
+  supervisor::RunningPolicy policy(host, grants.project, request.policy, grants.loaded.policy, [&] {
+    return profiles::load_users_policy(host, grants.project, request.policy);
+  });
   TRY(policy.inherit(request.rule_edits));
   grants.image = TRY(store::choose_image(state, request.image, kept));
   grants.trace_missing = request.trace_missing;
@@ -359,4 +364,4 @@ Result<RunOutcome> run_sandbox(const store::Host& host, const store::State& stat
   return outcome;
 }
 
-}  // namespace redoubt::supervisor
+}  // namespace redoubt::launch
