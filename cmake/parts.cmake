@@ -20,6 +20,7 @@ function(redoubt_check_includes)
   while(above)
     list(JOIN above "|" names)
     file(GLOB_RECURSE files ${folder}/*.cc ${folder}/*.h)
+    list(FILTER files EXCLUDE REGEX "/src/(${names})/")  # a part within this one's folder
     foreach(file ${files})
       file(STRINGS ${file} upward REGEX "^#include \"(${names})/")
       if(upward)

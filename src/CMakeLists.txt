@@ -60,18 +60,22 @@ redoubt_part(gateway USES confine policy lib::nghttp2)
 target_compile_options(gateway PRIVATE -Wno-mismatched-new-delete
                                        $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 redoubt_part(workspace USES confine ipc lib::z)
-redoubt_part(image USES ipc lib::archive)
+redoubt_part(image USES net EXCEPT image/pull/ image/unpack/)
 
 redoubt_part(control USES backend terminal)
 redoubt_part(store USES control image journal secrets workspace lib::sqlite3)
-redoubt_part(exporter USES gateway image journal)
-redoubt_part(supervisor USES approvals exporter store)
+redoubt_part(supervisor USES approvals store)
 redoubt_part(rootfs USES store)
 redoubt_embed(rootfs certifi_hook ${CMAKE_CURRENT_SOURCE_DIR}/rootfs/certifi_hook.py)
 redoubt_part(profiles USES rootfs)
-redoubt_part(lifecycle USES approvals exporter profiles)
+redoubt_part(lifecycle USES approvals profiles)
 redoubt_part(launch USES lifecycle microvm supervisor)
 redoubt_part(client USES launch)
+
+redoubt_part(curl USES net)
+redoubt_part(exporter USES confine curl journal)
+redoubt_part(image/unpack USES confine image lib::archive)
+redoubt_part(image/pull USES curl unpack)
 
 redoubt_part(tools/selftest USES client)
 redoubt_part(tools/scan USES policy workspace lib::yaml-cpp)
@@ -98,7 +102,8 @@ static std::vector<std::pair<std::string_view, std::string_view>> console_table(
 ]])
 target_include_directories(http PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
-redoubt_part(frontends/cli USES http mcp scan selftest EXCEPT frontends/cli/main.cc)
+redoubt_part(frontends/cli USES exporter gateway http mcp pull scan selftest
+             EXCEPT frontends/cli/main.cc)
 redoubt_embed(cli policy_schema ${CMAKE_SOURCE_DIR}/packaging/policy.schema.json)
 redoubt_embed(cli manual_template ${CMAKE_SOURCE_DIR}/packaging/redoubt.1.in)
 redoubt_embed(cli apparmor_profile ${CMAKE_SOURCE_DIR}/packaging/apparmor/redoubt)

@@ -4,7 +4,7 @@
 
 #include "backend/container/namespaces.h"
 #include "base/clock.h"
-#include "exporter/exporter.h"
+#include "journal/delivery.h"
 #include "journal/writer.h"
 #include "lifecycle/locked_sandbox.h"
 #include "store/kept_home/kept_home.h"
@@ -33,8 +33,8 @@ Result<> fill(const store::State& state, const store::StoredSandbox& original,
        .old_owner = from.uid,
        .new_owner = to.uid,
        .new_group = to.gid}));
-  const exporter::Delivery delivery =
-      TRY(exporter::Delivery::resume(state.directory(), original.record().id));
+  const journal::Delivery delivery =
+      TRY(journal::Delivery::resume(state.directory(), original.record().id));
   journal::JournalWriter journal =
       TRY(journal::JournalWriter::open(state.directory(), original.record().id));
   TRY(journal.append("sandbox.fork",

@@ -16,17 +16,16 @@ constexpr uint64_t kLongestPauseSeconds = 300;
 
 Result<> CollectorClient::try_post(const std::string& request) {
   if (!http_)
-    http_ = TRY(image::HttpClient::open(
+    http_ = TRY(curl::HttpClient::open(
         {.ca_file = collector_.ca_file, .on_wait = [] { return Result<>(); }}));
   std::string body;
-  image::HttpFetch fetch{
-      .url = collector_.endpoint, .headers = collector_.headers, .form = request};
+  curl::HttpFetch fetch{.url = collector_.endpoint, .headers = collector_.headers, .form = request};
   fetch.headers.insert(fetch.headers.end(), {"Content-Type: application/json", "Expect:"});
   fetch.on_body = [&body](int /*status*/, std::string_view piece) -> Result<> {
     body += piece;
     return body.size() > kMaxReplySize ? fail("its reply is too long") : Result<>();
   };
-  const image::HttpReply reply = TRY(http_->fetch(fetch));
+  const curl::HttpReply reply = TRY(http_->fetch(fetch));
   if (reply.status / 100 != 2) {
     const uint64_t seconds =
         parse_unsigned(join(reply.headers.values("retry-after"), "")).value_or(0);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "image/registry/http_client.h"
+#include "curl/http_client.h"
 #include "policy/policy.h"
 
 namespace redoubt::exporter {
@@ -24,7 +24,7 @@ class CollectorClient {
   Result<> try_post(const std::string& request);
 
   policy::Collector collector_;
-  std::unique_ptr<image::HttpClient> http_;
+  std::unique_ptr<curl::HttpClient> http_;
   int64_t asked_pause_ms_ = 0;
   uint64_t dropped_ = 0;
   std::string why_dropped_;

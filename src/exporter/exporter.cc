@@ -4,41 +4,24 @@
 #include "exporter/exporter.h"
 
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 
-#include "base/process.h"
-#include "base/report.h"
+#include "confine/capabilities.h"
+#include "confine/worker.h"
 #include "exporter/collector_client.h"
-#include "gateway/confine.h"
-#include "ipc/channel.h"
+#include "journal/delivery.h"
 #include "journal/outbox.h"
 #include "journal/traffic/spool_recovery.h"
-#include "policy/load.h"
-#include "policy/policy_file.h"
 
 namespace redoubt::exporter {
 namespace {
 
-constexpr int kLifelineFd = 3;
 constexpr int kStateFd = 4;
 constexpr int64_t kPauseMs = 250;
 constexpr int64_t kLongestPauseMs = 30'000;
-constexpr int kLastRecordsWaitMs = 3000;
-
-struct ExportJob {
-  static constexpr uint8_t kType = 1;
-  std::string state_path;
-  std::string id;
-  policy::Collector collector;
-  static void fields(auto& self, auto& visit) {
-    visit(self.state_path, self.id, self.collector.endpoint, self.collector.place,
-          self.collector.headers, self.collector.ca_file);
-  }
-};
 
 class Exporter {
  public:
@@ -100,16 +83,9 @@ class Exporter {
   size_t sent_ = 0;
 };
 
-Result<std::optional<policy::Collector>> read_collector() {
-  const Environment variables = current_environment();
-  const auto ceiling = TRY(policy::read_ceiling(
-      policy::kCeilingPath, {.home = variable(variables, "HOME"), .variables = variables}));
-  return ceiling ? ceiling->collector : std::nullopt;
-}
-
 Result<> serve(ipc::Channel& lifeline) {
-  TRY(gateway::begin_relay_process("redoubt-export"));
-  const ExportJob job = TRY(lifeline.receive<ExportJob>());
+  TRY(confine::hide_memory());
+  const auto job = TRY(lifeline.receive<journal::ExportJob>());
   const Directory state(Fd(kStateFd), job.state_path);
   Exporter exporter(state, job.collector);
   exporter.follow(job.id, lifeline.fd());
@@ -124,46 +100,14 @@ Result<> serve(ipc::Channel& lifeline) {
 }  // namespace
 
 int run_exporter() {
-  ipc::Channel lifeline{Fd(kLifelineFd)};
+  ipc::Channel lifeline = confine::begin_worker("redoubt-export");
   const Result<> served = serve(lifeline);
   if (!served) ignore_failure(lifeline.send(ipc::Failed::from(served.error())));
   return served ? 0 : 1;
 }
 
-Result<Delivery> Delivery::begin(const Directory& state, const std::string& id,
-                                 const policy::Collector& collector) {
-  TRY(journal::Outbox(state).enrol(id));
-  FdPair ends = TRY(make_socket_pair());
-  TRY(spawn(
-      {.path = "/proc/self/exe",
-       .arguments = {"redoubt", kExporterRole},
-       .descriptors = {-1, -1, -1, ends.second.get(), state.fd()},
-       .prepare = [] { return check(prctl(PR_SET_PDEATHSIG, 0), "cannot start the exporter"); }}));
-  TRY(write_all(ends.first.get(), ipc::encode(ExportJob{state.path(), id, collector})));
-  Delivery delivery;
-  delivery.lifeline_ = std::move(ends.first);
-  return delivery;
-}
-
-Result<Delivery> Delivery::resume(const Directory& state, const std::string& id) {
-  const auto collector = journal::Outbox(state).has(id) ? TRY(read_collector()) : std::nullopt;
-  return collector ? begin(state, id, *collector) : Delivery();
-}
-
-Delivery::~Delivery() {
-  if (!lifeline_) return;
-  shutdown(lifeline_.get(), SHUT_WR);
-  if (!wait_for(lifeline_.get(), POLLIN, kLastRecordsWaitMs)) {
-    say({.message = "the collector is slow, so its last records are sent in the background",
-         .fix = "to wait for them: redoubt log --send"});
-    return;
-  }
-  const auto frame = ipc::Channel(std::move(lifeline_)).receive_frame();
-  if (const auto failed = frame.and_then(ipc::decode<ipc::Failed>)) say(failed->error());
-}
-
 Result<size_t> send_outbox(const Directory& state) {
-  const auto collector = TRY(read_collector());
+  const auto collector = TRY(journal::read_collector());
   if (!collector)
     return fail("no collector is named",
                 "only the administrator can name one, with journal.otlp_endpoint");

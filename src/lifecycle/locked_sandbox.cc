@@ -2,7 +2,7 @@
 
 #include "control/control_messages.h"
 #include "control/control_socket.h"
-#include "exporter/exporter.h"
+#include "journal/delivery.h"
 #include "journal/traffic/spool_recovery.h"
 #include "journal/writer.h"
 #include "lifecycle/home_work.h"
@@ -82,7 +82,7 @@ Result<workspace::Review> LockedSandbox::review(workspace::ReviewDepth depth) {
 workspace::Announce journal_announcer(const store::State& state, std::string sandbox_id,
                                       std::string_view type) {
   return [&state, id = std::move(sandbox_id), type](const JsonObject& fields) -> Result<> {
-    const exporter::Delivery delivery = TRY(exporter::Delivery::resume(state.directory(), id));
+    const journal::Delivery delivery = TRY(journal::Delivery::resume(state.directory(), id));
     journal::collect_spool(state.directory(), id);
     journal::JournalWriter journal = TRY(journal::JournalWriter::open(state.directory(), id));
     TRY(journal.append(type, fields));

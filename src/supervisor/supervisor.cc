@@ -13,7 +13,7 @@
 #include "base/version.h"
 #include "confine/capabilities.h"
 #include "control/control_socket.h"
-#include "exporter/exporter.h"
+#include "journal/delivery.h"
 #include "journal/traffic/spool_recovery.h"
 #include "policy/describe.h"
 #include "supervisor/askers.h"
@@ -297,11 +297,11 @@ Result<Ending> supervise(Supervised run) {
       TRY(or_fix(journal::JournalWriter::open(run.state.directory(), run.sandbox.record().id),
                  "set REDOUBT_HOME to a writable directory of your own"));
   const policy::Policy* ceiling = run.policy.ceiling.get();
-  const exporter::Delivery delivery =
+  const journal::Delivery delivery =
       ceiling != nullptr && ceiling->collector
-          ? TRY(exporter::Delivery::begin(run.state.directory(), run.sandbox.record().id,
-                                          *ceiling->collector))
-          : exporter::Delivery();
+          ? TRY(journal::Delivery::begin(run.state.directory(), run.sandbox.record().id,
+                                         *ceiling->collector))
+          : journal::Delivery();
   return Supervisor(std::move(run), std::move(journal)).run();
 }
 

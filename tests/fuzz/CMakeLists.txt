@@ -15,7 +15,7 @@ set(reached
     net/content_decoder.cc net/host_name.cc net/http*.cc net/key_shapes.cc
     ipc/message.cc net/request_target.cc terminal/output_filter.cc terminal/*modes.cc
     terminal/requests.cc terminal/dropped_paths.cc
-    image/manifest.cc image/reference.cc image/registry/challenge.cc image/rooted_path.cc
+    image/unpack/manifest.cc image/reference.cc image/pull/challenge.cc image/rooted_path.cc
     backend/microvm/guest_reports.cc backend/microvm/wire/*.cc backend/microvm/relay/file_*.cc
     backend/microvm/relay/node_table.cc backend/microvm/relay/relay.cc ipc/channel.cc
     net/loopback.cc ipc/file_stream.cc frontends/mcp/rpc/json_tree.cc frontends/mcp/rpc/message.cc

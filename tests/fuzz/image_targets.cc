@@ -1,10 +1,10 @@
 #include <memory>
 
 #include "base/path.h"
-#include "image/manifest.h"
+#include "image/pull/challenge.h"
 #include "image/reference.h"
-#include "image/registry/challenge.h"
 #include "image/unpack/layer_writer.h"
+#include "image/unpack/manifest.h"
 #include "target.h"
 
 namespace redoubt {

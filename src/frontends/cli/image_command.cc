@@ -12,9 +12,9 @@
 #include "frontends/cli/command.h"
 #include "frontends/cli/progress_bar.h"
 #include "frontends/cli/table.h"
-#include "image/import.h"
-#include "image/pull.h"
+#include "image/pull/pull.h"
 #include "image/rooted_path.h"
+#include "image/unpack/import.h"
 #include "store/images.h"
 #include "store/project.h"
 

@@ -16,6 +16,7 @@
 #include "frontends/cli/help/slips.h"
 #include "gateway/gateway.h"
 #include "gateway/publisher.h"
+#include "journal/delivery.h"
 #include "lifecycle/sync_worker.h"
 #include "store/kept_home/opencode_database.h"
 #include "tools/selftest/probe/probe.h"
@@ -82,7 +83,7 @@ bool open_standard_streams() {
 int run_program(const Strings& typed) {
   if (typed == Strings{gateway_protocol::kGatewayRole}) return gateway::run_gateway();
   if (typed == Strings{gateway_protocol::kPublisherRole}) return gateway::run_publisher();
-  if (typed == Strings{exporter::kExporterRole}) return exporter::run_exporter();
+  if (typed == Strings{journal::kExporterRole}) return exporter::run_exporter();
   if (typed == Strings{selftest::kProbeRole}) return selftest::run_probe();
   if (typed == Strings{selftest::kCanaryRole}) return selftest::run_canary();
   if (!open_standard_streams()) return supervisor::kOwnFailureStatus;

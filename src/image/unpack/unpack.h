@@ -1,8 +1,8 @@
 #pragma once
 
-#include "image/progress.h"
 #include "image/unpack/budget.h"
 #include "image/unpack/byte_source.h"
+#include "image/unpack/progress.h"
 
 namespace redoubt::image {
 

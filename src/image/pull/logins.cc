@@ -1,9 +1,9 @@
-#include "image/registry/logins.h"
+#include "image/pull/logins.h"
 
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/path.h"
-#include "image/manifest.h"
+#include "image/unpack/manifest.h"
 
 namespace redoubt::image {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "image/manifest.h"
-#include "image/progress.h"
 #include "image/store.h"
 #include "image/unpack/budget.h"
+#include "image/unpack/manifest.h"
+#include "image/unpack/progress.h"
 
 namespace redoubt::image {
 

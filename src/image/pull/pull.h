@@ -1,7 +1,7 @@
 #pragma once
 
-#include "image/assemble.h"
-#include "image/registry/repository.h"
+#include "image/pull/repository.h"
+#include "image/unpack/assemble.h"
 
 namespace redoubt::image {
 

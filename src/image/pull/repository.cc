@@ -1,9 +1,9 @@
-#include "image/registry/repository.h"
+#include "image/pull/repository.h"
 
 #include <algorithm>
 
 #include "base/crypto.h"
-#include "image/registry/challenge.h"
+#include "image/pull/challenge.h"
 
 namespace redoubt::image {
 namespace {
@@ -52,7 +52,7 @@ auto collect_into(std::string& text) {
 
 }  // namespace
 
-RemoteRepository::RemoteRepository(HttpClient& client, const ImageReference& image,
+RemoteRepository::RemoteRepository(curl::HttpClient& client, const ImageReference& image,
                                    const RegistryAccess& access)
     : client_(client),
       image_(image),
@@ -62,7 +62,8 @@ RemoteRepository::RemoteRepository(HttpClient& client, const ImageReference& ima
                      "/")) {}
 
 // A credential goes only to the origin that it was meant for, and TLS is never given up.
-Result<HttpReply> RemoteRepository::follow(HttpFetch request, const std::string& authorization) {
+Result<curl::HttpReply> RemoteRepository::follow(curl::HttpFetch request,
+                                                 const std::string& authorization) {
   const std::string first = origin_of(request.url);
   const Strings headers = request.headers;
   bool needs_tls = origin_.starts_with("https://");
@@ -77,7 +78,7 @@ Result<HttpReply> RemoteRepository::follow(HttpFetch request, const std::string&
         is_on_loopback(image_.registry) && is_on_loopback(authority_of(request.url));
     if (origin == first && !authorization.empty())
       request.headers.push_back("Authorization: " + authorization);
-    HttpReply reply = TRY(client_.fetch(request));
+    curl::HttpReply reply = TRY(client_.fetch(request));
     if (reply.status / 100 != 3 || reply.location.empty() || !request.form.empty()) {
       // Nor may another host ask for one.
       if (origin != first) reply.headers.remove("WWW-Authenticate");
@@ -93,7 +94,7 @@ Result<std::string> RemoteRepository::fetch_token(const std::string& realm,
   std::string query = form_field("scope", concat("repository:", image_.repository, ":pull"));
   if (!service.empty()) query += "&" + form_field("service", service);
   std::string text;
-  HttpFetch request{.url = realm, .on_body = collect_into(text)};
+  curl::HttpFetch request{.url = realm, .on_body = collect_into(text)};
   std::string authorization;
   if (login_ && !login_->identity_token.empty()) {
     request.form = concat(query, "&grant_type=refresh_token&client_id=redoubt&",
@@ -102,7 +103,7 @@ Result<std::string> RemoteRepository::fetch_token(const std::string& realm,
     request.url += concat(has_text(realm, "?") ? "&" : "?", query);
     if (login_) authorization = "Basic " + login_->basic;
   }
-  const HttpReply reply = TRY(follow(request, authorization));
+  const curl::HttpReply reply = TRY(follow(request, authorization));
   if (reply.status / 100 != 2) return explain(reply);
   const JsonValue json = JsonValue::parse(text).value_or(JsonValue());
   const std::string& token = json[json["token"].text().empty() ? "access_token" : "token"].text();
@@ -112,7 +113,7 @@ Result<std::string> RemoteRepository::fetch_token(const std::string& realm,
   return token;
 }
 
-Result<> RemoteRepository::answer(const HttpReply& refusal) {
+Result<> RemoteRepository::answer(const curl::HttpReply& refusal) {
   if (!std::exchange(has_sought_login_, true)) login_ = TRY(find_login(access_.logins, image_));
   bool takes_basic = false;
   for (const std::string& header : refusal.headers.values("WWW-Authenticate")) {
@@ -128,7 +129,7 @@ Result<> RemoteRepository::answer(const HttpReply& refusal) {
   return {};
 }
 
-Failure RemoteRepository::explain(const HttpReply& reply) const {
+Failure RemoteRepository::explain(const curl::HttpReply& reply) const {
   const JsonValue json = JsonValue::parse(reply.body).value_or(JsonValue());
   const std::vector<JsonValue>& errors = json["errors"].items();
   const std::string said = errors.empty() ? "" : errors[0]["message"].text().substr(0, 200);
@@ -146,9 +147,9 @@ Failure RemoteRepository::explain(const HttpReply& reply) const {
               reply.status == 429 ? "wait a while, or " + log_in : "try again later");
 }
 
-Result<> RemoteRepository::get(const std::string& path, HttpFetch request) {
+Result<> RemoteRepository::get(const std::string& path, curl::HttpFetch request) {
   request.url = concat(origin_, "v2/", image_.repository, "/", path);
-  HttpReply reply = TRY(follow(request, authorization_));
+  curl::HttpReply reply = TRY(follow(request, authorization_));
   // A token lasts some minutes, so this may happen again at any request.
   if (reply.status == kUnauthorized) {
     TRY(answer(reply));
@@ -194,7 +195,7 @@ Result<> RemoteRepository::download(const Descriptor& wanted,
   for (int tries = 1, fruitless = 0; have < wanted.size; ++tries) {
     const uint64_t had = have;
     uint64_t repeated = have;
-    HttpFetch request;
+    curl::HttpFetch request;
     if (have > 0) request.headers = {concat("Range: bytes=", have, "-")};
     request.on_body = [&](int status, std::string_view piece) -> Result<> {
       // A server may ignore the range, and send all of it again.

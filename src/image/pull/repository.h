@@ -1,8 +1,8 @@
 #pragma once
 
-#include "image/manifest.h"
-#include "image/registry/http_client.h"
-#include "image/registry/logins.h"
+#include "curl/http_client.h"
+#include "image/pull/logins.h"
+#include "image/unpack/manifest.h"
 
 namespace redoubt::image {
 
@@ -15,7 +15,8 @@ struct RegistryAccess {
 // One repository of a registry, by the OCI distribution protocol. The registry is hostile.
 class RemoteRepository {
  public:
-  RemoteRepository(HttpClient& client, const ImageReference& image, const RegistryAccess& access);
+  RemoteRepository(curl::HttpClient& client, const ImageReference& image,
+                   const RegistryAccess& access);
 
   // Of the reference that it was made with. Where that has a digest, it has been checked.
   Result<std::string> first_manifest();
@@ -29,13 +30,13 @@ class RemoteRepository {
  private:
   Result<std::string> read_manifest(const std::string& tag_or_digest);
   // Logs in where it has to. Any status but 2xx is an error.
-  Result<> get(const std::string& path, HttpFetch request);
-  Result<HttpReply> follow(HttpFetch request, const std::string& authorization);
-  Result<> answer(const HttpReply& refusal);
+  Result<> get(const std::string& path, curl::HttpFetch request);
+  Result<curl::HttpReply> follow(curl::HttpFetch request, const std::string& authorization);
+  Result<> answer(const curl::HttpReply& refusal);
   Result<std::string> fetch_token(const std::string& realm, const std::string& service);
-  Failure explain(const HttpReply& reply) const;
+  Failure explain(const curl::HttpReply& reply) const;
 
-  HttpClient& client_;
+  curl::HttpClient& client_;
   const ImageReference& image_;
   const RegistryAccess& access_;
   std::string origin_;

@@ -1,4 +1,4 @@
-#include "image/registry/http_client.h"
+#include "curl/http_client.h"
 
 #include <curl/curl.h>
 #include <dlfcn.h>
@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/version.h"
 
-namespace redoubt::image {
+namespace redoubt::curl {
 namespace {
 
 constexpr long kConnectSeconds = 30;
@@ -151,4 +151,4 @@ Result<HttpReply> HttpClient::fetch(const HttpFetch& request) {
   return Failure(explain(code, cause[0] != '\0' ? cause.data() : curl_->describe(code)));
 }
 
-}  // namespace redoubt::image
+}  // namespace redoubt::curl

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "image/assemble.h"
+#include "image/unpack/assemble.h"
 
 namespace redoubt::image {
 

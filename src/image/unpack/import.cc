@@ -1,4 +1,4 @@
-#include "image/import.h"
+#include "image/unpack/import.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -6,7 +6,7 @@
 
 #include "base/path.h"
 #include "base/unicode.h"
-#include "image/saved_images.h"
+#include "image/unpack/saved_images.h"
 #include "image/unpack/unpack.h"
 
 namespace redoubt::image {

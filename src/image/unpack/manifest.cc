@@ -1,4 +1,4 @@
-#include "image/manifest.h"
+#include "image/unpack/manifest.h"
 
 #include <sys/utsname.h>
 

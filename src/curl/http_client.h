@@ -6,7 +6,7 @@
 #include "base/result.h"
 #include "net/http_message.h"
 
-namespace redoubt::image {
+namespace redoubt::curl {
 
 struct HttpFetch {
   std::string url;
@@ -50,4 +50,4 @@ class HttpClient {
   void* handle_ = nullptr;
 };
 
-}  // namespace redoubt::image
+}  // namespace redoubt::curl

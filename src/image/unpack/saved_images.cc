@@ -1,4 +1,4 @@
-#include "image/saved_images.h"
+#include "image/unpack/saved_images.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "image/assemble.h"
+#include "image/unpack/assemble.h"
 
 #include <dirent.h>
 
