@@ -13,7 +13,8 @@ Result<std::string> json_field(const JsonValue& object, std::string_view field) 
   for (const JsonValue& member : object.items()) {
     const std::string& key = member.key();
     if (field.starts_with(key + ".") && member.type() == JsonValue::Type::kObject) {
-      return json_field(member, field.substr(key.size() + 1));
+      std::string found = TRY(json_field(member, field.substr(key.size() + 1)));
+      if (!found.empty()) return found;
     }
     if (field != key || member.type() == JsonValue::Type::kNull) continue;
     if (member.type() == JsonValue::Type::kText) return member.text();
