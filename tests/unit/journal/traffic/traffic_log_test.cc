@@ -2,15 +2,14 @@
 
 #include <gtest/gtest.h>
 
-namespace redoubt::supervisor {
+namespace redoubt::journal {
 namespace {
 
 std::string call_record_with(const std::string& arguments) {
   std::string line;
-  journal::TrafficLog log(
-      [&](std::string_view type, const JsonObject& fields, bool /*has_happened*/) {
-        if (type == "mcp.call") line = fields.str();
-      });
+  TrafficLog log([&](std::string_view type, const JsonObject& fields, bool /*has_happened*/) {
+    if (type == "mcp.call") line = fields.str();
+  });
   log.note(gateway_protocol::FlowJudged{.id = 1, .tool_calls = {{"tool", arguments}}});
   return line;
 }
@@ -40,4 +39,4 @@ TEST(TrafficLog, NoArgumentsFromTheGatewayCanBreakARecord) {
 }
 
 }  // namespace
-}  // namespace redoubt::supervisor
+}  // namespace redoubt::journal
