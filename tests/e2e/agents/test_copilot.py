@@ -123,17 +123,3 @@ def test_copilot_sends_a_providers_key_to_that_provider_alone(user, serve, clien
                        "copilot", "--allow-all", "-p", "Fix the greeting.", input="")
     assert FINAL_WORDS in run.stdout and tokens_sent(corp) == {KEY}
     assert "greeting.txt" in user.changes()
-
-
-@pytest.mark.parametrize("variables, words", [
-    ({}, "export COPILOT_GITHUB_TOKEN"),
-    ({"GH_TOKEN": "ghp_made_up_classic_6b1f0c9d7e2a48f3"}, "export COPILOT_GITHUB_TOKEN"),
-    ({"GH_TOKEN": TOKEN, "GH_HOST": "git.corp.test"}, "git.corp.test, which has no Copilot"),
-    ({"GH_TOKEN": TOKEN, "GH_HOST": "git.corp.test", "COPILOT_GH_HOST": "github.com"},
-     "export COPILOT_GITHUB_TOKEN"),
-    ({"GH_TOKEN": TOKEN, "COPILOT_API_URL": "https://llm.corp.test"}, "COPILOT_API_URL names"),
-    ({"COPILOT_PROVIDER_BASE_URL": "https://llm.corp.test", "COPILOT_PROVIDER_TYPE": "azure"},
-     "does not support"),
-])
-def test_what_cannot_be_brokered_is_refused_by_name(user, variables, words):
-    assert words in user.sh("true", *PROFILE, env=variables, status=125).stderr

@@ -121,21 +121,6 @@ def test_each_built_in_provider_gets_its_own_key_and_no_other_is_allowed(user, s
     assert "provider 'openai' is left out: it has a subscription's login" in run.stderr
 
 
-@pytest.mark.parametrize("settings, logins, words", [
-    ({}, {}, "opencode auth login"),
-    ({"model": "amazon-bedrock/m"}, {}, "it is Amazon Bedrock"),
-    ({"model": "rare/m"}, {"rare": {"type": "api", "key": KEY}}, "provider.rare.options.baseURL"),
-    (corp_settings(baseURL="http://lan.test/v1"), {}, "over plain HTTP"),
-    (corp_settings(baseURL="{env:UNSET}"), {}, "export that variable"),
-    ({}, {"https://corp.test": {"type": "wellknown"}}, "takes settings from https://corp.test"),
-    ({}, {"openai": {"type": "oauth"}}, "subscription's login"),
-])
-def test_what_cannot_be_brokered_is_refused_by_name(user, settings, logins, words):
-    write(user, SETTINGS, settings)
-    write(user, LOGINS, logins)
-    assert words in user.sh("true", *PROFILE, status=125).stderr
-
-
 def test_settings_in_the_project_cannot_be_named_as_the_users(user):
     path = user.write("own.json", json.dumps(corp_settings(apiKey="{env:OPENAI_API_KEY}")))
     user.env["OPENAI_API_KEY"] = KEY

@@ -14,6 +14,16 @@ def test_every_test_that_the_docs_name_exists():
     assert named and not named - known
 
 
+def test_every_unit_test_that_the_security_pages_name_exists():
+    known = {name for file in (REPOSITORY / "tests/unit").rglob("*.cc")
+             for pair in re.findall(r"^TEST\w*\((\w+),\s*(\w+)\)", file.read_text(), re.M)
+             for name in pair}
+    # Three words or more, which no key or type on those pages has.
+    named = {name for page in (REPOSITORY / "docs/security").glob("*.md")
+             for name in re.findall(r"`((?:[A-Z]+[a-z0-9]+){3,}[A-Z]*)`", page.read_text())}
+    assert named and not named - known
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", prose(page), re.M)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}

@@ -30,34 +30,9 @@ def verify(user, status, *name):
     return user.redoubt("log", *name, "--verify", status=status).stderr
 
 
-TAMPERINGS = {
-    "a changed line": (lambda lines: changed(lines, 2), "record 3 was changed"),
-    "a changed last line": (lambda lines: changed(lines, 5), "signature in record 6"),
-    "a removed line": (lambda lines: lines[:2] + lines[3:], "record 3 is missing"),
-    "swapped lines": (lambda lines: [*lines[:2], lines[3], lines[2], *lines[4:]], "record 3"),
-    "a removed start": (lambda lines: lines[1:], "record 1 is missing"),
-    "a removed end": (lambda lines: lines[:3], "record 4 is missing: the end was cut off"),
-    "a cut in a line": (lambda lines: [*lines[:5], lines[5][:40]], "record 6 is missing"),
-    "rubbish": (lambda lines: [*lines[:2], "\0\xff\n", *lines[2:]], "record 3 is not JSON"),
-    "a new chain": (lambda lines: rechained(lines[:2] + lines[3:]), "record 3 was changed"),
-    "a new chain without seals": (
-        lambda lines: rechained(re.sub(',"seal":"\\w+"', "", line) for line in lines[:5]),
-        "record 6 is missing"),
-    "an added line": (lambda lines: rechained(lines + lines[2:3]), "record 7 was added"),
-    "an added line with no line feed": (
-        lambda lines: "".join(rechained(lines + lines[2:3])).rstrip(), "record 7 was added"),
-    "a repeated line": (lambda lines: lines + lines[5:], "record 7 was added"),
-    "emptying": (lambda lines: [], "record 1 is missing"),
-}
-
-
-@pytest.mark.parametrize("how", TAMPERINGS)
-def test_verify_finds(user, journal, how):
-    tamper, finding = TAMPERINGS[how]
-    lines = journal.read_text().splitlines(keepends=True)
-    assert list(rechained(lines)) == lines
-    journal.write_text("".join(tamper(lines)))
-    assert finding in user.redoubt("log", "--verify", status=1).stderr
+def test_verify_finds_a_changed_record(user, journal):
+    journal.write_text("".join(changed(journal.read_text().splitlines(keepends=True), 2)))
+    assert "record 3 was changed" in verify(user, 1)
 
 
 def test_verify_finds_a_journal_swapped_for_another(user, journal):

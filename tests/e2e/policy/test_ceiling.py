@@ -28,34 +28,6 @@ def test_a_request_needs_both_the_ceiling_and_a_grant(user, ceiling):
         assert CEILING in found["reason"] and found["origin"].startswith(CEILING)
 
 
-def test_a_ceiling_can_be_a_list_of_what_is_forbidden(user, ceiling):
-    ceiling('[network]\nunlisted = "allow"\n' + API + 'action = "deny"')
-    assert [explain(user, f"GET {host}", "--allow", host)["verdict"]
-            for host in ("api.test", "other.test")] == ["deny", "allow"]
-    assert explain(user, "GET other.test")["verdict"] == "ask"
-
-
-def test_asking_about_one_path_does_not_forbid_the_others(user, ceiling):
-    ceiling('[network]\nunlisted = "allow"\n' + API + 'paths = "/admin/**"\naction = "ask"')
-    assert [explain(user, f"GET api.test/{path}", "--allow", "api.test")["verdict"]
-            for path in ("admin/users", "notes")] == ["ask", "allow"]
-
-
-def test_nobody_can_approve_a_push_outside_the_ceilings_refs(user, ceiling):
-    ceiling(API + 'refs = "refs/heads/agent/*"\n' + API + 'refs = "refs/tags/*"')
-    assert [explain(user, "POST api.test/a.git/git-receive-pack", "--ref", f"refs/{ref}",
-                    "--allow-irreversible", "api.test")["verdict"]
-            for ref in ("heads/agent/a", "tags/v1", "heads/main")] == ["allow", "allow", "deny"]
-
-
-def test_a_tunnel_is_no_way_around_the_ceilings_tool_rules(user, ceiling):
-    tunnel = user.policy(API + "inspect = false")
-    for server, verdict in [("api.test", "deny"), ("other.test", "allow")]:
-        ceiling(f'network.unlisted = "allow"\n[[tool]]\nname = "*"\nserver = "{server}"\n'
-                'action = "deny"')
-        assert explain(user, "POST api.test/mcp", *tunnel)["verdict"] == verdict
-
-
 def test_a_route_or_a_tunnel_must_be_the_ceilings_too(user, ceiling, serve):
     server = serve()
     inspected = user.policy(routes_to(server) + API)

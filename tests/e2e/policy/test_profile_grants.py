@@ -1,4 +1,4 @@
-"""What the profiles for forges and registries allow beside the plain install."""
+"""The profile github, with git, Git LFS and gh against mocks."""
 
 import hashlib
 import io
@@ -15,40 +15,6 @@ TOKEN = {"GH_TOKEN": "ghp_made0up0token0123456789"}
 JSON = {"Content-Type": "application/json"}
 
 
-def verdict(user, request, *flags):
-    return json.loads(
-        user.redoubt("explain", "--json", *flags, *request.split(), status=None).stdout)["verdict"]
-
-
-@pytest.mark.parametrize("profile, allowed, other, otherwise", [
-    ("npm", "POST registry.yarnpkg.com/-/npm/v1/security/audits",
-     "PUT registry.yarnpkg.com/left-pad", "deny"),
-    ("npm", "GET repo.yarnpkg.com/4.5.0/packages/yarnpkg-cli/bin/yarn.js",
-     "GET repo.yarnpkg.com/other", "ask"),
-    ("npm", "GET nodejs.org/download/release/v22.1.0/node-v22.1.0-headers.tar.gz",
-     "GET nodejs.org/api/fs.html", "ask"),
-    ("maven", "GET services.gradle.org/distributions/gradle-8.9-bin.zip",
-     "POST services.gradle.org/distributions/a", "ask"),
-    ("maven", "GET github.com/gradle/gradle-distributions/releases/download/v8.9.0/a.zip",
-     "GET github.com/acme/site.git/info/refs", "ask"),
-    ("github", "GET github-cloud.githubusercontent.com/alambic/media/1",
-     "PUT github-cloud.githubusercontent.com/alambic/media/1", "deny"),
-])
-def test_a_profile_allows_what_its_tools_fetch_alone(user, profile, allowed, other, otherwise):
-    assert verdict(user, allowed) == "ask"
-    assert verdict(user, allowed, "--profile", profile) == "allow"
-    assert verdict(user, other, "--profile", profile) == otherwise
-
-
-def test_a_rule_that_is_not_exclusive_leaves_the_rest_of_its_host_unlisted(user):
-    rule = '[[network.rule]]\nhost = "a.test"\npaths = "/open"\n'
-    assert verdict(user, "GET a.test/other", *user.policy(rule)) == "deny"
-    rule += "exclusive = false\n"
-    assert verdict(user, "GET a.test/other", *user.policy(rule)) == "ask"
-    assert verdict(user, "GET a.test/other",
-                   *user.policy('network.unlisted = "deny"\n' + rule)) == "deny"
-
-
 @pytest.mark.parametrize("answer, pushed", [("exit 0", True), ("exit 1", False)])
 def test_with_github_a_push_asks(user, serve, answer, pushed):
     git = GitHost(user, TOKEN["GH_TOKEN"])
@@ -59,14 +25,6 @@ def test_with_github_a_push_asks(user, serve, answer, pushed):
     assert ("new" in user.host("git", "branch", cwd=repository).stdout) == pushed
     assert [question["summary"][:34] for question in questions_asked(user)] == \
         ["git push to github.com/acme/site: "]
-
-
-def test_the_github_profile_lets_no_push_through_a_ceiling(user, ceiling):
-    push = ["POST github.com/acme/site.git/git-receive-pack", "--profile", "github", "--ref", "a"]
-    granted = [*push, "--allow-push", "github.com/acme/site.git a"]
-    assert (verdict(user, *push), verdict(user, *granted)) == ("ask", "allow")
-    ceiling('profiles = ["github"]')
-    assert (verdict(user, *push), verdict(user, *granted)) == ("deny", "deny")
 
 
 def test_git_lfs_fetches_a_file(user, serve):

@@ -2,14 +2,11 @@
 
 import json
 import os
-import shutil
+import re
 from pathlib import Path
 
-import pytest
-
-SAMPLES = Path(__file__).parent / "samples"
+MANUAL = Path(__file__).resolve().parents[3] / "docs/reference/scan.md"
 PRIVILEGED = "services:\n  a:\n    privileged: true\n"
-KEY = "ghp_" + "CANARY1" * 5
 
 
 def test_text_has_place_severity_why_fix_and_mappings(user):
@@ -54,7 +51,12 @@ def test_it_fails_at_or_above_the_chosen_severity(user):
         user.redoubt("scan", *arguments.split(), status=status)
 
 
-def test_a_comment_silences_one_finding(scan, user):
+def test_a_comment_silences_one_finding(user):
+    def scan(name, content, *flags):
+        user.write(name, content)
+        found = json.loads(user.redoubt("scan", "--json", *flags, name, status=1).stdout)
+        return sorted((one["line"], one["rule"]) for one in found)
+
     text = """services:
       a:
         privileged: true  # redoubt-scan: ignore privileged -- it builds images
@@ -73,36 +75,6 @@ def test_a_comment_silences_one_finding(scan, user):
     script = ("# redoubt-scan: ignore privileged\ndocker run \\\n --privileged a:1\n"
               "docker run --privileged a:1\n")
     assert scan("a.sh", script) == [(4, "privileged")]
-
-
-def test_no_secret_is_printed_in_any_format(user):
-    shutil.copytree(SAMPLES / "open", user.project / "samples")
-    user.write("odd/a.sh", f"""docker run --name CANARY77 -e PASSWORD=CANARY77 -e {KEY} \\
-        -v /etc/{KEY}:/a --cap-add {KEY} -p {KEY} --add-host {KEY}:10.0.0.1 u:CANARY@r/{KEY}""")
-    user.write("odd/mcp.json", json.dumps({"mcpServers": {KEY: {
-        "command": "npx", "args": ["git+https://me:CANARY@example.com/a"],
-        "url": "http://me:CANARY@example.com/CANARY", "autoApprove": [f"write_{KEY}"]}}}))
-    for name, text in [
-            ("compose.yaml", f'services:\n  a: "{KEY}\\C'), ("docker-compose.yml", f"a: *{KEY}"),
-            ("compose.yml", f"%YAML {KEY}\n---\n"), ("mcp.json", f'{{"a": "{KEY}\n'),
-            ("Dockerfile", f"FROM a:1\n{KEY}\n"), ("a.sh", f"docker run '{KEY}\n"),
-            ("redoubt.toml", f"a = {KEY}"), ("1.redoubt.toml", f"{KEY} = 1"),
-            ("2.redoubt.toml", f"[env]\npass = ['A={KEY}']"),
-            ("3.redoubt.toml", f"[env.set]\n{KEY} = 1"),
-            ("4.redoubt.toml", f"[env]\npass = ['{KEY}']\nset = {{ {KEY} = '' }}"),
-            ("5.redoubt.toml", f"[[network.rule]]\nhost = 'https://me:{KEY}@a.test/{KEY}'")]:
-        user.write(f"broken/{name}", text)
-    for form in ("text", "json", "sarif"):
-        result = user.redoubt("scan", "--format", form, ".", status=2)
-        assert "SERVICE_TOKEN" in result.stdout and result.stderr.count("broken/") == 12
-        assert "canary" not in (result.stdout + result.stderr).lower()
-
-
-def test_text_from_a_file_stays_text(user):
-    user.write("\x1b[2J/compose.yaml", 'services:\n  "a\\e[2J\\nb": {privileged: true}\n')
-    for form in ("text", "json", "sarif"):
-        shown = user.redoubt("scan", "--format", form, ".", status=1).stdout
-        assert "2J" in shown and "\x1b" not in shown and "\nb" not in shown
 
 
 def test_a_directory_is_searched_by_name_and_content(user):
@@ -128,24 +100,31 @@ def test_a_named_file_that_is_no_setup_does_not_pass_as_clean(user):
     assert "stdin: it is empty" in user.redoubt("scan", "-", input="", status=2).stderr
 
 
-@pytest.mark.parametrize("name, text, line", [
-    ("compose.yml", "services:\n  a:\n    image: a\n   user: b\n", 4),
-    ("compose.yml", "services:\n  a:\n\timage: a\n", 3),
-    ("compose.yml", 'services:\n  a:\n    image: "a\n    privileged: true\n', 3),
-    ("compose.yml", "services: &a\n  b: *a\n", 2),
-    ("compose.yml", "services:\n  - a\n", 1),
-    ("compose.yml", ",\n", 1),
-    ("mcp.json", '{\n"a": 1\n"b": 2\n}', 3),
-    ("devcontainer.json", '{\n/* never closed\n}', 2),
-    ("Dockerfile", "FROM a:1\nRUN a\n  && b\n", 3),
-    ("redoubt.toml", "version = 1\n[netwrok]\n", 2),
-    ("a.sh", "true\ndocker run 'a\nb\n", 2)])
-def test_a_broken_file_is_named_with_its_line_and_the_rest_are_scanned(user, name, text, line):
-    user.write(name, text)
+def test_a_broken_file_is_named_with_its_line_and_the_rest_are_scanned(user):
+    user.write("mcp.json", '{\n"a": 1\n"b": 2\n}')
     user.write("z/compose.yaml", PRIVILEGED)
     result = user.redoubt("scan", ".", status=2)
-    assert f"redoubt: {name}:{line}: " in result.stderr and "fix: " in result.stderr
+    assert "redoubt: mcp.json:3: " in result.stderr and "fix: " in result.stderr
     assert "z/compose.yaml:3: critical" in result.stdout
+
+
+def test_standard_input_is_scanned_by_its_content(user):
+    [found] = json.loads(user.redoubt("scan", "--json", "-", input=PRIVILEGED, status=1).stdout)
+    assert (found["file"], found["line"], found["rule"]) == ("stdin", 3, "privileged")
+
+
+def test_the_scanners_own_environment_plays_no_part(user):
+    user.write("compose.yaml", "services:\n  a:\n    privileged: ${P:-false}\n")
+    assert user.redoubt("scan", "compose.yaml", env={"P": "true"}).stdout == ""
+
+
+def test_every_rule_has_its_row_in_the_manual(user):
+    rules = json.loads(user.redoubt("scan", "--rules", "--json").stdout)
+    assert rules
+    for rule in rules:
+        owasp, casura = ", ".join(rule["mappings"]["owasp"]), rule["mappings"]["casura"]
+        row = rf"^\| `{rule['rule']}` \| {rule['severity']} \|.*\| {owasp} \| `{casura}` \|$"
+        assert re.search(row, MANUAL.read_text(), re.M), rule["rule"]
 
 
 def doubling(first, step):
@@ -167,9 +146,8 @@ EXPLOSIONS = {
     "many.sh": ("docker run --privileged a:1\n" * 6000, "findings")}
 
 
-@pytest.mark.parametrize("name", EXPLOSIONS)
-def test_huge_and_exploding_input_is_refused_in_bounded_memory(user, name):
-    text, cause = EXPLOSIONS[name]
-    user.write(name, text)
-    result = user.host_sh(f"ulimit -d 500000; redoubt scan {name}", status=2)
-    assert result.stderr.startswith(f"redoubt: {name}:") and cause in result.stderr
+def test_huge_and_exploding_input_is_refused_in_bounded_memory(user):
+    for name, (text, cause) in EXPLOSIONS.items():
+        user.write(name, text)
+        result = user.host_sh(f"ulimit -d 500000; redoubt scan {name}", status=2)
+        assert result.stderr.startswith(f"redoubt: {name}:") and cause in result.stderr

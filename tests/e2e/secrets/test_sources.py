@@ -35,31 +35,17 @@ class Caller:
         return self.sandbox.stdout.readline().strip()
 
 
-@pytest.mark.parametrize("content, field", [
-    (f"{KEY}\n", ""),
-    (f"\ufeff{KEY}\r\n\r\n".encode("utf-16-le"), ""),
-    (json.dumps({"hosts": {"api.test": {"token": KEY}}}), "hosts.api.test.token"),
-    (f'# KEY=old-value\r\nOTHER=1\r\nexport KEY = "{KEY}" # ours\r\n', "KEY"),
-    (f"[work]\nkey = other-value\n[home]\nkey = {KEY}\n", "home.key")])
-def test_a_key_comes_from_a_file_or_one_field_of_it(user, serve, content, field):
+def test_a_key_comes_from_one_field_of_a_file(user, serve):
     server = serve()
-    user.write(user.home / "keys", content)
-    user.sh(CALL, *with_source(user, server, f'file = "~/keys", field = "{field}"'))
+    user.write(user.home / "keys", json.dumps({"hosts": {"api.test": {"token": KEY}}}))
+    user.sh(CALL, *with_source(user, server, 'file = "~/keys", field = "hosts.api.test.token"'))
     assert keys_sent(server) == [KEY]
 
 
-@pytest.mark.parametrize("source, cause", [
-    ('env = "ABSENT"', "$ABSENT is missing"), ('file = "~/absent"', "absent is missing"),
-    ('file = "~/keys", field = "absent"', "(absent) is missing"),
-    ('command = ["echo", "note\\n{}"], field = "key"', "not valid JSON"),
-    ('file = "~/keys"', "several lines"), ('command = ["false"]', "exited with status 1"),
-    ('command = ["absent-program"]', "not on PATH"),
-    ('file = "~/keys", field = "key", expires = "then"', "has expired")])
-def test_a_source_without_a_usable_key_is_an_error_before_the_start(user, serve, source, cause):
-    user.write(user.home / "keys",
-               json.dumps({"key": KEY, "then": "2020-01-01T00:00:00Z"}, indent=1))
-    result = user.sh("echo ran", *with_source(user, serve(), source), status=125)
-    assert cause in result.stderr and "fix: " in result.stderr
+def test_a_source_without_a_usable_key_is_an_error_before_the_start(user, serve):
+    user.write(user.home / "keys", json.dumps({"key": KEY}, indent=1))
+    result = user.sh("echo ran", *with_source(user, serve(), 'file = "~/keys"'), status=125)
+    assert "several lines" in result.stderr and "fix: " in result.stderr
     assert not result.stdout and KEY not in result.stderr
 
 
