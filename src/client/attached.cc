@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "client/command_pump.h"
 #include "client/remote_questions.h"
 #include "client/remote_terminal.h"
 #include "supervisor/signal_catcher.h"
@@ -27,27 +28,23 @@ class Attachment {
                              },
                          .release = [] {}}) {}
 
-  Result<supervisor::Ending> run(const backend::StreamPlan& plan,
-                                 const supervisor::SignalCatcher& catcher,
-                                 approvals::QuestionSource* questions,
-                                 terminal::TerminalAccess access) {
+  Result<Ending> run(const backend::StreamPlan& plan, const supervisor::SignalCatcher& catcher,
+                     approvals::QuestionSource* questions, terminal::TerminalAccess access) {
     const Fd signals = TRY(catcher.open());
     loop_.watch(signals.get(), [&] { take_signals(signals); });
-    loop_.watch(execution_.fd(), [this] {
-      if (const int signal = execution_.take_events()) console_.on_command_stopped(signal);
-    });
     if (execution_.streams().output) watch_reader(STDOUT_FILENO);
     if (execution_.streams().errors) watch_reader(STDERR_FILENO);
     TRY(console_.start(plan, std::move(execution_.streams()), std::move(access)));
+    CommandPump pump(loop_, execution_,
+                     {.on_stopped = [this](int signal) { console_.on_command_stopped(signal); }});
     std::optional<supervisor::TerminalAsker> asker;
     if (questions != nullptr) asker.emplace(loop_, *questions, console_);
-    while (!execution_.outcome()) loop_.turn();
+    while (!pump.result()) loop_.turn();
     if (asker) asker->leave();
 
-    const control::ExecOutcome outcome = execution_.outcome().value_or(control::ExecOutcome());
-    supervisor::Ending ending{.status = outcome.status};
+    const ExecOutcome outcome = execution_.outcome().value_or(ExecOutcome());
+    Ending ending{.status = outcome.status};
     if (!outcome.message.empty()) ending.cause = outcome.cause();
-    loop_.forget(execution_.fd());
     if (ending.cause) console_.hurry();
     if (const auto shown = console_.finish(ending.status); !shown)
       ending = {.status = supervisor::kOwnFailureStatus, .cause = shown.error()};
@@ -83,8 +80,7 @@ class Attachment {
 
 }  // namespace
 
-Result<supervisor::Ending> execute_attached(const LiveSandbox& sandbox,
-                                            control::ExecRequest request) {
+Result<Ending> execute_attached(const LiveSandbox& sandbox, ExecRequest request) {
   const backend::StreamPlan plan = supervisor::Console::plan();
   request.streams = plan;
   request.in_foreground = plan.input_is_terminal && plan.output_is_terminal &&

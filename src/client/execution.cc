@@ -1,40 +1,16 @@
 #include "client/execution.h"
 
-#include <unistd.h>
+#include <sys/ioctl.h>
 
-#include <array>
 #include <csignal>
 
 #include "control/control_socket.h"
 
 namespace redoubt::client {
-namespace {
 
 using namespace control_protocol;
 using init_protocol::JobStopped;
 using init_protocol::SteerJob;
-
-// More than a pipe can hold is not from before the command ended.
-constexpr size_t kMostLeftToRead = 2 * kMiB;
-
-// Gives how much was read, and closes the stream at its end.
-size_t pass_on(Fd& stream, int descriptor, const Execution::Sink& sink) {
-  if (!stream) return 0;
-  std::array<char, 65536> buffer;
-  const ssize_t count = TEMP_FAILURE_RETRY(read(stream.get(), buffer.data(), buffer.size()));
-  if (count == 0 || (count < 0 && errno != EAGAIN)) stream.close();
-  if (count <= 0) return 0;
-  sink(descriptor, {buffer.data(), static_cast<size_t>(count)});
-  return count;
-}
-
-void feed(int stream, std::string_view& input) {
-  const ssize_t count = write(stream, input.data(), input.size());
-  if (count >= 0) input.remove_prefix(count);
-  if (count < 0 && errno != EAGAIN && errno != EINTR) input = {};
-}
-
-}  // namespace
 
 Result<Execution> Execution::start(ipc::Channel supervisor, Execute request) {
   const backend::StreamPlan& plan = request.request.streams;
@@ -84,7 +60,7 @@ int Execution::take_events() {
   if (outcome_) return 0;
   const auto frames = supervisor_.receive_ready();
   if (!frames) {
-    outcome_ = {.end = control::ExecOutcome::End::kSandboxEnded,
+    outcome_ = {.end = ExecOutcome::End::kSandboxEnded,
                 .status = 128 + SIGKILL,
                 .message = "the sandbox ended while the command ran: its supervisor has gone"};
     return 0;
@@ -98,31 +74,6 @@ int Execution::take_events() {
     }
   }
   return outcome_ ? 0 : stopped_by;
-}
-
-control::ExecOutcome Execution::communicate(std::string_view input, const Sink& sink) {
-  const std::array<std::pair<Fd*, int>, 3> outputs = {
-      {{&streams_.terminal, 1}, {&streams_.output, 1}, {&streams_.errors, 2}}};
-  while (!outcome_) {
-    if (input.empty()) streams_.input.close();
-    const Fd& keys = streams_.input ? streams_.input : streams_.terminal;
-    std::array<pollfd, 5> waits{{{.fd = streams_.terminal.get(), .events = POLLIN},
-                                 {.fd = streams_.output.get(), .events = POLLIN},
-                                 {.fd = streams_.errors.get(), .events = POLLIN},
-                                 {.fd = input.empty() ? -1 : keys.get(), .events = POLLOUT},
-                                 {.fd = fd(), .events = POLLIN}}};
-    poll(waits.data(), waits.size(), -1);
-    if (waits[3].revents != 0) feed(keys.get(), input);
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      if (waits[i].revents != 0) pass_on(*outputs[i].first, outputs[i].second, sink);
-    }
-    if (waits[4].revents != 0) take_events();
-  }
-  for (const auto& [stream, descriptor] : outputs) {
-    for (size_t total = 0, count = 1; count > 0 && total < kMostLeftToRead; total += count)
-      count = pass_on(*stream, descriptor, sink);
-  }
-  return *outcome_;
 }
 
 }  // namespace redoubt::client

@@ -1,21 +1,23 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "client/types.h"
 #include "control/live_messages.h"
 #include "ipc/channel.h"
 
 namespace redoubt::client {
 
 // A command that a client has started in a sandbox. If this goes before the command has ended, all
-// the processes that it started are killed. Its streams do not block.
+// the processes that it started are killed. A CommandPump moves its input and output.
 class Execution {
  public:
   // `supervisor` is a new connection to a control socket.
   static Result<Execution> start(ipc::Channel supervisor, control_protocol::Execute request);
 
-  // Close `input` to end it. Once the outcome is known, all the command's output can be read;
-  // processes that it left in the background may keep the streams open.
-  backend::StreamEnds& streams() { return streams_; }
+  using Streams = backend::StreamEnds;
+  // They do not block. Once the outcome is known, all the command's output can be read; processes
+  // that it left in the background may keep the streams open.
+  Streams& streams() { return streams_; }
 
   // These may be called from any thread.
   void signal(int number, bool to_group = false);
@@ -31,19 +33,14 @@ class Execution {
   int fd() const { return supervisor_.fd(); }
   // Waits unless `fd` is ready. Gives the signal where the command has been stopped, else 0.
   int take_events();
-  const std::optional<control::ExecOutcome>& outcome() const { return outcome_; }
-
-  // Gets what is written to descriptor 1 (or the terminal) and 2.
-  using Sink = std::function<void(int descriptor, std::string_view bytes)>;
-  // Gives the command `input`, and its end, and waits for the outcome.
-  control::ExecOutcome communicate(std::string_view input, const Sink& sink);
+  const std::optional<ExecOutcome>& outcome() const { return outcome_; }
 
  private:
   explicit Execution(ipc::Channel supervisor) : supervisor_(std::move(supervisor)) {}
 
   ipc::Channel supervisor_;
-  backend::StreamEnds streams_;
-  std::optional<control::ExecOutcome> outcome_;
+  Streams streams_;
+  std::optional<ExecOutcome> outcome_;
 };
 
 }  // namespace redoubt::client

@@ -1,6 +1,9 @@
 #include "client/files.h"
 
+#include <array>
+
 #include "base/path.h"
+#include "client/command_pump.h"
 
 namespace redoubt::client {
 namespace {
@@ -11,8 +14,8 @@ using init_protocol::JobKind;
 constexpr uint64_t kTimeoutMs = 120'000;
 constexpr size_t kMostLeftOut = 100;
 
-Result<Execution> send_on(const LiveSandbox& sandbox, JobKind kind, Strings words,
-                          uint64_t length = UINT64_MAX, uint64_t offset = 0) {
+Result<Execution> start_file_job(const LiveSandbox& sandbox, JobKind kind, Strings words,
+                                 uint64_t length = UINT64_MAX, uint64_t offset = 0) {
   if (words[0].empty() || contains(words[0], '\0'))
     return fail_input("a path cannot be empty, or have a NUL in it");
   const bool is_copy = kind == JobKind::kPack || kind == JobKind::kUnpack;
@@ -30,7 +33,7 @@ template <typename T>
 Result<T> explained(Execution& job, Result<T> result) {
   if (result || result.error().errno_value != EPIPE) return result;
   job.kill();
-  const control::ExecOutcome outcome = job.communicate("", [](int, std::string_view) {});
+  const ExecOutcome outcome = TRY(pump_to_end(job, {}));
   return outcome.message.empty() ? result : Failure(outcome.cause());
 }
 
@@ -51,11 +54,19 @@ std::string name_of_copy(const std::string& path) {
   return parts.empty() || parts.back() == "." || parts.back() == ".." ? "" : parts.back();
 }
 
-}  // namespace
+// Such an error can be the sandbox's own words, so few kinds are believed.
+template <typename T>
+Result<T> from_inside(Result<T> result) {
+  constexpr std::array kBelieved = {ErrorKind::kNotFound, ErrorKind::kNotRunning,
+                                    ErrorKind::kTooMany};
+  if (!result && !contains(kBelieved, result.error().kind))
+    result.error().kind = ErrorKind::kFailedInside;
+  return result;
+}
 
-Result<FileContent> read_inside(const LiveSandbox& sandbox, const std::string& path,
-                                uint64_t length, uint64_t offset) {
-  Execution job = TRY(send_on(sandbox, JobKind::kReadFile, {path}, length, offset));
+Result<FileContent> run_read_job(const LiveSandbox& sandbox, const std::string& path,
+                                 uint64_t length, uint64_t offset) {
+  Execution job = TRY(start_file_job(sandbox, JobKind::kReadFile, {path}, length, offset));
   ipc::FileStreamReader reader(job.streams().output.get());
   FileContent content{.size =
                           TRY(explained(job, reader.next_file())).value_or(ipc::FileHead()).size};
@@ -69,9 +80,9 @@ Result<FileContent> read_inside(const LiveSandbox& sandbox, const std::string& p
 }
 
 // If the job stops reading, its answer says why.
-Result<> write_inside(const LiveSandbox& sandbox, const std::string& path, std::string_view bytes,
-                      mode_t mode) {
-  Execution job = TRY(send_on(sandbox, JobKind::kWriteFile, {path}));
+Result<> run_write_job(const LiveSandbox& sandbox, const std::string& path, std::string_view bytes,
+                       mode_t mode) {
+  Execution job = TRY(start_file_job(sandbox, JobKind::kWriteFile, {path}));
   const int stream = job.streams().input.get();
   auto sent = write_all(stream, ipc::encode(ipc::FileHead{.mode = mode & 0777}));
   for (size_t at = 0; sent && at < bytes.size(); at += ipc::kFileChunkSize)
@@ -82,15 +93,37 @@ Result<> write_inside(const LiveSandbox& sandbox, const std::string& path, std::
   return {};
 }
 
-Result<std::vector<ipc::FileHead>> list_inside(const LiveSandbox& sandbox, const std::string& path,
-                                               size_t most) {
-  Execution job = TRY(send_on(sandbox, JobKind::kList, {path}, most));
-  return receive_heads(job, most);
+Result<DirectoryListing> run_list_job(const LiveSandbox& sandbox, const std::string& path,
+                                      size_t most) {
+  // One more shows whether there are more.
+  Execution job = TRY(start_file_job(sandbox, JobKind::kList, {path}, most + 1));
+  DirectoryListing listing;
+  listing.entries = TRY(receive_heads(job, most + 1));
+  listing.is_truncated = listing.entries.size() > most;
+  if (listing.is_truncated) listing.entries.pop_back();
+  return listing;
+}
+
+}  // namespace
+
+Result<FileContent> read_inside(const LiveSandbox& sandbox, const std::string& path,
+                                uint64_t length, uint64_t offset) {
+  return from_inside(run_read_job(sandbox, path, length, offset));
+}
+
+Result<> write_inside(const LiveSandbox& sandbox, const std::string& path, std::string_view bytes,
+                      mode_t mode) {
+  return from_inside(run_write_job(sandbox, path, bytes, mode));
+}
+
+Result<DirectoryListing> list_inside(const LiveSandbox& sandbox, const std::string& path,
+                                     size_t most) {
+  return from_inside(run_list_job(sandbox, path.empty() ? "." : path, most));
 }
 
 Result<Strings> copy_in(const LiveSandbox& sandbox, const std::string& from,
                         const std::string& to) {
-  Execution job = TRY(send_on(sandbox, JobKind::kUnpack, {to, name_of_copy(from)}));
+  Execution job = TRY(start_file_job(sandbox, JobKind::kUnpack, {to, name_of_copy(from)}));
   const int stream = job.streams().input.get();
   if (const auto packed = ipc::pack_tree(from, stream);
       !packed && packed.error().errno_value != EPIPE) {
@@ -107,7 +140,7 @@ Result<Strings> copy_in(const LiveSandbox& sandbox, const std::string& from,
 
 Result<Strings> copy_out(const LiveSandbox& sandbox, const std::string& from,
                          const std::string& to) {
-  Execution job = TRY(send_on(sandbox, JobKind::kPack, {from}));
+  Execution job = TRY(start_file_job(sandbox, JobKind::kPack, {from}));
   return explained(job, ipc::unpack_tree(job.streams().output.get(), to, name_of_copy(from),
                                          ipc::LinkRule::kWithinTree));
 }

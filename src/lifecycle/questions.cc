@@ -6,9 +6,10 @@
 
 namespace redoubt::lifecycle {
 
-Result<QuestionListing> list_questions(const store::State& state) {
+Result<QuestionListing> list_questions(const store::State& state, const SandboxFilter& filter) {
   QuestionListing listing;
   for (const store::SandboxRecord& record : TRY(state.list()).records) {
+    if (filter && !filter(record)) continue;
     const auto sandbox = store::StoredSandbox::open(state.directory(), record.id);
     if (!sandbox) continue;
     const auto found =

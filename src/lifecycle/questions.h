@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "approvals/question.h"
 #include "store/state.h"
 
@@ -10,7 +12,9 @@ struct QuestionListing {
   std::vector<approvals::OpenQuestion> questions;  // those that expire first come first
   std::vector<Error> unreachable;
 };
-Result<QuestionListing> list_questions(const store::State& state);
+// Asks only the sandboxes that pass the filter, if there is one.
+using SandboxFilter = std::function<bool(const store::SandboxRecord&)>;
+Result<QuestionListing> list_questions(const store::State& state, const SandboxFilter& filter = {});
 size_t count_questions(const store::State& state, const std::string& id);
 
 // Gives what was asked. Fails with ENOENT where no such question is open.

@@ -3,8 +3,8 @@
 
 #include "base/report.h"
 #include "base/unicode.h"
+#include "client/sandboxes.h"
 #include "frontends/cli/command.h"
-#include "lifecycle/questions.h"
 
 namespace redoubt::cli {
 namespace {
@@ -34,8 +34,8 @@ std::string describe(const approvals::OpenQuestion& question, bool in_full) {
 }
 
 Result<int> approvals(const store::Host& host, const Arguments& arguments) {
-  lifecycle::QuestionListing listing =
-      TRY(lifecycle::list_questions(TRY(store::State::open(host))));
+  const client::Sandboxes sandboxes = TRY(client::Sandboxes::open(host));
+  client::QuestionListing listing = TRY(sandboxes.questions());
   for (const Error& error : listing.unreachable) say(error);
   const std::string id = arguments.word(0);
   std::erase_if(listing.questions, [&](const auto& open) { return !id.empty() && open.id != id; });
@@ -54,8 +54,8 @@ Result<approvals::OpenQuestion> give(const store::Host& host, const Arguments& a
                                      policy::Scope scope) {
   if (arguments.words.empty())
     return fail_input("name the question to answer", "see their ids with: redoubt approvals");
-  return lifecycle::answer_question(TRY(store::State::open(host)), arguments.word(0),
-                                    {scope, "cli", arguments.value("reason")});
+  const client::Sandboxes sandboxes = TRY(client::Sandboxes::open(host));
+  return sandboxes.answer(arguments.word(0), {scope, "cli", arguments.value("reason")});
 }
 
 Result<int> approve(const store::Host& host, const Arguments& arguments) {

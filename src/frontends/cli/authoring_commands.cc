@@ -1,9 +1,9 @@
 // init and learn: getting to a good policy. Neither starts or sends anything.
 #include "base/embedded.h"
 #include "base/report.h"
+#include "client/sandboxes.h"
 #include "frontends/cli/command.h"
 #include "lifecycle/learn.h"
-#include "lifecycle/selection.h"
 #include "policy/trust.h"
 #include "profiles/starter_policy.h"
 #include "store/project.h"
@@ -33,9 +33,9 @@ Result<int> init(const store::Host& host, const Arguments& arguments) {
 }
 
 Result<int> learn(const store::Host& host, const Arguments& arguments) {
-  const store::State state = TRY(store::State::open(host));
-  TRY(print(TRY(lifecycle::learn_policy(
-      state.directory(), TRY(lifecycle::select_journal(host, state, arguments.word(0)))))));
+  const client::Sandboxes sandboxes = TRY(client::Sandboxes::open(host));
+  const std::string id = TRY(sandboxes.find_journal(arguments.word(0)));
+  TRY(print(TRY(lifecycle::learn_policy(sandboxes.state().directory(), id))));
   return 0;
 }
 

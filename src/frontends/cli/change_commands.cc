@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "base/unicode.h"
+#include "client/sandboxes.h"
 #include "frontends/cli/command.h"
 #include "frontends/cli/merge_tool.h"
 #include "frontends/cli/review_output.h"
@@ -156,18 +157,15 @@ Result<int> sync(const store::Host& host, const Arguments& arguments) {
 }
 
 Result<int> discard(const store::Host& host, const Arguments& arguments) {
-  const store::State state = TRY(store::State::open(host));
-  if (!arguments.words.empty() && arguments.rest.empty() &&
-      TRY(lifecycle::discard_damaged(state, arguments.word(0)))) {
-    say("discarded " + arguments.word(0));
+  const client::Sandboxes sandboxes = TRY(client::Sandboxes::open(host));
+  if (arguments.rest.empty()) {
+    const auto name = TRY(sandboxes.discard(arguments.word(0)));
+    say(name ? "discarded " + *name : "there is nothing to discard");
     return 0;
   }
-  const auto sandbox = TRY(hold(host, state, arguments, lifecycle::Purpose::kChange));
+  const auto sandbox = TRY(hold(host, sandboxes.state(), arguments, lifecycle::Purpose::kChange));
   if (!sandbox) {
     say("there is nothing to discard");
-  } else if (arguments.rest.empty()) {
-    TRY(sandbox->discard());
-    say("discarded " + sandbox->record().name);
   } else {
     const size_t dropped =
         TRY(sandbox->drop(TRY(review_names(host, sandbox->record(), arguments.rest))));

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "client/attached.h"
+#include "client/sandboxes.h"
 #include "frontends/cli/command.h"
 #include "frontends/cli/run_summary.h"
 
@@ -29,7 +30,7 @@ Result<int> exec(const store::Host& host, const Arguments& before_name) {
   const Arguments arguments = TRY(parse_arguments(exec_syntax(), typed));
   if (arguments.has("help")) return print_help(exec_command()).map([] { return 0; });
 
-  control::ExecRequest request{.command = arguments.rest, .directory = arguments.value("cwd")};
+  client::ExecRequest request{.command = arguments.rest, .directory = arguments.value("cwd")};
   if (arguments.has("timeout"))
     request.timeout_ms = TRY(located(parse_milliseconds(arguments.value("timeout")), "--timeout"));
   for (const std::string& word : arguments.all("env")) {
@@ -37,9 +38,9 @@ Result<int> exec(const store::Host& host, const Arguments& before_name) {
     if (host.environment.contains(word))
       request.variables.push_back(concat(word, "=", variable(host.environment, word)));
   }
-  const client::LiveSandbox sandbox =
-      TRY(client::LiveSandbox::find(TRY(store::State::open(host)), before_name.rest[0]));
-  const supervisor::Ending ending = TRY(client::execute_attached(sandbox, std::move(request)));
+  const client::Sandboxes sandboxes = TRY(client::Sandboxes::open(host));
+  const client::LiveSandbox sandbox = TRY(sandboxes.find(before_name.rest[0]));
+  const client::Ending ending = TRY(client::execute_attached(sandbox, std::move(request)));
   say_cause(ending, arguments.rest);
   if (ending.interrupted) kill(*ending.interrupted, SIGINT);
   return ending.status;

@@ -1,39 +1,41 @@
 // create, stop, fork and cp.
 #include "base/report.h"
 #include "client/files.h"
+#include "client/sandboxes.h"
 #include "frontends/cli/command.h"
 #include "frontends/cli/sandbox_options.h"
 
 namespace redoubt::cli {
 namespace {
 
-Result<client::LiveSandbox> find_named(const store::State& state, const std::string& name) {
+Result<client::LiveSandbox> find_named(const client::Sandboxes& sandboxes,
+                                       const std::string& name) {
   if (name.empty()) return fail_input("name a sandbox", "see redoubt list");
-  return as_bad_input(client::LiveSandbox::find(state, name));
+  return as_bad_input(sandboxes.find(name));
 }
 
 Result<int> create(const store::Host& host, const Arguments& arguments) {
-  const launch::RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
+  const client::RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
   const uint64_t idle_ms = TRY(idle_timeout(arguments, client::kDefaultIdleTimeoutMs));
-  TRY(print(TRY(client::LiveSandbox::create(host, TRY(store::State::open(host)), request, idle_ms))
-                .name() +
-            "\n"));
+  const client::Sandboxes sandboxes = TRY(client::Sandboxes::open(host));
+  TRY(print(TRY(sandboxes.create(request, idle_ms)).name() + "\n"));
   return 0;
 }
 
 Result<int> stop(const store::Host& host, const Arguments& arguments) {
-  const store::State state = TRY(store::State::open(host));
-  const client::LiveSandbox sandbox = TRY(find_named(state, arguments.word(0)));
-  if (!sandbox.is_running()) say(concat("the sandbox ", sandbox.name(), " was not running"));
+  const client::Sandboxes sandboxes = TRY(client::Sandboxes::open(host));
+  const client::LiveSandbox sandbox = TRY(find_named(sandboxes, arguments.word(0)));
+  if (!sandboxes.is_running(sandbox.id()))
+    say(concat("the sandbox ", sandbox.name(), " was not running"));
   TRY(sandbox.stop());
   return 0;
 }
 
 Result<int> fork_sandbox(const store::Host& host, const Arguments& arguments) {
-  const store::State state = TRY(store::State::open(host));
-  const client::LiveSandbox copy =
-      TRY(TRY(find_named(state, arguments.word(0))).fork(host, state, arguments.word(1)));
-  if (!copy.is_running())
+  const client::Sandboxes sandboxes = TRY(client::Sandboxes::open(host));
+  const client::LiveSandbox original = TRY(find_named(sandboxes, arguments.word(0)));
+  const client::LiveSandbox copy = TRY(sandboxes.fork(original, arguments.word(1)));
+  if (!sandboxes.is_running(copy.id()))
     say("the copy is not running; to start it: redoubt create --name " + copy.name());
   TRY(print(copy.name() + "\n"));
   return 0;
@@ -55,7 +57,8 @@ Result<int> copy(const store::Host& host, const Arguments& arguments) {
     return fail_input("cp takes a path of the host's and one of a sandbox's, in either order",
                       "write the sandbox's as NAME:PATH, and put ./ before another with a colon");
   }
-  const client::LiveSandbox sandbox = TRY(find_named(TRY(store::State::open(host)), inside->first));
+  const client::LiveSandbox sandbox =
+      TRY(find_named(TRY(client::Sandboxes::open(host)), inside->first));
   const Strings left_out = TRY(from ? client::copy_out(sandbox, inside->second, arguments.word(1))
                                     : client::copy_in(sandbox, arguments.word(0), inside->second));
   if (left_out.empty()) return 0;

@@ -1,14 +1,13 @@
 #include <unistd.h>
 
 #include "base/report.h"
+#include "client/sandboxes.h"
 #include "exporter/exporter.h"
 #include "frontends/cli/command.h"
 #include "journal/listing.h"
 #include "journal/reader.h"
 #include "journal/traffic/spool_recovery.h"
 #include "journal/verify.h"
-#include "lifecycle/locked_sandbox.h"
-#include "lifecycle/selection.h"
 #include "terminal/prompt.h"
 
 namespace redoubt::cli {
@@ -16,16 +15,11 @@ namespace {
 
 constexpr useconds_t kFollowPauseUs = 100'000;
 
-bool is_still_running(const store::State& state, const std::string& id) {
-  return store::StoredSandbox::open(state.directory(), id)
-      .and_then(lifecycle::is_running)
-      .value_or(false);
-}
-
-Result<int> verify(const store::State& state, const std::string& id) {
-  const auto running = [&] { return is_still_running(state, id); };
-  const journal::Verification found = TRY(located(
-      journal::verify_journal(state.directory(), id, running), "the journal does not verify"));
+Result<int> verify(const client::Sandboxes& sandboxes, const std::string& id) {
+  const auto running = [&] { return sandboxes.is_running(id); };
+  const journal::Verification found =
+      TRY(located(journal::verify_journal(sandboxes.state().directory(), id, running),
+                  "the journal does not verify"));
   say("the journal verifies: " + counted(found.records, "record"));
   if (found.crashes > 0) {
     say_more(concat("redoubt was killed or crashed ",
@@ -72,17 +66,18 @@ Result<int> log(const store::Host& host, const Arguments& arguments) {
   const auto format = TRY(format_of(arguments));
   journal::RecordFilter filter =
       TRY(journal::RecordFilter::parse(arguments.all("type"), arguments.all("verdict")));
-  const store::State state = TRY(store::State::open(host));
-  const std::string id = TRY(lifecycle::select_journal(host, state, arguments.word(0)));
-  if (arguments.has("verify")) return verify(state, id);
+  const client::Sandboxes sandboxes = TRY(client::Sandboxes::open(host));
+  const std::string id = TRY(sandboxes.find_journal(arguments.word(0)));
+  if (arguments.has("verify")) return verify(sandboxes, id);
 
-  journal::JournalReader reader = TRY(journal::JournalReader::open(state.directory(), id));
+  journal::JournalReader reader =
+      TRY(journal::JournalReader::open(sandboxes.state().directory(), id));
   journal::JournalListing listing(id, format, std::move(filter));
   const bool follows = arguments.has("follow");
   const terminal::Pager pager(host.environment,
                               format == journal::JournalListing::Format::kTimeline && !follows);
   while (true) {
-    const bool running = is_still_running(state, id);
+    const bool running = sandboxes.is_running(id);
     if (!TRY(show_records(reader, listing, pager))) return 0;
     if (!TRY(pager.write(listing.flush(running))) || !running || !follows) return 0;
     usleep(kFollowPauseUs);

@@ -8,6 +8,7 @@
 #include "base/report.h"
 #include "base/version.h"
 #include "client/detached.h"
+#include "client/types.h"
 #include "exporter/exporter.h"
 #include "frontends/cli/command.h"
 #include "frontends/cli/help/completion.h"
@@ -86,7 +87,7 @@ int run_program(const Strings& typed) {
   if (typed == Strings{journal::kExporterRole}) return exporter::run_exporter();
   if (typed == Strings{selftest::kProbeRole}) return selftest::run_probe();
   if (typed == Strings{selftest::kCanaryRole}) return selftest::run_canary();
-  if (!open_standard_streams()) return supervisor::kOwnFailureStatus;
+  if (!open_standard_streams()) return client::kOwnFailureStatus;
   ignore_failure(signal(SIGPIPE, SIG_IGN));
   ignore_failure(signal(SIGXFSZ, SIG_IGN));
   ignore_failure(signal(SIGCHLD, SIG_DFL));
@@ -101,8 +102,7 @@ int run_program(const Strings& typed) {
   say(status.error().errno_value == ENOSYS
           ? backend::diagnose(backend::MachineFacts::observe(), status.error())
           : status.error());
-  if (!typed.empty() && (typed[0] == "run" || typed[0] == "exec"))
-    return supervisor::kOwnFailureStatus;
+  if (!typed.empty() && (typed[0] == "run" || typed[0] == "exec")) return client::kOwnFailureStatus;
   return status.error().kind == ErrorKind::kBadInput ? kBadInputStatus : kRefusedStatus;
 }
 

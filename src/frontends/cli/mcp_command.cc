@@ -1,13 +1,10 @@
-#include <unistd.h>
-
-#include "base/clock.h"
 #include "base/report.h"
+#include "client/sandboxes.h"
 #include "frontends/cli/command.h"
 #include "frontends/cli/run_summary.h"
 #include "frontends/cli/sandbox_options.h"
 #include "frontends/mcp/serve/server.h"
 #include "frontends/mcp/wrap/wrapper.h"
-#include "lifecycle/selection.h"
 
 namespace redoubt::cli {
 namespace {
@@ -22,30 +19,17 @@ Syntax mcp_syntax() {
           .takes_command = true};
 }
 
-// A client that restarts its server does not wait until the last one's sandbox has been put away.
-void await_predecessor(const store::State& state, const launch::RunRequest& request) {
-  constexpr int64_t kTimeoutMs = 5000;
-  for (const int64_t deadline = steady_clock_ms() + kTimeoutMs; steady_clock_ms() < deadline;) {
-    const auto last = client::LiveSandbox::find(state, request.name);
-    if (!last || (!last->is_running() && !request.discard_at_exit)) return;
-    usleep(10'000);
-  }
-}
-
 // Gives the work a sandbox that ends with it, or with this process.
 Result<int> in_sandbox(
-    const store::Host& host, const launch::RunRequest& request,
-    const std::function<Result<int>(const store::State&, const client::LiveSandbox&)>& work) {
-  const store::State state = TRY(store::State::open(host));
-  await_predecessor(state, request);
-  const client::LiveSandbox sandbox = TRY(client::LiveSandbox::create(host, state, request, 0));
-  const Fd tie = TRY(sandbox.tie());
-  auto status = work(state, sandbox);
-  TRY(sandbox.stop());
-  if (const auto kept = TRY(state.find(sandbox.id()));
-      kept && lifecycle::examine_sandbox(host, state, kept->record()).has_changes) {
-    say_next_steps(kept->record());
-  }
+    const store::Host& host, const client::RunRequest& request,
+    const std::function<Result<int>(const client::Sandboxes&, const client::LiveSandbox&)>& work) {
+  const client::Sandboxes sandboxes = TRY(client::Sandboxes::open(host));
+  const client::TiedSandbox tied = TRY(sandboxes.create_tied(request));
+  const store::SandboxRecord& record = tied.sandbox.record();
+  auto status = work(sandboxes, tied.sandbox);
+  TRY(tied.sandbox.stop());
+  if (sandboxes.is_stored(record.id) && sandboxes.examine(record).has_changes)
+    say_next_steps(record);
   return status;
 }
 
@@ -54,10 +38,10 @@ Result<int> serve(const store::Host& host, const Arguments& arguments) {
     return fail_input("mcp serve takes no server, --server or --grant",
                       "for somebody else's server: redoubt mcp wrap -- SERVER");
   }
-  const launch::RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
+  const client::RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
   return in_sandbox(host, request,
-                    [&](const store::State& state, const client::LiveSandbox& sandbox) {
-                      return mcp::serve(host, state, sandbox).map([] { return 0; });
+                    [&](const client::Sandboxes& sandboxes, const client::LiveSandbox& sandbox) {
+                      return mcp::serve(sandboxes, sandbox).map([] { return 0; });
                     });
 }
 
@@ -76,16 +60,17 @@ Result<int> wrap(const store::Host& host, const Arguments& arguments) {
       .command = arguments.rest,
       .name = TRY(server_name(arguments)),
       .grants = TRY(located(mcp::ServerGrants::parse(arguments.all("grant")), "--grant"))};
-  launch::RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
+  client::RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
   // Somebody else's server has no business with the project's conversations and caches.
   request.is_fresh = true;
-  return in_sandbox(
-      host, request, [&](const store::State& state, const client::LiveSandbox& sandbox) {
-        return mcp::wrap(state, sandbox, server).map([](const control::ExecOutcome& outcome) {
-          if (!outcome.message.empty()) say(outcome.cause());
-          return outcome.status;
-        });
-      });
+  return in_sandbox(host, request,
+                    [&](const client::Sandboxes& sandboxes, const client::LiveSandbox& sandbox) {
+                      return mcp::wrap(sandboxes.state(), sandbox, server)
+                          .map([](const client::ExecOutcome& outcome) {
+                            if (!outcome.message.empty()) say(outcome.cause());
+                            return outcome.status;
+                          });
+                    });
 }
 
 Result<int> mcp_action(const store::Host& host, const Arguments& before_action) {

@@ -37,7 +37,7 @@ void say_unsuggested(const Strings& paths) {
 
 }  // namespace
 
-void say_missing(const store::Host& host, const launch::RunOutcome& outcome) {
+void say_missing(const store::Host& host, const client::RunOutcome& outcome) {
   const auto mounts = read_mount_table();
   if (!mounts) return say(located(mounts, "--trace-missing").error());
   const rootfs::MissingReport report =

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "launch/run.h"
+#include "client/types.h"
 
 namespace redoubt::cli {
 
 // The report of --trace-missing, on standard error.
-void say_missing(const store::Host& host, const launch::RunOutcome& outcome);
+void say_missing(const store::Host& host, const client::RunOutcome& outcome);
 
 }  // namespace redoubt::cli

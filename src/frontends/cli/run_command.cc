@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "base/report.h"
+#include "client/sandboxes.h"
 #include "frontends/cli/command.h"
 #include "frontends/cli/help/slips.h"
 #include "frontends/cli/missing_output.h"
@@ -16,7 +17,7 @@
 namespace redoubt::cli {
 namespace {
 
-int leave_with(int status, const supervisor::Ending& ending) {
+int leave_with(int status, const client::Ending& ending) {
   if (ending.interrupted) kill(*ending.interrupted, SIGINT);
   return status;
 }
@@ -44,14 +45,15 @@ void say_what_starts(const Arguments& arguments) {
 }
 
 Result<int> run(const store::Host& host, const Arguments& arguments) {
-  launch::RunRequest request = TRY(sandbox_request(arguments));
+  client::RunRequest request = TRY(sandbox_request(arguments));
   request.trace_missing = arguments.has("trace-missing");
   const std::string summary =
       arguments.has("summary") ? absolute_path(host.directory, arguments.value("summary")) : "";
   if (!summary.empty()) TRY(check_writable(summary));
   if (!arguments.has("quiet")) say_what_starts(arguments);
-  const store::State state = TRY(store::State::open(host));
-  const launch::RunOutcome outcome = TRY(launch::run_sandbox(host, state, request));
+  const client::Sandboxes sandboxes = TRY(client::Sandboxes::open(host));
+  const store::State& state = sandboxes.state();
+  const client::RunOutcome outcome = TRY(sandboxes.run(request));
 
   say_cause(outcome.ending, request.command);
   if (request.trace_missing) say_missing(host, outcome);

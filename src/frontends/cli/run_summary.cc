@@ -25,7 +25,7 @@ void say_refusals(const journal::Traffic& traffic, const std::string& name) {
   if (traffic.refusals.size() > kMostNamed) say_more("for the other refusals: redoubt log " + name);
 }
 
-std::vector<Error> notices_of(const supervisor::Ending& ending) {
+std::vector<Error> notices_of(const client::Ending& ending) {
   std::vector<Error> notices = ending.traffic.notices.all();
   for (Error& notice : ending.notices.all()) notices.push_back(std::move(notice));
   return notices;
@@ -41,13 +41,13 @@ void say_kept_home(const store::KeptReport& kept) {
 
 }  // namespace
 
-void say_cause(const supervisor::Ending& ending, const Strings& command) {
+void say_cause(const client::Ending& ending, const Strings& command) {
   constexpr int kNotFound = 127;
   if (!ending.cause) return;
   say(ending.status == kNotFound ? explain_missing_program(*ending.cause, command) : *ending.cause);
 }
 
-void say_summary(const launch::RunOutcome& outcome) {
+void say_summary(const client::RunOutcome& outcome) {
   const journal::Traffic& traffic = outcome.ending.traffic;
   Strings parts;
   if (outcome.files_changed > 0)
@@ -74,8 +74,8 @@ void say_summary(const launch::RunOutcome& outcome) {
   }
 }
 
-std::string summary_json(const store::State& state, const launch::RunOutcome& outcome, int status) {
-  const supervisor::Ending& ending = outcome.ending;
+std::string summary_json(const store::State& state, const client::RunOutcome& outcome, int status) {
+  const client::Ending& ending = outcome.ending;
   const auto count = [](uint64_t value) { return static_cast<int64_t>(value); };
   Strings refusals;
   for (const journal::Traffic::Refusal& refusal : ending.traffic.refusals) {

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "launch/run.h"
+#include "client/types.h"
 
 namespace redoubt::cli {
 
 // Why the command ended, unless that was its own doing.
-void say_cause(const supervisor::Ending& ending, const Strings& command);
+void say_cause(const client::Ending& ending, const Strings& command);
 // What a run changed, asked of the network, and was not shown. Silent where there is none of that.
-void say_summary(const launch::RunOutcome& outcome);
+void say_summary(const client::RunOutcome& outcome);
 // For a program, as --summary writes it. `status` is the one that redoubt exits with.
-std::string summary_json(const store::State& state, const launch::RunOutcome& outcome, int status);
+std::string summary_json(const store::State& state, const client::RunOutcome& outcome, int status);
 void say_next_steps(const store::SandboxRecord& record, bool was_live = false);
 
 }  // namespace redoubt::cli

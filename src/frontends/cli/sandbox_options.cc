@@ -47,7 +47,7 @@ std::vector<Option> with_sandbox_options(const std::vector<Option>& own) {
   return options;
 }
 
-Result<launch::RunRequest> sandbox_request(const Arguments& arguments) {
+Result<client::RunRequest> sandbox_request(const Arguments& arguments) {
   TRY(check_backend(arguments));
   const approvals::ApprovalMode approvals =
       arguments.has("approvals")
@@ -59,7 +59,7 @@ Result<launch::RunRequest> sandbox_request(const Arguments& arguments) {
   }
   if (arguments.has("live") && arguments.has("no-workspace"))
     return fail("--live needs a project to write to", "leave --live or --no-workspace out");
-  return launch::RunRequest{.policy = policy_flags(arguments),
+  return client::RunRequest{.policy = policy_flags(arguments),
                             .command = arguments.rest,
                             .workspace = arguments.value("workspace"),
                             .no_workspace = arguments.has("no-workspace"),
@@ -73,8 +73,8 @@ Result<launch::RunRequest> sandbox_request(const Arguments& arguments) {
                             .is_fresh = arguments.has("fresh")};
 }
 
-Result<launch::RunRequest> long_lived_request(const Arguments& arguments) {
-  launch::RunRequest request = TRY(sandbox_request(arguments));
+Result<client::RunRequest> long_lived_request(const Arguments& arguments) {
+  client::RunRequest request = TRY(sandbox_request(arguments));
   if (!request.name.empty()) TRY(store::check_sandbox_name(request.name));
   return request;
 }

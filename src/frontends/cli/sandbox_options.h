@@ -1,16 +1,16 @@
 #pragma once
 
+#include "client/types.h"
 #include "frontends/cli/arguments.h"
-#include "launch/run.h"
 
 namespace redoubt::cli {
 
 // The options of every command that starts a sandbox, followed by a command's own.
 std::vector<Option> with_sandbox_options(const std::vector<Option>& own);
-Result<launch::RunRequest> sandbox_request(const Arguments& arguments);
+Result<client::RunRequest> sandbox_request(const Arguments& arguments);
 
 // For a sandbox that has no terminal of its own.
-Result<launch::RunRequest> long_lived_request(const Arguments& arguments);
+Result<client::RunRequest> long_lived_request(const Arguments& arguments);
 
 constexpr Option kIdleTimeoutOption{"idle-timeout", "TIME|never",
                                     "stop it after this long without use; default: 1h"};

@@ -17,7 +17,7 @@ constexpr const char* kBackendOptions[] = {"backend", "accel", "kernel"};
 
 Result<selftest::Options> read_options(const store::Host& host, const Arguments& arguments) {
   selftest::Options options{.wrapper = arguments.value("against")};
-  const launch::RunRequest request = TRY(as_bad_input(sandbox_request(arguments)));
+  const client::RunRequest request = TRY(as_bad_input(sandbox_request(arguments)));
   for (const std::string name : kBackendOptions) {
     if (!arguments.has(name)) continue;
     // The run starts in another directory.

@@ -4,10 +4,9 @@
 #include "base/report.h"
 #include "base/unicode.h"
 #include "base/units.h"
+#include "client/sandboxes.h"
 #include "frontends/cli/command.h"
 #include "frontends/cli/table.h"
-#include "lifecycle/garbage_collection.h"
-#include "lifecycle/selection.h"
 #include "store/images.h"
 #include "store/kept_home/home_pruning.h"
 #include "store/project.h"
@@ -18,7 +17,7 @@ namespace {
 
 constexpr size_t kLongestCommand = 60;
 
-std::string status_json(const lifecycle::SandboxStatus& status) {
+std::string status_json(const client::SandboxStatus& status) {
   const store::SandboxRecord& record = status.record;
   JsonObject json;
   json.text("name", record.name).text("id", record.id).flag("running", status.is_running);
@@ -31,7 +30,7 @@ std::string status_json(const lifecycle::SandboxStatus& status) {
   return json.str();
 }
 
-Strings status_row(const lifecycle::SandboxStatus& status) {
+Strings status_row(const client::SandboxStatus& status) {
   const store::SandboxRecord& record = status.record;
   std::string changes = counted(status.files_changed, "file");
   if (status.commits > 0) changes += ", " + counted(status.commits, "commit");
@@ -48,16 +47,15 @@ Strings status_row(const lifecycle::SandboxStatus& status) {
 }
 
 Result<int> list(const store::Host& host, const Arguments& arguments) {
-  const store::State state = TRY(store::State::open(host));
-  const store::State::Listing listing = TRY(state.list());
+  const client::Sandboxes sandboxes = TRY(client::Sandboxes::open(host));
+  const client::SandboxListing listing = TRY(sandboxes.list());
   Strings objects;
   std::vector<Strings> rows = {
       {"NAME", "STATE", "CHANGES", "STARTED (UTC)", "WORKSPACE", "COMMAND"}};
-  for (const store::SandboxRecord& record : listing.records) {
-    if (record.finished) continue;
-    const lifecycle::SandboxStatus status = lifecycle::examine_sandbox(host, state, record);
+  for (const client::SandboxInfo& sandbox : listing.sandboxes) {
+    const client::SandboxStatus status = sandboxes.examine(sandbox.record);
     // It has ended meanwhile.
-    if (!state.directory().has("sandboxes/" + record.id)) continue;
+    if (!sandboxes.is_stored(sandbox.record.id)) continue;
     objects.push_back(status_json(status));
     rows.push_back(status_row(status));
   }
@@ -152,9 +150,10 @@ Result<> prune_old_journals(const store::State& state, bool with_unsent) {
 
 Result<int> prune(const store::Host& host, const Arguments& arguments) {
   if (arguments.has("kept-home")) return prune_kept_home(host, arguments);
-  const store::State state = TRY(store::State::open(host));
+  const client::Sandboxes sandboxes = TRY(client::Sandboxes::open(host));
+  const store::State& state = sandboxes.state();
   TRY(change_retention(state, arguments));
-  lifecycle::Pruned pruned = TRY(lifecycle::prune_sandboxes(host, state, arguments.has("all")));
+  client::Pruned pruned = TRY(sandboxes.prune(arguments.has("all")));
   say(concat("removed ", pruned.removed, pruned.removed == 1 ? " sandbox" : " sandboxes", ", kept ",
              pruned.kept));
   if (pruned.kept > 0 && !arguments.has("all"))
@@ -166,7 +165,7 @@ Result<int> prune(const store::Host& host, const Arguments& arguments) {
   }
   for (const Result<>& step :
        {prune_mirrors_and_history(state, arguments.has("all")),
-        prune_old_journals(state, arguments.has("unsent")), lifecycle::remove_leftovers(state)}) {
+        prune_old_journals(state, arguments.has("unsent")), sandboxes.remove_leftovers()}) {
     if (!step) pruned.failures.push_back(step.error());
   }
   for (const Error& error : pruned.failures) say(error);

@@ -1,31 +1,14 @@
 #include "base/json.h"
 #include "base/report.h"
 #include "base/unicode.h"
-#include "client/live_sandbox.h"
+#include "client/sandboxes.h"
 #include "frontends/cli/command.h"
-#include "lifecycle/selection.h"
 
 namespace redoubt::cli {
 namespace {
 
-using control_protocol::Update;
-using control_protocol::Updated;
-
-Result<client::LiveSandbox> running_here(const store::Host& host, const store::State& state) {
-  std::vector<client::LiveSandbox> running;
-  Strings names;
-  for (const store::SandboxRecord& record : TRY(lifecycle::sandboxes_here(host, state)).records) {
-    auto sandbox = client::LiveSandbox::find(state, record.id);
-    if (!sandbox || !sandbox->is_running()) continue;
-    names.push_back(sandbox->name());
-    running.push_back(std::move(*sandbox));
-  }
-  if (running.size() == 1) return running[0];
-  return fail(running.empty()
-                  ? "no sandbox of this directory is running"
-                  : "several sandboxes of this directory are running: " + join(names, ", "),
-              "name one; see redoubt list");
-}
+using client::Update;
+using client::Updated;
 
 // Revocations come first, so that one command can swap a wide rule for a narrow one.
 Result<Update> read_update(const Arguments& arguments) {
@@ -78,10 +61,9 @@ std::string updated_text(const Updated& done) {
 
 Result<int> update(const store::Host& host, const Arguments& arguments) {
   const Update request = TRY(as_bad_input(read_update(arguments)));
-  const store::State state = TRY(store::State::open(host));
-  const client::LiveSandbox sandbox = TRY(
-      as_bad_input(arguments.words.empty() ? running_here(host, state)
-                                           : client::LiveSandbox::find(state, arguments.word(0))));
+  const client::Sandboxes sandboxes = TRY(client::Sandboxes::open(host));
+  const client::LiveSandbox sandbox = TRY(as_bad_input(
+      arguments.words.empty() ? sandboxes.find_running_here() : sandboxes.find(arguments.word(0))));
   const Updated done = TRY(sandbox.update(request));
   TRY(print(arguments.has("json") ? updated_json(sandbox.name(), done) : updated_text(done)));
   for (const std::string& notice : done.notices) say(notice);

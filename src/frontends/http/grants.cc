@@ -176,7 +176,7 @@ class OrderTaker {
   const ServerSettings& settings_;
   const JsonValue& asked_;
   SandboxOrder order_;
-  launch::RunRequest& request_ = order_.request;
+  client::RunRequest& request_ = order_.request;
 };
 
 }  // namespace
@@ -188,7 +188,7 @@ Result<SandboxOrder> order_sandbox(const store::Host& host, const ServerSettings
 
 Result<std::string> terms_digest(const store::Host& host, const ServerSettings& settings,
                                  const std::string& project) {
-  const launch::RunRequest& request = settings.sandbox;
+  const client::RunRequest& request = settings.sandbox;
   const auto& [files, profiles, allow, allow_irreversible, allow_push, secrets, variables,
                plain_variables, read, publish, limits, live, never_live, narrowing] =
       request.policy;

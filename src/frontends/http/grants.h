@@ -7,7 +7,7 @@ namespace redoubt::http {
 
 struct SandboxOrder {
   store::Host host;
-  launch::RunRequest request;
+  client::RunRequest request;
   uint64_t idle_timeout_ms = 0;
 };
 

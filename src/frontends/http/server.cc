@@ -36,7 +36,7 @@ size_t make_room_for_connections() {
 // Sandboxes start elsewhere than the server did. And a bad policy should stop it now, rather than
 // fail each request.
 Result<> settle_settings(const store::Host& host, ServerSettings& settings) {
-  launch::RunRequest& request = settings.sandbox;
+  client::RunRequest& request = settings.sandbox;
   for (Strings* paths : {&request.policy.files, &request.policy.read}) {
     for (std::string& path : *paths) {
       if (!path.empty()) path = expand_path(host.directory, host.home, path);
@@ -109,7 +109,8 @@ Result<> run_server(const store::Host& host, ServerSettings settings,
                     const std::function<Result<>(const ServerAccess&)>& on_ready) {
   const ServerEnding ending = TRY(ServerEnding::watch(settings.is_private));
   TRY(as_bad_input(settle_settings(host, settings)));
-  const store::State state = TRY(store::State::open(host));
+  const client::Sandboxes opened = TRY(client::Sandboxes::open(host));
+  const store::State& state = opened.state();
   for (const std::string& image : settings.images)
     TRY(as_bad_input(store::choose_image(state, image, std::nullopt)));
   const net::OpenSsl<SSL_CTX> tls =
@@ -126,9 +127,9 @@ Result<> run_server(const store::Host& host, ServerSettings settings,
                                                 : TRY(TokenStore::open(state.directory()));
   ApiListener listener = TRY(ApiListener::open(settings.listen));
 
-  const store::Host inner = host_of_sandboxes(host, state);
+  const client::Sandboxes sandboxes = opened.with_host(host_of_sandboxes(host, state));
   const size_t most = make_room_for_connections();
-  ServerParts parts{.host = inner, .state = state, .settings = settings, .tokens = tokens};
+  ServerParts parts{.sandboxes = sandboxes, .settings = settings, .tokens = tokens};
   ApiRouter router(parts, TRY(ApiContract::load()), most);
   ClientConnections connections(
       most, tls.get(), [&](RoundTrip& trip, const auto& keep) { router.handle(trip, keep); });

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "client/types.h"
 #include "frontends/http/http/listener.h"
-#include "launch/run.h"
 
 namespace redoubt::http {
 
@@ -14,7 +14,7 @@ struct ServerSettings {
   // Its parent is the operator, and its only client.
   bool is_private = false;
 
-  launch::RunRequest sandbox;               // what every request starts from
+  client::RunRequest sandbox;               // what every request starts from
   std::optional<uint64_t> idle_timeout_ms;  // 0: never
   Strings workspaces;
   Strings images;

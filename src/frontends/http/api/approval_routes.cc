@@ -1,6 +1,5 @@
 // The routes of the questions that wait for an answer.
 #include "frontends/http/api/call.h"
-#include "lifecycle/questions.h"
 
 namespace redoubt::http {
 namespace {
@@ -20,8 +19,8 @@ Result<> serve_answer(ApiCall& call) {
   } else if (!scope.empty() && scope != "once") {
     return fail_input("a denial is for one action alone", "leave scope out");
   }
-  const approvals::OpenQuestion question = TRY(or_kind(
-      lifecycle::answer_question(call.server.state, call.item, answer), ErrorKind::kConflict));
+  const approvals::OpenQuestion question =
+      TRY(or_kind(call.server.sandboxes.answer(call.item, answer), ErrorKind::kConflict));
   return call.trip.reply_json(200, question.json().str());
 }
 

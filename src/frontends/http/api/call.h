@@ -1,13 +1,13 @@
 #pragma once
 
 #include "base/clock.h"
+#include "client/running_commands.h"
 #include "frontends/http/api/token_quotas.h"
 #include "frontends/http/fleet.h"
 #include "frontends/http/http/fault.h"
 #include "frontends/http/http/round_trip.h"
 #include "frontends/http/journal_index.h"
 #include "frontends/http/metrics.h"
-#include "frontends/http/running_commands.h"
 
 namespace redoubt::http {
 
@@ -16,13 +16,14 @@ constexpr uint64_t kCopiesOfReply = 4;
 
 // What the threads of one server share.
 struct ServerParts {
-  const store::Host& host;
-  const store::State& state;
+  const client::Sandboxes& sandboxes;
   const ServerSettings& settings;
   const TokenStore& tokens;
-  Fleet fleet{host, state, settings};
+  const store::Host& host = sandboxes.host();
+  const store::State& state = sandboxes.state();
+  Fleet fleet{sandboxes, settings};
   JournalIndex journals{state.directory()};
-  RunningCommands commands;
+  client::RunningCommands commands;
   ServerMetrics metrics;
   std::function<size_t()> count_connections;
 };
@@ -34,8 +35,8 @@ struct ApiCall {
   ApiCaller caller;
   std::optional<RequestShare> share;  // where there is a caller
   int64_t token_checked_ms = steady_clock_ms();
-  SeenSandbox sandbox;  // where the path names one
-  std::string item;     // the last name in the path: of a command, a question or an apply
+  client::SandboxInfo sandbox;  // where the path names one
+  std::string item;             // the last name in the path: of a command, a question or an apply
   JsonValue query;
   JsonValue body;
 

@@ -13,23 +13,13 @@ constexpr size_t kLargestUpload = 256 * kMiB;
 constexpr int64_t kUsualListing = 10'000;
 constexpr std::array kEntryTypes = {"file", "directory", "link", "other"};
 
-// Such an error can be the sandbox's own words, so few kinds are believed.
-template <typename T>
-Result<T> from_inside(Result<T> result) {
-  constexpr std::array kBelieved = {ErrorKind::kNotFound, ErrorKind::kNotRunning,
-                                    ErrorKind::kTooMany};
-  if (!result && !contains(kBelieved, result.error().kind))
-    result.error().kind = ErrorKind::kFailedInside;
-  return result;
-}
-
 Result<> serve_file(ApiCall& call) {
   const client::LiveSandbox sandbox = TRY(call.server.fleet.running(call.sandbox));
   uint64_t offset = call.number("offset", 0);
   uint64_t left = call.number("length", INT64_MAX);
   const auto next_piece = [&] {
-    return from_inside(client::read_inside(sandbox, call.query["path"].text(),
-                                           std::min(left, kPieceOfFile), offset));
+    return client::read_inside(sandbox, call.query["path"].text(), std::min(left, kPieceOfFile),
+                               offset);
   };
   TRY(call.reserve(2 * std::min(left, kPieceOfFile)));
   client::FileContent piece = TRY(next_piece());
@@ -56,28 +46,25 @@ Result<> serve_upload(ApiCall& call) {
   const client::LiveSandbox sandbox = TRY(call.server.fleet.running(call.sandbox));
   const std::string bytes = TRY(or_fix(call.read_whole_body(kLargestUpload),
                                        "for more, write to the stdin of a command: cat > FILE"));
-  TRY(from_inside(
-      client::write_inside(sandbox, call.query["path"].text(), bytes, static_cast<mode_t>(mode))));
+  TRY(client::write_inside(sandbox, call.query["path"].text(), bytes, static_cast<mode_t>(mode)));
   return call.trip.reply(204);
 }
 
 Result<> serve_directory(ApiCall& call) {
   const client::LiveSandbox sandbox = TRY(call.server.fleet.running(call.sandbox));
-  const std::string& path = call.query["path"].text();
   const size_t most = call.number("limit", kUsualListing);
-  const auto heads =
-      TRY(from_inside(client::list_inside(sandbox, path.empty() ? "." : path, most + 1)));
+  const client::DirectoryListing listing =
+      TRY(client::list_inside(sandbox, call.query["path"].text(), most));
   Strings entries;
-  for (const ipc::FileHead& head : heads) {
-    if (entries.size() == most) break;
+  for (const client::FileEntry& head : listing.entries) {
     JsonObject entry;
     entry.text("name", head.path).text("type", kEntryTypes.at(static_cast<size_t>(head.type)));
     entry.number("size", static_cast<int64_t>(head.size)).number("mode", head.mode);
-    if (head.type == ipc::FileHead::Type::kLink) entry.text("target", head.target);
+    if (head.type == client::FileEntry::Type::kLink) entry.text("target", head.target);
     TRY(call.reserve(entries.emplace_back(entry.str()).size()));
   }
   JsonObject json;
-  json.raw("entries", json_array(entries)).flag("truncated", heads.size() > most);
+  json.raw("entries", json_array(entries)).flag("truncated", listing.is_truncated);
   return call.trip.reply_json(200, json.str());
 }
 

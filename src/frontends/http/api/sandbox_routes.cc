@@ -1,12 +1,11 @@
 // The routes of a sandbox's life.
 #include "base/clock.h"
 #include "frontends/http/api/call.h"
-#include "lifecycle/selection.h"
 
 namespace redoubt::http {
 namespace {
 
-std::string sandbox_json(ApiCall& call, const SeenSandbox& sandbox) {
+std::string sandbox_json(ApiCall& call, const client::SandboxInfo& sandbox) {
   ServerParts& server = call.server;
   const store::SandboxRecord& record = sandbox.record;
   const char* at_rest = sandbox.has_ended ? "ended" : "kept";
@@ -17,24 +16,24 @@ std::string sandbox_json(ApiCall& call, const SeenSandbox& sandbox) {
   json.texts("command", record.command).text("started", format_time(record.started_ns));
   json.flag("named", record.is_named()).flag("discard_at_exit", record.discard_at_exit);
   if (!call.query["changes"].flag()) return json.str();
-  const lifecycle::SandboxStatus status =
-      sandbox.has_ended || record.project.empty()
-          ? lifecycle::SandboxStatus()
-          : lifecycle::examine_sandbox(server.host, server.state, record);
+  const client::SandboxStatus status = sandbox.has_ended || record.project.empty()
+                                           ? client::SandboxStatus()
+                                           : server.sandboxes.examine(record);
   json.number("files_changed", static_cast<int64_t>(status.files_changed));
   json.number("commits", static_cast<int64_t>(status.commits));
   if (!status.problem.empty()) json.text("problem", status.problem);
   return json.str();
 }
 
-Result<> reply_started(ApiCall& call, const SeenSandbox& sandbox) {
+Result<> reply_started(ApiCall& call, const client::SandboxInfo& sandbox) {
   call.server.metrics.count_sandbox();
   return call.trip.reply_json(201, sandbox_json(call, sandbox));
 }
 
 Result<> serve_sandboxes(ApiCall& call) {
   Strings all;
-  for (const SeenSandbox& one : TRY(call.server.fleet.list(call.caller, call.number("ended", 0))))
+  for (const client::SandboxInfo& one :
+       TRY(call.server.fleet.list(call.caller, call.number("ended", 0))))
     all.push_back(sandbox_json(call, one));
   return call.trip.reply_json(200, JsonObject().raw("sandboxes", json_array(all)).str());
 }
@@ -44,11 +43,14 @@ Result<> serve_sandbox(ApiCall& call) {
 }
 
 Result<> serve_create(ApiCall& call) {
-  return reply_started(call, TRY(call.server.fleet.create(call.caller, call.body)));
+  ServerParts& server = call.server;
+  SandboxOrder order = TRY(order_sandbox(server.host, server.settings, call.body));
+  return reply_started(
+      call, TRY(server.fleet.create(call.caller, std::move(order), call.body["label"].text())));
 }
 
 Result<> serve_fork(ApiCall& call) {
-  return reply_started(call, TRY(call.server.fleet.fork(call.sandbox, call.body)));
+  return reply_started(call, TRY(call.server.fleet.fork(call.sandbox, call.body["label"].text())));
 }
 
 Result<> serve_stop(ApiCall& call) {
@@ -57,7 +59,7 @@ Result<> serve_stop(ApiCall& call) {
 }
 
 Result<> serve_delete(ApiCall& call) {
-  TRY(call.server.fleet.remove(call.sandbox));
+  TRY(call.server.sandboxes.remove(call.sandbox.record.id));
   return call.trip.reply(204);
 }
 

@@ -3,9 +3,10 @@
 #include "base/crypto.h"
 #include "base/path.h"
 #include "base/unicode.h"
+#include "client/capture.h"
+#include "client/command_pump.h"
 #include "client/files.h"
 #include "frontends/mcp/rpc/message.h"
-#include "frontends/mcp/serve/bounded_text.h"
 #include "frontends/mcp/serve/tool_list.h"
 #include "lifecycle/locked_sandbox.h"
 #include "workspace/review/report.h"
@@ -13,12 +14,14 @@
 namespace redoubt::mcp {
 namespace {
 
+using client::whole_characters;
+
 int64_t number_or(const JsonValue& value, int64_t fallback) {
   return value.type() == JsonValue::Type::kNumber ? value.number() : fallback;
 }
 
-std::string entry_line(const ipc::FileHead& entry) {
-  using enum ipc::FileHead::Type;
+std::string entry_line(const client::FileEntry& entry) {
+  using enum client::FileEntry::Type;
   const std::string name = printable(entry.path);
   if (entry.type == kDirectory) return name + "/\n";
   if (entry.type == kLink) return concat(name, " -> ", printable(entry.target), "\n");
@@ -55,7 +58,7 @@ Result<client::Execution> SandboxTools::start_command(const JsonValue& arguments
   if (shell_.empty()) {
     client::Execution trial =
         TRY(sandbox_.start({.command = {"bash", "-c", ":"}, .timeout_ms = 10'000}));
-    shell_ = trial.communicate("", [](int, std::string_view) {}).status == 127 ? "sh" : "bash";
+    shell_ = TRY(client::pump_to_end(trial, {})).status == 127 ? "sh" : "bash";
   }
   const int64_t seconds = number_or(arguments["timeout_seconds"], kDefaultTimeoutSeconds);
   return sandbox_.start({.command = {shell_, "-c", arguments["command"].text()},
@@ -63,15 +66,14 @@ Result<client::Execution> SandboxTools::start_command(const JsonValue& arguments
                          .timeout_ms = static_cast<uint64_t>(seconds) * 1000});
 }
 
-JsonObject SandboxTools::finish_command(client::Execution& execution, std::string_view input) {
-  BoundedText output(kMaxOutputBytes);
-  BoundedText errors(kMaxOutputBytes);
-  const control::ExecOutcome outcome =
-      execution.communicate(input, [&](int descriptor, std::string_view bytes) {
-        (descriptor == 1 ? output : errors).add(bytes);
-      });
+Result<JsonObject> SandboxTools::finish_command(client::Execution& execution,
+                                                std::string_view input) {
+  const client::CapturedCommand captured = TRY(client::capture(execution, input, kMaxOutputBytes));
+  const client::ExecOutcome& outcome = captured.outcome;
+  const client::BoundedText& output = captured.output;
+  const client::BoundedText& errors = captured.errors;
   JsonObject facts;
-  facts.number("exit_code", outcome.status).text("ended", control::end_name(outcome.end));
+  facts.number("exit_code", outcome.status).text("ended", client::end_name(outcome.end));
   if (!outcome.message.empty()) facts.text("reason", outcome.message);
   facts.text("stdout", output.str()).text("stderr", errors.str());
   facts.flag("truncated", output.is_cut() || errors.is_cut());
@@ -117,17 +119,18 @@ Result<Strings> SandboxTools::write(const JsonValue& arguments) const {
 }
 
 Result<Strings> SandboxTools::list(const JsonValue& arguments) const {
-  const std::string& path = arguments["path"].text();
+  const client::DirectoryListing listing =
+      TRY(client::list_inside(sandbox_, arguments["path"].text(), kMaxListed));
   std::string text;
   size_t count = 0;
-  for (const ipc::FileHead& entry :
-       TRY(client::list_inside(sandbox_, path.empty() ? "." : path, kMaxListed + 1))) {
+  for (const client::FileEntry& entry : listing.entries) {
     const std::string line = entry_line(entry);
-    if (count == kMaxListed || text.size() + line.size() > kMaxReadBytes)
-      return Strings{text, concat("[these are the first ", count, "; for the rest, use exec]")};
+    if (text.size() + line.size() > kMaxReadBytes) break;
     text += line;
     ++count;
   }
+  if (listing.is_truncated || count < listing.entries.size())
+    return Strings{text, concat("[these are the first ", count, "; for the rest, use exec]")};
   return Strings{text.empty() ? "[the directory is empty]" : text};
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/live_sandbox.h"
+#include "client/sandboxes.h"
 
 namespace redoubt::mcp {
 
@@ -8,16 +8,15 @@ namespace redoubt::mcp {
 // result of a tools/call.
 class SandboxTools {
  public:
-  SandboxTools(const store::Host& host, const store::State& state,
-               const client::LiveSandbox& sandbox)
-      : host_(host), state_(state), sandbox_(sandbox) {}
+  SandboxTools(const client::Sandboxes& sandboxes, const client::LiveSandbox& sandbox)
+      : host_(sandboxes.host()), state_(sandboxes.state()), sandbox_(sandbox) {}
 
   // Any tool but exec.
   Result<JsonObject> call(const std::string& tool, const JsonValue& arguments) const;
 
   Result<client::Execution> start_command(const JsonValue& arguments);
   // Waits for its end.
-  static JsonObject finish_command(client::Execution& execution, std::string_view input);
+  static Result<JsonObject> finish_command(client::Execution& execution, std::string_view input);
 
  private:
   Result<Strings> read(const JsonValue& arguments) const;

@@ -30,9 +30,9 @@ JsonObject failed_call(const Error& error) {
 
 class Server {
  public:
-  Server(const store::Host& host, const store::State& state, const client::LiveSandbox& sandbox)
+  Server(const client::Sandboxes& sandboxes, const client::LiveSandbox& sandbox)
       : sandbox_(sandbox),
-        tools_(host, state, sandbox),
+        tools_(sandboxes, sandbox),
         gate_(loop_, sandbox, std::string(kServerName)),
         client_(loop_, {.on_message = [this](Message message) { take(std::move(message)); },
                         .on_refused =
@@ -132,7 +132,8 @@ class Server {
     running_[call.id] = {execution};
     background_->run([this, call, execution, input = arguments["stdin"].text()] {
       return [this, call, result = SandboxTools::finish_command(*execution, input)] {
-        if (!running_.extract(call.id).mapped().is_cancelled) reply(call, result);
+        if (!running_.extract(call.id).mapped().is_cancelled)
+          reply(call, result ? *result : failed_call(result.error()));
       };
     });
   }
@@ -167,9 +168,8 @@ class Server {
 
 }  // namespace
 
-Result<> serve(const store::Host& host, const store::State& state,
-               const client::LiveSandbox& sandbox) {
-  return Server(host, state, sandbox).run();
+Result<> serve(const client::Sandboxes& sandboxes, const client::LiveSandbox& sandbox) {
+  return Server(sandboxes, sandbox).run();
 }
 
 }  // namespace redoubt::mcp

@@ -1,12 +1,11 @@
 #pragma once
 
-#include "client/live_sandbox.h"
+#include "client/sandboxes.h"
 
 namespace redoubt::mcp {
 
 // Is an MCP server on standard input and output, whose tools work in this sandbox, until the client
 // has gone.
-Result<> serve(const store::Host& host, const store::State& state,
-               const client::LiveSandbox& sandbox);
+Result<> serve(const client::Sandboxes& sandboxes, const client::LiveSandbox& sandbox);
 
 }  // namespace redoubt::mcp

@@ -5,6 +5,7 @@
 #include "base/report.h"
 #include "base/unicode.h"
 #include "base/units.h"
+#include "client/command_pump.h"
 #include "frontends/mcp/rpc/client_link.h"
 #include "frontends/mcp/wrap/mediator.h"
 
@@ -19,6 +20,14 @@ constexpr int64_t kLastAnswersMs = 60'000;
 
 void log_line(std::string_view line) {
   ignore_failure(write_all(STDERR_FILENO, printable_lines(line.substr(0, kLongestLogLine)) + "\n"));
+}
+
+client::OutputSink sink_into(LineSplitter& lines) {
+  return {.write = [&lines](std::string_view bytes) -> Result<> {
+            lines.add(bytes);
+            return {};
+          },
+          .on_end = [&lines] { lines.end(); }};
 }
 
 class Wrapper {
@@ -38,31 +47,32 @@ class Wrapper {
                               mediator_.refuse_clients_line(remains, reason);
                             },
                         .on_end = [this] { wind_down(); }}),
-        input_(loop_, std::move(server_.streams().input), [this] { client_.input().resume(); }),
-        output_(loop_, server_.streams().output.get(), kMaxMessageSize,
-                {.on_line = [this](std::string_view line) { take_line(line); },
-                 .on_too_long =
-                     [this](std::string_view start) {
-                       mediator_.refuse_line(remains_of(start), "a message of more than " +
-                                                                    format_bytes(kMaxMessageSize));
-                     }}),
-        log_(loop_, server_.streams().errors.get(), kLongestLogLine,
-             {.on_line = log_line, .on_too_long = log_line}) {}
+        output_(kMaxMessageSize, {.on_line = [this](std::string_view line) { take_line(line); },
+                                  .on_too_long =
+                                      [this](std::string_view start) {
+                                        mediator_.refuse_line(remains_of(start),
+                                                              "a message of more than " +
+                                                                  format_bytes(kMaxMessageSize));
+                                      }}),
+        log_(kLongestLogLine, {.on_line = log_line, .on_too_long = log_line}),
+        pump_(loop_, server_,
+              {.keeps_input_open = true,
+               .output = sink_into(output_),
+               .errors = sink_into(log_),
+               .on_input_sent = [this] { client_.input().resume(); }}) {}
 
-  control::ExecOutcome run() {
-    loop_.watch(server_.fd(), [this] { server_.take_events(); });
-    while (!server_.outcome() && !client_.has_gone() && !is_over_) {
+  client::ExecOutcome run() {
+    while (!pump_.result() && !client_.has_gone() && !is_over_) {
       loop_.turn();
       if (is_winding_down_ && !mediator_.owes_answers()) {
         is_winding_down_ = false;
-        loop_.after(supervisor::kTimeoutGraceMs, [this] { is_over_ = true; });
+        loop_.after(client::kTimeoutGraceMs, [this] { is_over_ = true; });
       }
     }
-    output_.drain();
-    log_.drain();
+    pump_.finish();
     gate_.give_up("the server has ended");
     mediator_.fail_requests("the server has ended");
-    return server_.outcome().value_or(control::ExecOutcome());
+    return server_.outcome().value_or(client::ExecOutcome());
   }
 
  private:
@@ -76,15 +86,15 @@ class Wrapper {
   }
 
   void send_to_server(std::string_view message) {
-    if (input_.backlog() > kBacklogToKill) return server_.kill();
-    input_.send(message);
-    if (input_.backlog() > kBacklogToPause) client_.input().pause();
+    if (pump_.backlog() > kBacklogToKill) return server_.kill();
+    pump_.send(concat(message, "\n"));
+    if (pump_.backlog() > kBacklogToPause) client_.input().pause();
   }
 
   // The end of its input tells a server to exit.
   void wind_down() {
     gate_.give_up("the client has ended");
-    input_.close();
+    pump_.end_input();
     is_winding_down_ = true;
     loop_.after(kLastAnswersMs, [this] { is_over_ = true; });
   }
@@ -95,17 +105,17 @@ class Wrapper {
   GateClient gate_;
   Mediator mediator_;
   ClientLink client_;
-  LineWriter input_;
-  LineReader output_;
-  LineReader log_;
+  LineSplitter output_;
+  LineSplitter log_;
+  client::CommandPump pump_;
   bool is_winding_down_ = false;
   bool is_over_ = false;
 };
 
 }  // namespace
 
-Result<control::ExecOutcome> wrap(const store::State& state, const client::LiveSandbox& sandbox,
-                                  const Wrapped& server) {
+Result<client::ExecOutcome> wrap(const store::State& state, const client::LiveSandbox& sandbox,
+                                 const Wrapped& server) {
   ToolPins pins = TRY(ToolPins::open(state.directory(), sandbox.record().project, server.name));
   return Wrapper(sandbox, server, std::move(pins), TRY(sandbox.start({.command = server.command})))
       .run();

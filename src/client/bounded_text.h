@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace redoubt::mcp {
+namespace redoubt::client {
 
 // The beginning and the end of a stream of any length.
 class BoundedText {
@@ -26,4 +26,4 @@ class BoundedText {
 // Less the part of a character that a cut has left at its end.
 std::string_view whole_characters(std::string_view text);
 
-}  // namespace redoubt::mcp
+}  // namespace redoubt::client

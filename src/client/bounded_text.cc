@@ -1,8 +1,8 @@
-#include "frontends/mcp/serve/bounded_text.h"
+#include "client/bounded_text.h"
 
 #include "base/unicode.h"
 
-namespace redoubt::mcp {
+namespace redoubt::client {
 namespace {
 
 constexpr size_t kMostContinuations = 3;
@@ -40,4 +40,4 @@ std::string_view whole_characters(std::string_view text) {
   return text;
 }
 
-}  // namespace redoubt::mcp
+}  // namespace redoubt::client
