@@ -15,32 +15,52 @@ constexpr size_t kMaxReasonSize = 1000;
 constexpr size_t kMaxRecordedSize = 2048;
 constexpr size_t kMaxRecordedUnasked = 1000;
 
+using policy::ApprovalReason;
+
 // All that wait for one unlisted host are one question. Otherwise only the same action is.
-std::string key_of(const Question& question, std::span<const policy::ApprovalReason> unsettled) {
-  const auto is_about_host = [](const policy::ApprovalReason& approval_reason) {
-    return approval_reason.kind == "host";
+QuestionKey key_of(const Question& question, std::span<const ApprovalReason> unsettled) {
+  const auto is_about_host = [](const ApprovalReason& approval_reason) {
+    return approval_reason.kind == ApprovalReason::Kind::kHost;
   };
-  if (!unsettled.empty() && std::ranges::all_of(unsettled, is_about_host))
-    return unsettled[0].grant;
-  return sha256_hex(concat(question.summary, '\0', question.preview));
+  if (!unsettled.empty() && unsettled[0].grant && std::ranges::all_of(unsettled, is_about_host))
+    return *unsettled[0].grant;
+  return ActionKey::of(question.subject, question.preview);
 }
 
-Strings distinct(const std::vector<policy::ApprovalReason>& approval_reasons,
-                 std::string policy::ApprovalReason::* field) {
-  Strings values;
-  for (const policy::ApprovalReason& approval_reason : approval_reasons) {
-    if (!contains(values, approval_reason.*field)) values.push_back(approval_reason.*field);
+// The values that are present, in order and without repeats.
+template <typename T>
+std::vector<T> distinct(const std::vector<ApprovalReason>& approval_reasons,
+                        std::optional<T> ApprovalReason::* field) {
+  std::vector<T> values;
+  for (const ApprovalReason& approval_reason : approval_reasons) {
+    const std::optional<T>& value = approval_reason.*field;
+    if (value && !contains(values, *value)) values.push_back(*value);
   }
   return values;
 }
 
-policy::Scope widest_scope(const std::vector<policy::ApprovalReason>& approval_reasons) {
-  if (approval_reasons.empty() ||
-      contains(distinct(approval_reasons, &policy::ApprovalReason::grant), ""))
-    return policy::Scope::kOnce;
-  return contains(distinct(approval_reasons, &policy::ApprovalReason::saved_as), "")
-             ? policy::Scope::kRun
-             : policy::Scope::kAlways;
+policy::Scope widest_scope(const std::vector<ApprovalReason>& approval_reasons) {
+  policy::Scope widest = approval_reasons.empty() ? policy::Scope::kOnce : policy::Scope::kAlways;
+  for (const ApprovalReason& approval_reason : approval_reasons) {
+    if (!approval_reason.grant) return policy::Scope::kOnce;
+    if (!approval_reason.saved_as) widest = policy::Scope::kRun;
+  }
+  return widest;
+}
+
+Strings distinct_reasons(const std::vector<ApprovalReason>& approval_reasons) {
+  Strings reasons;
+  for (const ApprovalReason& approval_reason : approval_reasons) {
+    if (!contains(reasons, approval_reason.reason)) reasons.push_back(approval_reason.reason);
+  }
+  return reasons;
+}
+
+std::string describe_run_grants(const std::vector<ApprovalReason>& approval_reasons) {
+  Strings phrases;
+  for (const policy::RunGrant& grant : distinct(approval_reasons, &ApprovalReason::grant))
+    phrases.push_back(policy::describe_grant(grant));
+  return join(phrases, ", and ");
 }
 
 JsonObject identify(const OpenQuestion& question) {
@@ -63,19 +83,20 @@ size_t Approvals::count_granted() const {
   return ids.size();
 }
 
-// Nothing unless all of the reasons have been settled for this run.
+// The id of an approval for this run that covers them. Empty unless every one is covered.
 std::string Approvals::granting_approval(
-    const std::vector<policy::ApprovalReason>& approval_reasons) const {
+    const std::vector<ApprovalReason>& approval_reasons) const {
   std::string id;
-  for (const policy::ApprovalReason& approval_reason : approval_reasons) {
-    const auto found = granted_.find(approval_reason.grant);
+  for (const ApprovalReason& approval_reason : approval_reasons) {
+    if (!approval_reason.grant) return {};
+    const auto found = granted_.find(*approval_reason.grant);
     if (found == granted_.end()) return {};
     id = found->second;
   }
   return id;
 }
 
-bool Approvals::would_wait(const std::vector<policy::ApprovalReason>& approval_reasons) const {
+bool Approvals::would_wait(const std::vector<ApprovalReason>& approval_reasons) const {
   return askers_ > 0 && granting_approval(approval_reasons).empty();
 }
 
@@ -86,32 +107,31 @@ Approvals::Ticket Approvals::ask(Question question, Callback callback) {
   return ticket;
 }
 
-// False where it has been ruled on instead.
+// Queues the waiter. Returns false if it has been approved or denied at once instead.
 bool Approvals::place(Waiter waiter, bool is_new) {
-  std::vector<policy::ApprovalReason>& approval_reasons = waiter.question.approval_reasons;
+  std::vector<ApprovalReason>& approval_reasons = waiter.question.approval_reasons;
   if (const std::string id = granting_approval(approval_reasons); !id.empty()) {
     waiter.callback({true, "approved for this run by " + id, id});
     return false;
   }
   // What is granted for this run stays, since an "always" has to save that too.
-  const auto unsettled = std::ranges::stable_partition(
-      approval_reasons, [&](const policy::ApprovalReason& approval_reason) {
-        return granted_.contains(approval_reason.grant);
+  const auto unsettled =
+      std::ranges::stable_partition(approval_reasons, [&](const ApprovalReason& approval_reason) {
+        return approval_reason.grant && granted_.contains(*approval_reason.grant);
       });
-  std::string key = key_of(waiter.question, unsettled);
+  QuestionKey key = key_of(waiter.question, unsettled);
   const auto same = std::ranges::find(entries_, key, &Entry::key);
   size_t waiting = 0;
   for (const Entry& entry : entries_) waiting += entry.waiters.size();
   const size_t rivals = same == entries_.end() && is_new ? entries_.size() : 0;
-  const std::string objection = waiting >= FloodGuard::kMaxWaiting
-                                    ? "too many actions are waiting already"
-                                    : flood_.objection(key, rivals, steady_clock_ms());
-  if (askers_ == 0 || !objection.empty()) {
+  const auto objection = flood_.objection(key, {waiting, rivals}, steady_clock_ms());
+  if (askers_ == 0 || objection) {
+    const std::string reason(objection ? FloodGuard::describe(*objection) : "");
     // The gate records each refusal, so one record here does for all of its repeats.
     if (recorded_unasked_.size() < kMaxRecordedUnasked && recorded_unasked_.insert(key).second)
       record(describe(waiter.question),
-             {.by = askers_ == 0 ? "nobody" : "flood", .reason = objection});
-    waiter.callback({.reason = objection});
+             {.by = askers_ == 0 ? "nobody" : "flood", .reason = reason});
+    waiter.callback({.reason = reason});
     return false;
   }
   if (same == entries_.end()) {
@@ -123,26 +143,27 @@ bool Approvals::place(Waiter waiter, bool is_new) {
 }
 
 OpenQuestion Approvals::describe(const Question& question) const {
-  const std::vector<policy::ApprovalReason>& approval_reasons = question.approval_reasons;
+  const std::vector<ApprovalReason>& approval_reasons = question.approval_reasons;
   const auto& redact = parts_.redact;
   OpenQuestion shown{.id = to_hex(random_bytes(4)),
                      .sandbox = parts_.sandbox,
-                     .kind = approval_reasons.empty() ? "" : approval_reasons.back().kind,
+                     .kind = std::string(approval_reasons.empty()
+                                             ? ""
+                                             : policy::kind_name(approval_reasons.back().kind)),
                      .summary = redact(question.summary),
                      .credentials = question.credentials,
                      .preview = redact(question.preview),
                      .preview_title = question.preview_title,
                      .request = redact(question.request.str()),
                      .widest = std::min(widest_scope(approval_reasons), parts_.policy.max_scope)};
-  for (const std::string& reason : distinct(approval_reasons, &policy::ApprovalReason::reason))
+  for (const std::string& reason : distinct_reasons(approval_reasons))
     shown.reasons.push_back(redact(reason));
   if (shown.widest > policy::Scope::kOnce)
-    shown.grant =
-        redact(join(distinct(approval_reasons, &policy::ApprovalReason::grant), ", and "));
+    shown.grant = redact(describe_run_grants(approval_reasons));
   return shown;
 }
 
-void Approvals::open(std::string key, Waiter waiter) {
+void Approvals::open(QuestionKey key, Waiter waiter) {
   const uint64_t timeout_ms = parts_.policy.approval_timeout_ms.value_or(kDefaultTimeoutMs);
   Entry& entry = entries_.emplace_back(Entry{describe(waiter.question), std::move(key), {}});
   entry.shown.expires_ns = wall_clock_ns() + (static_cast<int64_t>(timeout_ms) * 1'000'000);
@@ -207,9 +228,9 @@ Result<> Approvals::answer(const std::string& id, const Answer& answer) {
   }
   TRY(check_answer(*place, answer));
   if (answer.scope == policy::Scope::kAlways) {
-    const Strings tables = distinct(place->waiters.front().question.approval_reasons,
-                                    &policy::ApprovalReason::saved_as);
-    TRY(or_fix(parts_.saved_grants.add(join(tables, "\n")), "approve it for this run instead"));
+    const auto rules =
+        distinct(place->waiters.front().question.approval_reasons, &ApprovalReason::saved_as);
+    TRY(or_fix(parts_.saved_grants.add(rules), "approve it for this run instead"));
   }
   const std::string words = answer.reason.substr(0, kMaxReasonSize);
   if (!answer.approves()) flood_.note_denied(place->key, steady_clock_ms());
@@ -250,8 +271,9 @@ void Approvals::settle(Entries::iterator place, const Answer& answer, const std:
   const Waiter first = std::move(entry.waiters.front());
   entry.waiters.pop_front();
   if (answer.scope > policy::Scope::kOnce) {
-    for (const policy::ApprovalReason& approval_reason : first.question.approval_reasons)
-      granted_[approval_reason.grant] = entry.shown.id;
+    for (const policy::RunGrant& grant :
+         distinct(first.question.approval_reasons, &ApprovalReason::grant))
+      granted_[grant] = entry.shown.id;
   }
   for (auto other = entries_.begin(); other != entries_.end();) {
     if (granting_approval(other->waiters.front().question.approval_reasons).empty()) {

@@ -68,13 +68,13 @@ class Approvals final : public QuestionSource {
   // The first waiter is the one that is shown, and the only one that "once" lets through.
   struct Entry {
     OpenQuestion shown;
-    std::string key;
+    QuestionKey key;
     std::list<Waiter> waiters;
   };
   using Entries = std::list<Entry>;
 
   bool place(Waiter waiter, bool is_new);
-  void open(std::string key, Waiter waiter);
+  void open(QuestionKey key, Waiter waiter);
   OpenQuestion describe(const Question& question) const;
   std::string granting_approval(const std::vector<policy::ApprovalReason>& approval_reasons) const;
   Result<> check_answer(const Entry& entry, const Answer& answer) const;
@@ -88,8 +88,8 @@ class Approvals final : public QuestionSource {
   std::vector<std::function<void()>> observers_;
   int askers_ = 0;
   Entries entries_;
-  std::map<std::string, std::string> granted_;  // for this run, with the approval's id
-  std::set<std::string> recorded_unasked_;
+  std::map<policy::RunGrant, std::string> granted_;  // for this run, with the approval's id
+  std::set<QuestionKey> recorded_unasked_;
   FloodGuard flood_;
   Ticket last_ticket_ = 0;
 };

@@ -3,21 +3,37 @@
 #include <cstdint>
 #include <deque>
 #include <map>
-#include <string>
+#include <optional>
+#include <string_view>
+
+#include "approvals/question_key.h"
 
 namespace redoubt::approvals {
 
-// Keeps a sandbox from wearing a person down. Times are those of the steady clock.
+// Rate-limits questions, against approval fatigue. Times are those of the steady clock.
 class FloodGuard {
  public:
   static constexpr size_t kMaxQuestions = 10;
   static constexpr size_t kMaxWaiting = 256;
 
-  // Why one more may not wait; or nothing. `key` is the same for a question's repeats.
-  std::string objection(const std::string& key, size_t open_questions, int64_t now_ms);
+  enum class Objection : uint8_t {
+    kTooManyWaiting,
+    kMuted,
+    kDeniedRepeatedly,
+    kAskedTooOften,
+    kTooManyQuestions
+  };
+  static std::string_view describe(Objection objection);
+
+  struct Load {
+    size_t waiting_actions = 0;
+    size_t open_questions = 0;
+  };
+  // Why one more action may not wait for an answer, if it may not.
+  std::optional<Objection> objection(const QuestionKey& key, Load load, int64_t now_ms);
 
   void note_unapproved(int64_t now_ms);
-  void note_denied(const std::string& key, int64_t now_ms);
+  void note_denied(const QuestionKey& key, int64_t now_ms);
   void mute(int64_t now_ms);
 
  private:
@@ -27,7 +43,7 @@ class FloodGuard {
   };
 
   std::deque<int64_t> unapproved_ms_;
-  std::map<std::string, Denials> denials_;
+  std::map<QuestionKey, Denials> denials_;
   int64_t muted_until_ms_ = INT64_MIN;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "approvals/question_key.h"
 #include "base/json.h"
 #include "policy/decision.h"
 
@@ -7,6 +8,7 @@ namespace redoubt::approvals {
 
 // An action that waits at a gate. Most of its text is a sandbox's, to be escaped where it is shown.
 struct Question {
+  Subject subject;
   std::string summary;  // in the user's terms
   std::vector<policy::ApprovalReason> approval_reasons;
   Strings credentials;  // the names of the secrets that it would use

@@ -112,6 +112,17 @@ std::string MachineFacts::newer_kernel_fix() const {
   return "boot " + wanted;
 }
 
+Error diagnose_filter_failure(const MachineFacts& machine, Error error) {
+  // EBUSY: a process's seccomp filters may have only one listener, and WSL's init has installed
+  // one.
+  if (machine.wsl_version() != 2 || error.errno_value != EBUSY) return error;
+  return with_cause(
+      error, "with mirrored networking, WSL takes the one seccomp listener that Linux allows",
+      "in Windows, set networkingMode=nat under [wsl2] in %UserProfile%\\.wslconfig, and run: "
+      "wsl --shutdown. If it is nat already, " +
+          error.fix);
+}
+
 Error diagnose(const MachineFacts& machine, Error error) {
   const int code = error.errno_value;
   const bool is_refused = code == EPERM || code == EACCES;
@@ -120,15 +131,6 @@ Error diagnose(const MachineFacts& machine, Error error) {
     return with_cause(error, "sandboxes do not nest", "run redoubt outside this sandbox");
   if (machine.wsl_version() == 1)
     return with_cause(error, "WSL 1 has no Linux kernel", machine.newer_kernel_fix());
-  // The kernel allows one listener among a process's filters, and WSL's is inherited from
-  // process 1.
-  if (machine.wsl_version() == 2 && code == EBUSY && has_text(error.message, "seccomp")) {
-    return with_cause(
-        error, "with mirrored networking, WSL takes the one seccomp listener that Linux allows",
-        "in Windows, set networkingMode=nat under [wsl2] in %UserProfile%\\.wslconfig, and run: "
-        "wsl --shutdown. If it is nat already, " +
-            error.fix);
-  }
   if (is_unknown && machine.has_old_kernel()) {
     return with_cause(
         error, concat("this is Linux ", machine.release, ", and redoubt needs ", kOldestKernel),
@@ -147,9 +149,6 @@ Error diagnose(const MachineFacts& machine, Error error) {
   } else if (is_containers_doing) {
     return with_cause(error, concat("redoubt is running inside ", machine.enclosure_name()),
                       container_fix(machine.enclosure));
-  } else if (code == ENOSPC && has_text(error.message, " namespace: ")) {
-    error.message = "cannot create a namespace: this system's limit on them has been reached";
-    error.fix = "raise it: sudo sysctl user.max_user_namespaces=15000 (see sysctl -a -r user.max)";
   } else if (code == EAGAIN || code == ENOMEM) {
     error.fix = "end some processes, or raise the limits on processes and memory";
   } else if (error.fix.empty()) {

@@ -35,5 +35,7 @@ struct MachineFacts {
 
 // Adds to a failed step of a sandbox's set-up the cause that these facts suggest, and its remedy.
 Error diagnose(const MachineFacts& machine, Error error);
+// The same for the causes that only the installation of the seccomp filter has.
+Error diagnose_filter_failure(const MachineFacts& machine, Error error);
 
 }  // namespace redoubt::backend

@@ -11,6 +11,7 @@ namespace redoubt::net {
 namespace {
 
 constexpr size_t kV4Offset = 12;
+constexpr std::string_view kPrivate = "private";
 
 struct Range {
   std::string_view prefix;
@@ -25,15 +26,15 @@ constexpr Range kNonPublic[] = {
     {"168.63.129.16", 32, "metadata"},
     {"fd00:ec2::", 32, "metadata"},
     {"0.0.0.0", 8, "unspecified"},
-    {"10.0.0.0", 8, "private"},
-    {"100.64.0.0", 10, "private"},
+    {"10.0.0.0", 8, kPrivate},
+    {"100.64.0.0", 10, kPrivate},
     {"127.0.0.0", 8, "loopback"},
     {"169.254.0.0", 16, "link-local"},
-    {"172.16.0.0", 12, "private"},
+    {"172.16.0.0", 12, kPrivate},
     {"192.0.0.0", 24, "reserved"},
     {"192.0.2.0", 24, "reserved"},
     {"192.88.99.0", 24, "reserved"},
-    {"192.168.0.0", 16, "private"},
+    {"192.168.0.0", 16, kPrivate},
     {"198.18.0.0", 15, "reserved"},
     {"198.51.100.0", 24, "reserved"},
     {"203.0.113.0", 24, "reserved"},
@@ -41,7 +42,7 @@ constexpr Range kNonPublic[] = {
     {"240.0.0.0", 4, "reserved"},
     {"::", 128, "unspecified"},
     {"::1", 128, "loopback"},
-    {"fc00::", 7, "private"},
+    {"fc00::", 7, kPrivate},
     {"fe80::", 10, "link-local"},
     {"ff00::", 8, "multicast"},
     {"2001::", 23, "reserved"},  // Teredo among them, which embeds an IPv4 address
@@ -120,6 +121,10 @@ std::string_view IpAddress::non_public_kind() const {
   const bool isatap =
       (bytes_[8] & ~0x02) == 0 && bytes_[9] == 0 && bytes_[10] == 0x5e && bytes_[11] == 0xfe;
   return is_in("2000::", 3) && !isatap ? "" : "reserved";
+}
+
+bool IpAddress::is_private() const {
+  return non_public_kind() == kPrivate;
 }
 
 }  // namespace redoubt::net

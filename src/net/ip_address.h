@@ -29,6 +29,8 @@ class IpAddress {
   std::optional<IpAddress> translated() const;
   // What kind of address it is ("loopback", "private" and so on), or nothing if it is public.
   std::string_view non_public_kind() const;
+  // In a range for private networks (RFC 1918, RFC 6598, RFC 4193), and not a metadata service's.
+  bool is_private() const;
 
  private:
   bool is_in(std::string_view prefix, int bits) const;

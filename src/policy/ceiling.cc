@@ -96,13 +96,15 @@ Result<> check_backend_allowed(const Policy& policy, std::string_view backend) {
 
 void cap(Decision& decision, Decision of_ceiling, const Policy& ceiling) {
   if (of_ceiling.action != Action::kAllow) {
-    if (!has_text(of_ceiling.reason, ceiling.ceiling_file))
+    // Otherwise a default decided, or a rule of a profile that the ceiling names.
+    const bool is_in_its_file = of_ceiling.origin.starts_with(ceiling.ceiling_file);
+    if (!is_in_its_file || !of_ceiling.cites_origin)
       of_ceiling.reason += concat(" (under the administrator's ", ceiling.ceiling_file, ")");
-    if (!of_ceiling.origin.starts_with(ceiling.ceiling_file))
+    if (!is_in_its_file) {
       of_ceiling.origin = ceiling.ceiling_file;
-    of_ceiling.remedy.clear();
-    for (ApprovalReason& approval_reason : of_ceiling.approval_reasons)
-      approval_reason.saved_as.clear();
+      of_ceiling.cites_origin = true;
+    }
+    of_ceiling.drop_remedies();
     if (of_ceiling.action == decision.action) decision.action = Action::kAllow;
   }
   decision.tighten(std::move(of_ceiling));
@@ -113,6 +115,7 @@ Decision unless_unapprovable(const Policy& policy, Decision decision) {
   decision.action = Action::kDeny;
   decision.reason += concat("; ", policy.max_scope_origin, " lets nothing be approved");
   decision.origin = policy.max_scope_origin;
+  decision.cites_origin = true;
   return decision;
 }
 

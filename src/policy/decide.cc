@@ -25,7 +25,7 @@ std::optional<Decision> tunnel_by(const Policy& policy, const net::HostName& hos
     return !rule->inspect && rule->action != Action::kDeny;
   };
   if (std::ranges::none_of(rules, opens_tunnel)) return std::nullopt;
-  Decision decision = decision_of(rules, concat("tunnels to ", host.str(), ":", port));
+  Decision decision = decision_of(rules, TunnelGrant{{host.str(), port}});
   std::ranges::copy_if(rules, std::back_inserter(decision.caps),
                        [](const NetworkRule* rule) { return rule->max_upload.has_value(); });
   return decision;
@@ -72,7 +72,7 @@ Decision tunnel_by_narrowing(const Policy& kept, const net::HostName& host, uint
   };
   if (std::ranges::none_of(rules, is_whole))
     return {.reason = concat("no tunnel to ", host.str(), ":", port, " is allowed")};
-  return decision_of(rules, concat("tunnels to ", host.str(), ":", port));
+  return decision_of(rules, TunnelGrant{{host.str(), port}});
 }
 
 // By one policy alone.
@@ -89,9 +89,7 @@ bool may_connect_by(const Policy& policy, const net::HostName& host, uint16_t po
 
 Decision as_narrowed(Decision decision, const Policy& kept) {
   decision.reason += concat(" (under ", kept.ceiling_file, ")");
-  decision.remedy.clear();
-  for (ApprovalReason& approval_reason : decision.approval_reasons)
-    approval_reason.saved_as.clear();
+  decision.drop_remedies();
   return decision;
 }
 
@@ -105,7 +103,7 @@ Decision decide(const Policy& policy, const HttpRequest& request) {
     decision.tighten(
         {.reason = concat(foreign, " holds a credential that is not the one brokered for ",
                           request.host.str()),
-         .remedy = "allow_foreign = true in that [[secret]]"});
+         .remedy = {.text = "allow_foreign = true in that [[secret]]"}});
   }
   if (auto refusal = refuse_outside_scope(policy, request)) decision.tighten(std::move(*refusal));
   for (const net::ToolCall& call : request.facts.tool_calls)
@@ -158,7 +156,8 @@ Decision decide_name(const Policy& policy, const net::HostName& host) {
       return {.action = Action::kAllow, .reason = "listed by " + rule.origin};
     }
   }
-  return {.reason = host.str() + " is not on the allowlist", .remedy = "--allow " + host.str()};
+  return {.reason = host.str() + " is not on the allowlist",
+          .remedy = {Remedy::Kind::kAllow, host.str()}};
 }
 
 std::optional<Decision> decide_tunnel(const Policy& policy, const net::HostName& host,
@@ -186,16 +185,15 @@ std::optional<Decision> refuse_addresses(const Endpoint& destination,
                                          std::span<const net::IpAddress> own_addresses,
                                          bool may_be_private) {
   for (const net::IpAddress& address : addresses) {
-    std::string_view kind = address.non_public_kind();
-    if (may_be_private && kind == "private") kind = {};
+    std::string_view kind = may_be_private && address.is_private() ? "" : address.non_public_kind();
     if (kind.empty() && contains(own_addresses, address.translated().value_or(address))) {
       kind = "this machine's own";
     }
     if (kind.empty()) continue;
-    return Decision{
-        .reason =
-            concat(destination.host, " resolves to an address that is not public (", kind, ")"),
-        .remedy = concat("a route for \"", destination.str(), "\" under [network] in a policy")};
+    return Decision{.reason = concat(destination.host,
+                                     " resolves to an address that is not public (", kind, ")"),
+                    .remedy = {.text = concat("a route for \"", destination.str(),
+                                              "\" under [network] in a policy")}};
   }
   return std::nullopt;
 }

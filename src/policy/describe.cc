@@ -136,7 +136,7 @@ std::string policy_json(const Policy& policy) {
       .str();
 }
 
-Strings describe_grants(const Policy& policy) {
+Strings describe_grants(const Policy& policy, VariableValues values_are) {
   Strings lines;
   const auto add_each = [&](std::string_view words, const Strings& values) {
     for (const std::string& value : values) lines.push_back(concat(words, value));
@@ -153,7 +153,8 @@ Strings describe_grants(const Policy& policy) {
   add_each("pass in your $", policy.passed_variables);
   add_each("let the sandbox READ, though it looks like a credential, $", policy.plain_variables);
   for (const auto& [name, value] : policy.set_variables) {
-    lines.push_back(concat("set ", name, "=", shell_word(value)));
+    lines.push_back(
+        concat("set ", name, values_are == VariableValues::kShown ? "=" + shell_word(value) : ""));
   }
   if (policy.upstream_proxy)
     lines.push_back("send traffic through " + policy.upstream_proxy->endpoint.str());

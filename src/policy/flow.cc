@@ -56,9 +56,9 @@ gateway_protocol::FlowJudged verdict_record(const Flow& flow, const Decision& de
                                       .port = flow.port,
                                       .reason = decision.reason,
                                       .id = id,
-                                      .remedy = id == 0 ? decision.remedy : "",
+                                      .remedy = id == 0 ? decision.remedy.str() : "",
                                       .is_quiet = decision.is_quiet,
-                                      .effect = decision.effect,
+                                      .effect = decision.effect.what,
                                       .guards = decision.guards,
                                       .approval = approval};
   if (!flow.request) return record;
@@ -76,9 +76,10 @@ gateway_protocol::FlowJudged verdict_record(const Flow& flow, const Decision& de
 
 std::string refusal_text(const Decision& decision) {
   constexpr std::string_view kUpdateHint = " (redoubt update takes that, with no restart)";
-  if (decision.remedy.empty()) return decision.reason;
-  return concat(decision.reason, ". Only the user can change that, with ", decision.remedy,
-                decision.remedy.starts_with("--allow") ? kUpdateHint : "");
+  const std::string remedy = decision.remedy.str();
+  if (remedy.empty()) return decision.reason;
+  return concat(decision.reason, ". Only the user can change that, with ", remedy,
+                decision.remedy.is_rule_flag() ? kUpdateHint : "");
 }
 
 }  // namespace redoubt::policy

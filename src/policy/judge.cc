@@ -11,7 +11,6 @@
 namespace redoubt::policy {
 namespace {
 
-constexpr std::string_view kSavedTable = "project.network.rule";
 constexpr size_t kMostRefsInAGrant = 100;
 
 Decision no_objection() {
@@ -39,15 +38,17 @@ Rules rules_covering(const Policy& policy, const net::HostName& host, uint16_t p
   return rules;
 }
 
-Decision decision_of(const Rules& rules, const std::string& subject) {
+Decision decision_of(const Rules& rules, RunGrant grant) {
   const NetworkRule& rule = **std::ranges::max_element(rules, {}, &NetworkRule::action);
   Decision decision{.action = rule.action,
                     .reason = concat(action_phrase(rule.action), rule.origin),
                     .origin = rule.origin,
+                    .cites_origin = true,
                     .is_quiet = rule.is_quiet};
   if (rule.action != Action::kAsk) return decision;
-  decision.remedy = concat("action = \"allow\" at ", rule.origin);
-  decision.approval_reasons = {{.kind = "rule", .reason = decision.reason, .grant = subject}};
+  decision.remedy = {.text = concat("action = \"allow\" at ", rule.origin)};
+  decision.approval_reasons = {
+      {.kind = ApprovalReason::Kind::kRule, .reason = decision.reason, .grant = std::move(grant)}};
   return decision;
 }
 
@@ -81,9 +82,9 @@ Decision MethodJudge::decide() const {
     if (rule->max_upload) decision.caps.push_back(rule);
   }
   for (Decision objection : {as_irreversible(), as_push()}) {
-    // Its flag lists the host as well.
-    if (objection.action == Action::kAsk && objection.remedy.starts_with("--") &&
-        decision.remedy.starts_with("--"))
+    // The objection's flag also lists the host, so it replaces a plain --allow.
+    if (objection.action == Action::kAsk && objection.remedy.is_rule_flag() &&
+        decision.remedy.is_rule_flag())
       decision.remedy = objection.remedy;
     decision.tighten(std::move(objection));
   }
@@ -154,14 +155,12 @@ Action MethodJudge::provider_fetch() const {
       .action.value_or(is_guarded ? Action::kDeny : Action::kAllow);
 }
 
-std::string MethodJudge::place() const {
-  return concat(host_and_port(request_.host, request_.port), request_.target.path());
+RequestGrant MethodJudge::request_grant() const {
+  return {method_, server_of(request_), request_.target.path()};
 }
 
 Decision MethodJudge::by_rules() const {
-  return applying_.empty()
-             ? as_unlisted()
-             : decision_of(applying_, concat(method_, " ", place(), " with any query"));
+  return applying_.empty() ? as_unlisted() : decision_of(applying_, request_grant());
 }
 
 Decision MethodJudge::as_unlisted() const {
@@ -175,39 +174,41 @@ Decision MethodJudge::as_unlisted() const {
   if (std::ranges::any_of(covering_, lists_it)) {
     return {
         .reason = concat("no rule for ", host, " allows ", method_, " ", request_.target.path()),
-        .remedy = "--allow " + rule_word(request_, method_, true)};
+        .remedy = {Remedy::Kind::kAllow, rule_word(request_, method_, true)}};
   }
   Decision decision{
       .action = policy_.unlisted.value_or(policy_.is_ceiling() ? Action::kDeny : Action::kAsk),
       .reason = concat(host, ":", request_.port, " is not on the allowlist"),
-      .remedy = "--allow " + rule_word(request_, method_, false),
+      .remedy = {Remedy::Kind::kAllow, rule_word(request_, method_, false)},
       .origin = policy_.unlisted_origin};
   if (decision.action != Action::kAsk) return decision;
-  const std::string rule = rule_toml(rule_for_host(request_.host, request_.port), kSavedTable);
-  decision.approval_reasons = {{.kind = "host",
-                                .reason = decision.reason,
-                                .grant = concat("requests to ", host, ":", request_.port),
-                                .saved_as = policy_.is_ceiling() ? "" : rule}};
+  ApprovalReason approval_reason{.kind = ApprovalReason::Kind::kHost,
+                                 .reason = decision.reason,
+                                 .grant = HostGrant{server_of(request_)}};
+  if (!policy_.is_ceiling()) approval_reason.saved_as = rule_for_host(request_.host, request_.port);
+  decision.approval_reasons = {std::move(approval_reason)};
   return decision;
 }
 
-Decision MethodJudge::weigh_effect(const std::string& effect, const Written& setting,
-                                   std::string flag, ApprovalReason approval_reason) const {
+Decision MethodJudge::weigh_effect(const Effect& effect, const Written& setting, Remedy flag,
+                                   ApprovalReason approval_reason) const {
   // Defaults apply last, and so not in a ceiling.
   Decision decision{
       .action = setting.action.value_or(policy_.is_ceiling() ? Action::kAllow : Action::kAsk),
       .origin = setting.origin,
+      .cites_origin = true,
       .guards = {"irreversible"},
       .effect = effect};
   if (decision.action == Action::kAllow) return decision;
   decision.reason =
-      concat(effect, " is irreversible, and ",
+      concat(effect.what, " is irreversible, and ",
              setting.action ? action_phrase(decision.action) : "needs approval", setting.origin);
   if (decision.action == Action::kDeny) return decision;
   // No other rule can beat a written "ask".
-  decision.remedy = setting.action ? "a change to the rule at " + setting.origin : std::move(flag);
-  if (setting.action) approval_reason.saved_as.clear();
-  approval_reason.kind = "irreversible";
+  decision.remedy = setting.action ? Remedy{.text = "a change to the rule at " + setting.origin}
+                                   : std::move(flag);
+  if (setting.action) approval_reason.saved_as.reset();
+  approval_reason.kind = ApprovalReason::Kind::kIrreversible;
   approval_reason.reason = decision.reason;
   decision.approval_reasons = {std::move(approval_reason)};
   return decision;
@@ -215,28 +216,29 @@ Decision MethodJudge::weigh_effect(const std::string& effect, const Written& set
 
 Decision MethodJudge::as_irreversible() const {
   const Effect effect = known_.effect();
-  const bool is_known = !effect.what.empty();
+  const bool is_known = static_cast<bool>(effect);
   if (!is_known && (!request_.carries_secret || is_method_named() ||
                     is_only_git_push(method_, readings_) || known_.is_read()))
     return no_objection();
 
   ApprovalReason approval_reason;
-  if (!effect.is_named_within) {
-    approval_reason.grant = concat(method_, " ", place(), " with any query");
+  if (effect.kind != Effect::Kind::kOperation) {
+    approval_reason.grant = request_grant();
     if (auto rule = narrowest_rule(request_, method_)) {
       if (is_known) rule->irreversible = Action::kAllow;
-      approval_reason.saved_as = rule_toml(*rule, kSavedTable);
+      approval_reason.saved_as = std::move(*rule);
     }
   }
   Decision decision = weigh_effect(
-      is_known ? effect.what : concat("a ", method_, " with a brokered secret"),
+      is_known ? effect : Effect{.what = concat("a ", method_, " with a brokered secret")},
       written(&NetworkRule::irreversible),
-      concat(is_known ? "--allow-irreversible " : "--allow ", rule_word(request_, method_, true)),
+      {is_known ? Remedy::Kind::kAllowIrreversible : Remedy::Kind::kAllow,
+       rule_word(request_, method_, true)},
       std::move(approval_reason));
   if (is_known) return decision;
   // A rule that names its method is all that it needs.
   decision.guards.clear();
-  decision.effect.clear();
+  decision.effect = {};
   return decision;
 }
 
@@ -244,31 +246,32 @@ Decision MethodJudge::as_push() const {
   const net::PushFacts& push = request_.facts.push;
   if (!is_push_ || is_probe(push)) return no_objection();
   const Strings refs = ref_names(push);
-  const std::string repository = pushed_repository(request_);
-  std::string flag = "--allow-irreversible " + rule_word(request_, method_, true);
+  Remedy flag{Remedy::Kind::kAllowIrreversible, rule_word(request_, method_, true)};
   ApprovalReason approval_reason;
   if (auto rule = narrowest_rule(request_, method_);
       rule && refs.size() <= kMostRefsInAGrant && stays_within(push, refs)) {
     rule->refs = refs;
-    approval_reason = {.grant = concat("any push to ", join(refs, " "), " of ", repository),
-                       .saved_as = rule_toml(*rule, kSavedTable)};
-    if (is_only_git_push(method_, readings_))
-      flag = "--allow-push " + shell_word(concat(repository, " ", join(refs, " ")));
+    approval_reason.grant = PushGrant{server_of(request_), repository_path(request_), refs};
+    approval_reason.saved_as = std::move(*rule);
+    if (is_only_git_push(method_, readings_)) {
+      flag = {Remedy::Kind::kAllowPush,
+              shell_word(concat(pushed_repository(request_), " ", join(refs, " ")))};
+    }
   }
-  return weigh_effect("a git push", written_for_push(), std::move(flag),
-                      std::move(approval_reason));
+  return weigh_effect({Effect::Kind::kPush, std::string(kPushEffect)}, written_for_push(),
+                      std::move(flag), std::move(approval_reason));
 }
 
-Decision MethodJudge::guarded(std::string_view key, Action action, const std::string& origin,
+Decision MethodJudge::guarded(ApprovalReason::Kind guard, Action action, const std::string& origin,
                               const std::string& reason) const {
+  const std::string_view key = kind_name(guard);
   Decision decision{
       .action = action,
       .reason = reason,
-      .remedy = concat(key, " = \"allow\" in a policy's rule for ", request_.host.str()),
+      .remedy = {.text = concat(key, " = \"allow\" in a policy's rule for ", request_.host.str())},
       .origin = origin,
       .guards = {std::string(key)}};
-  if (action == Action::kAsk)
-    decision.approval_reasons = {{.kind = std::string(key), .reason = reason}};
+  if (action == Action::kAsk) decision.approval_reasons = {{.kind = guard, .reason = reason}};
   return decision;
 }
 
@@ -276,7 +279,8 @@ Decision MethodJudge::as_provider_fetch() const {
   const std::string found =
       request_.facts.is_websocket ? "a WebSocket, which cannot be checked" : request_.facts.finding;
   if (found.empty() || !checks_model_call()) return no_objection();
-  return guarded("provider_fetch", provider_fetch(), written(&NetworkRule::provider_fetch).origin,
+  return guarded(ApprovalReason::Kind::kProviderFetch, provider_fetch(),
+                 written(&NetworkRule::provider_fetch).origin,
                  concat(request_.host.str(), " could be made to reach other sites, by ", found));
 }
 
@@ -285,7 +289,7 @@ Decision MethodJudge::as_new_credentials() const {
   if (issued.empty()) return no_objection();
   const Written setting = written(&NetworkRule::new_credentials);
   return guarded(
-      "new_credentials",
+      ApprovalReason::Kind::kNewCredentials,
       setting.action.value_or(policy_.is_ceiling() ? Action::kAllow : Action::kDeny),
       setting.origin,
       concat("with a brokered secret, this would get the sandbox ", issued, " of its own"));

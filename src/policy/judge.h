@@ -9,8 +9,8 @@ using Rules = std::vector<const NetworkRule*>;
 
 // Those for this host and port.
 Rules rules_covering(const Policy& policy, const net::HostName& host, uint16_t port);
-// What the strongest of some rules says. `subject` is the grant of an approval for a whole run.
-Decision decision_of(const Rules& rules, const std::string& subject);
+// What the strongest of some rules says. If it asks, an approval for the run covers `grant`.
+Decision decision_of(const Rules& rules, RunGrant grant);
 
 // Judges a request by one policy alone, as one method that its server may take it for.
 class MethodJudge {
@@ -42,11 +42,11 @@ class MethodJudge {
   Decision as_provider_fetch() const;
   Decision as_new_credentials() const;
 
-  Decision weigh_effect(const std::string& effect, const Written& setting, std::string flag,
+  Decision weigh_effect(const Effect& effect, const Written& setting, Remedy flag,
                         ApprovalReason approval_reason) const;
-  Decision guarded(std::string_view key, Action action, const std::string& origin,
+  Decision guarded(ApprovalReason::Kind guard, Action action, const std::string& origin,
                    const std::string& reason) const;
-  std::string place() const;
+  RequestGrant request_grant() const;
 
   const Policy& policy_;
   const HttpRequest& request_;

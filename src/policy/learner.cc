@@ -4,6 +4,7 @@
 
 #include "base/unicode.h"
 #include "net/request_target.h"
+#include "policy/effect.h"
 #include "policy/policy_file.h"
 #include "policy/rule_text.h"
 
@@ -105,7 +106,7 @@ void PolicyLearner::take_traffic(const JsonValue& record) {
   }
   // Its refs are narrower than irreversible = "allow", where the record has them all.
   if (!record["refs"].items().empty() && record["ref_count"].number() == 0 &&
-      !has_wildcard(record["refs"].texts()) && record["effect"].text() == "a git push") {
+      !has_wildcard(record["refs"].texts()) && record["effect"].text() == kPushEffect) {
     kind.refs = record["refs"].texts();
     std::erase(kind.guards, "irreversible");
   }

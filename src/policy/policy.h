@@ -43,11 +43,13 @@ struct NetworkRule {
   // Of a built-in profile's denial of what its client fetches unasked: recorded, but no refusal.
   bool is_quiet = false;
   std::string origin;
+  bool is_from_update = false;  // added by `redoubt update`
 
   // Whether it takes part in saying all that its host may be asked.
   bool lists_its_host() const {
     return action == Action::kAllow || (action == Action::kAsk && refs.empty());
   }
+  bool operator==(const NetworkRule&) const = default;
 };
 
 constexpr std::array<std::pair<std::string_view, std::optional<Action> NetworkRule::*>, 3>
@@ -138,6 +140,8 @@ struct ToolRule {
   std::string server;  // empty: all
   Action action = Action::kAllow;
   std::string origin;
+
+  bool operator==(const ToolRule&) const = default;
 };
 
 struct Limits {

@@ -5,6 +5,11 @@
 
 namespace redoubt::policy {
 
+// Printed at the start of each run with proxy_resolves = true.
+constexpr std::string_view kProxyResolvesNotice =
+    "the proxy resolves names, so only it can keep an allowed name from leading to an internal "
+    "address";
+
 // "http://user:password@host:port", or less of it. No error quotes the password.
 Result<Proxy> parse_proxy(std::string_view text);
 

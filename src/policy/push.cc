@@ -72,11 +72,15 @@ Strings ref_names(const net::PushFacts& push) {
   return names;
 }
 
-std::string pushed_repository(const HttpRequest& request) {
+std::string repository_path(const HttpRequest& request) {
   constexpr std::string_view kService = "/git-receive-pack";
   std::string_view path = request.target.path();
   if (path.ends_with(kService)) path.remove_suffix(kService.size());
-  return concat(host_and_port(request.host, request.port), path);
+  return std::string(path);
+}
+
+std::string pushed_repository(const HttpRequest& request) {
+  return host_and_port(server_of(request)) + repository_path(request);
 }
 
 Strings describe_updates(const net::PushFacts& push) {

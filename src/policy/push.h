@@ -18,6 +18,8 @@ bool is_probe(const net::PushFacts& push);
 Strings ref_names(const net::PushFacts& push);
 // "github.com/acme/site.git".
 std::string pushed_repository(const HttpRequest& request);
+// The same without the host.
+std::string repository_path(const HttpRequest& request);
 // One a ref, as in "update main 3f2a1c..9b7e00", and then its options.
 Strings describe_updates(const net::PushFacts& push);
 // "git push to github.com/acme/site: update main 3f2a1c..9b7e00, delete old-ui".

@@ -13,7 +13,6 @@ namespace redoubt::policy {
 namespace {
 
 constexpr size_t kMaxEdits = 1000;
-constexpr std::string_view kEditOrigin = "update ";
 
 // An empty list stands for everything.
 template <typename T, typename Covers = std::equal_to<>>
@@ -73,8 +72,7 @@ class RuleEditor {
   void revoke(NetworkRule revoked) {
     std::erase_if(rules_, [&](const NetworkRule& rule) {
       const bool goes = rule.action == Action::kAllow && rule_covers(revoked, rule);
-      if (goes && has_restrictions(rule) && !rule.origin.starts_with(kEditOrigin))
-        restrictions_.push_back(rule);
+      if (goes && has_restrictions(rule) && !rule.is_from_update) restrictions_.push_back(rule);
       return goes;
     });
     const auto still_allows = [&](const NetworkRule& rule) {
@@ -87,8 +85,7 @@ class RuleEditor {
 
   void allow(NetworkRule allowed) {
     std::erase_if(rules_, [&](const NetworkRule& rule) {
-      return rule.action == Action::kDeny && rule.origin.starts_with(kEditOrigin) &&
-             rule_covers(allowed, rule);
+      return rule.action == Action::kDeny && rule.is_from_update && rule_covers(allowed, rule);
     });
     const NetworkRule asked = allowed;
     for (const NetworkRule& old : restrictions_) {
@@ -98,7 +95,8 @@ class RuleEditor {
                           .ports = old.ports,
                           .methods = asked.methods,
                           .paths = old.paths,
-                          .origin = asked.origin});
+                          .origin = asked.origin,
+                          .is_from_update = true});
         add_restrictions(rules_.back(), old);
       } else if (rules_may_meet(asked, old)) {
         add_restrictions(allowed, old);
@@ -129,26 +127,41 @@ bool leaves_room_for(const Policy& limit, const NetworkRule& wanted) {
           std::ranges::any_of(limit.rules, lists_some));
 }
 
-// Each with whether it restricts, rather than grants.
-std::map<std::string, bool> rule_lines(const Policy& policy) {
-  std::map<std::string, bool> lines;
+std::string as_typed(const RuleEdit& edit) {
+  return concat("--", edit.flag(), " ", shell_word(edit.text));
+}
+
+// kRestriction may also grant something: an ask rule lists its host, and a route leads somewhere.
+enum class LineKind : uint8_t { kGrant, kRestriction, kDenial };
+
+LineKind line_kind(Action action, bool has_other_restrictions) {
+  if (action == Action::kDeny) return LineKind::kDenial;
+  return action == Action::kAsk || has_other_restrictions ? LineKind::kRestriction
+                                                          : LineKind::kGrant;
+}
+
+// The lines that `update` compares and prints.
+std::map<std::string, LineKind> rule_lines(const Policy& policy) {
+  using enum LineKind;
+  std::map<std::string, LineKind> lines;
   for (const NetworkRule& rule : policy.rules) {
     std::string line = describe_grants({.rules = {rule}}).at(0);
     if (rule.max_upload) line += concat(" (max_upload: ", format_bytes(*rule.max_upload), ")");
     if (!rule.is_exclusive) line += " (not exclusive)";
-    lines[line] = rule.action != Action::kAllow || has_restrictions(rule);
+    lines[line] = line_kind(rule.action, has_restrictions(rule));
   }
   for (const ToolRule& rule : policy.tools)
-    lines[describe_grants({.tools = {rule}}).at(0)] = rule.action != Action::kAllow;
-  for (const std::string& line : describe_grants({.routes = policy.routes})) lines[line] = true;
-  if (policy.unlisted == Action::kDeny) lines["deny unlisted hosts"] = true;
+    lines[describe_grants({.tools = {rule}}).at(0)] = line_kind(rule.action, false);
+  for (const std::string& line : describe_grants({.routes = policy.routes}))
+    lines[line] = kRestriction;
+  if (policy.unlisted == Action::kDeny) lines["deny unlisted hosts"] = kDenial;
   if (policy.max_scope != Scope::kAlways)
-    lines[concat("limit approvals to the scope ", scope_name(policy.max_scope))] = true;
+    lines[concat("limit approvals to the scope ", scope_name(policy.max_scope))] = kRestriction;
   if (policy.ceiling) {
-    for (const auto& [line, restricts] : rule_lines(*policy.ceiling))
-      lines["in the ceiling, " + line] = restricts;
+    for (const auto& [line, kind] : rule_lines(*policy.ceiling))
+      lines["in the ceiling, " + line] = std::min(kind, kRestriction);
     lines[concat("in the ceiling, ", action_name(policy.ceiling->unlisted.value_or(Action::kDeny)),
-                 " unlisted hosts")] = true;
+                 " unlisted hosts")] = kRestriction;
   }
   return lines;
 }
@@ -162,7 +175,7 @@ const char* RuleEdit::flag() const {
 
 Result<std::vector<NetworkRule>> rules_of(const RuleEdit& edit) {
   using enum RuleEdit::Kind;
-  const std::string typed = concat("--", edit.flag(), " ", shell_word(edit.text));
+  const std::string typed = as_typed(edit);
   std::vector<NetworkRule> rules;
   if (edit.kind == kAllowPush) {
     rules = TRY(parse_policy_flags({.allow_push = {edit.text}}, {})).rules;
@@ -171,7 +184,10 @@ Result<std::vector<NetworkRule>> rules_of(const RuleEdit& edit) {
     if (edit.kind != kRevoke) TRY(located(rules[0].host.check_grantable(), typed));
     if (edit.kind == kAllowIrreversible) rules[0].irreversible = Action::kAllow;
   }
-  for (NetworkRule& rule : rules) rule.origin = concat(kEditOrigin, typed);
+  for (NetworkRule& rule : rules) {
+    rule.origin = "update " + typed;
+    rule.is_from_update = true;
+  }
   return rules;
 }
 
@@ -203,12 +219,11 @@ Result<> apply_edits(Policy& policy, const std::vector<RuleEdit>& edits) {
 Result<> check_takes_effect(const Policy& policy, const RuleEdit& edit) {
   if (edit.kind == RuleEdit::Kind::kRevoke) return {};
   const NetworkRule wanted = TRY(rules_of(edit)).back();
-  const std::string typed = wanted.origin.substr(kEditOrigin.size());
+  const std::string typed = as_typed(edit);
   if (const NetworkRule* denial = rule_that_denies(policy, wanted)) {
     return fail(concat(typed, " would have no effect: it is denied by ", denial->origin),
-                denial->origin.starts_with(kEditOrigin)
-                    ? "allow all that was revoked, and then revoke less"
-                    : "remove that rule, and add --reload");
+                denial->is_from_update ? "allow all that was revoked, and then revoke less"
+                                       : "remove that rule, and add --reload");
   }
   if (policy.ceiling && !leaves_room_for(*policy.ceiling, wanted)) {
     return fail(
@@ -226,16 +241,16 @@ RuleChanges compare_rules(const Policy& before, const Policy& after) {
   const auto old_lines = rule_lines(before);
   const auto new_lines = rule_lines(after);
   RuleChanges changes;
-  for (const auto& [line, restricts] : new_lines) {
+  for (const auto& [line, kind] : new_lines) {
     if (old_lines.contains(line)) continue;
     changes.added.push_back(line);
-    changes.narrows = changes.narrows || restricts;
+    changes.narrows = changes.narrows || kind != LineKind::kGrant;
   }
-  for (const auto& [line, restricts] : old_lines) {
+  for (const auto& [line, kind] : old_lines) {
     if (new_lines.contains(line)) continue;
     changes.removed.push_back(line);
-    // An ask rule lists its host and a route leads somewhere, so only a denial is sure to widen.
-    changes.narrows = changes.narrows || !line.starts_with(action_name(Action::kDeny));
+    // Only the removal of a denial is sure to widen.
+    changes.narrows = changes.narrows || kind != LineKind::kDenial;
   }
   return changes;
 }

@@ -75,14 +75,18 @@ std::optional<NetworkRule> narrowest_rule(const HttpRequest& request, const std:
   return rule;
 }
 
-std::string host_and_port(const net::HostName& host, uint16_t port) {
-  return port == 80 || port == 443 ? host.str() : concat(host.str(), ":", port);
+Endpoint server_of(const HttpRequest& request) {
+  return {request.host.str(), request.port};
+}
+
+std::string host_and_port(const Endpoint& server) {
+  return server.port == 80 || server.port == 443 ? server.host : server.str();
 }
 
 std::string rule_word(const HttpRequest& request, const std::string& method, bool with_path) {
   const Strings readings = request.target.readings();
   const bool is_plain = readings.size() == 1 && readings[0] != "/" && !has_wildcard(readings);
-  return shell_word(concat(method, " ", host_and_port(request.host, request.port),
+  return shell_word(concat(method, " ", host_and_port(server_of(request)),
                            with_path && is_plain ? readings[0] : ""));
 }
 

@@ -21,7 +21,8 @@ std::optional<NetworkRule> narrowest_rule(const HttpRequest& request, const std:
 NetworkRule rule_for_host(const net::HostName& host, uint16_t port);
 
 // "example.com", with its port unless that is 80 or 443.
-std::string host_and_port(const net::HostName& host, uint16_t port);
+std::string host_and_port(const Endpoint& server);
+Endpoint server_of(const HttpRequest& request);
 // The value of an --allow for the request, quoted for a shell.
 std::string rule_word(const HttpRequest& request, const std::string& method, bool with_path);
 

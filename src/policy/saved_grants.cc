@@ -22,13 +22,24 @@ Result<std::string> extended(const std::string& file, std::string text,
   return text + (has_text(text, "\r\n") ? replace_all(added, "\n", "\r\n") : added);
 }
 
+std::string project_table(const std::string& project, const std::vector<SavedRule>& rules) {
+  Strings tables = {concat("[[project]]\npath = ", toml_string(project), "\n")};
+  for (const SavedRule& rule : rules) {
+    const auto* tool = std::get_if<ToolRule>(&rule);
+    tables.push_back(tool != nullptr
+                         ? tool_toml(*tool, "project.tool")
+                         : rule_toml(std::get<NetworkRule>(rule), "project.network.rule"));
+  }
+  return join(tables, "\n");
+}
+
 size_t rule_count(const Policy& policy) {
   return policy.rules.size() + policy.tools.size();
 }
 
 }  // namespace
 
-Result<> SavedGrants::add(const std::string& tables) const {
+Result<> SavedGrants::add(const std::vector<SavedRule>& rules) const {
   TRY(make_directories(parent_path(file), 0700));
   // It may be a link into a repository of dotfiles, which is to stay a link.
   const std::string path = real_path(file).value_or(file);
@@ -38,8 +49,7 @@ Result<> SavedGrants::add(const std::string& tables) const {
   std::string before;
   const auto status = file_status(path);
   if (status) before = TRY(read_policy_text(TRY(open_file(path, O_RDWR)).get(), path));
-  const std::string after = TRY(extended(
-      file, before, concat("[[project]]\npath = ", toml_string(paths.project), "\n\n", tables)));
+  const std::string after = TRY(extended(file, before, project_table(paths.project, rules)));
   const PathContext own{parent_path(file), paths.home, paths.variables, paths.project};
   const Policy old_policy = TRY(parse_policy(before, file, own));
   const Policy new_policy = TRY(parse_policy(after, file, own));

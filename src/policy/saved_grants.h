@@ -1,5 +1,6 @@
 #pragma once
 
+#include "policy/decision.h"
 #include "policy/values.h"
 
 namespace redoubt::policy {
@@ -9,8 +10,8 @@ struct SavedGrants {
   std::string file;
   PathContext paths;
 
-  // `tables` are TOML within that table. The file is left as it was unless the result is sound.
-  Result<> add(const std::string& tables) const;
+  // The file is left as it was unless the result is a valid policy.
+  Result<> add(const std::vector<SavedRule>& rules) const;
 };
 
 }  // namespace redoubt::policy

@@ -34,11 +34,12 @@ std::optional<Decision> refuse_outside_scope(const Policy& policy, const HttpReq
   for (const SecretGrant& secret : policy.secrets) {
     if (!contains(request.secrets, secret.variable) || is_within_scope(secret, request)) continue;
     const std::string& host = request.host.str();
-    return Decision{.reason = concat("the token for ", host, " is only for reading its registry, ",
-                                     "and not for ", request.method, " ", request.target.path()),
-                    .remedy = concat("--secret ", secret.alias.empty() ? "NAME" : secret.alias, "=",
-                                     host, " and a rule for that request"),
-                    .origin = secret.origin};
+    return Decision{
+        .reason = concat("the token for ", host, " is only for reading its registry, ",
+                         "and not for ", request.method, " ", request.target.path()),
+        .remedy = {.text = concat("--secret ", secret.alias.empty() ? "NAME" : secret.alias, "=",
+                                  host, " and a rule for that request")},
+        .origin = secret.origin};
   }
   return std::nullopt;
 }

@@ -4,7 +4,6 @@
 
 #include "policy/ceiling.h"
 #include "policy/push.h"
-#include "policy/rule_text.h"
 
 namespace redoubt::policy {
 namespace {
@@ -34,15 +33,16 @@ Decision tool_by(const Policy& policy, const std::string& server, const std::str
     decision = {.action = action,
                 .reason = concat(tool, action == Action::kAsk ? " " : " is ", action_phrase(action),
                                  strongest->origin),
-                .origin = strongest->origin};
+                .origin = strongest->origin,
+                .cites_origin = true};
   }
   if (decision.action != Action::kAsk) return decision;
-  decision.remedy = strongest != nullptr ? concat("action = \"allow\" at ", strongest->origin)
-                                         : "a [[tool]] rule for it in a policy";
-  ApprovalReason approval_reason{.kind = "tool", .reason = decision.reason};
-  if (!name.empty()) approval_reason.grant = concat("calls of ", toml_string(name), " at ", server);
+  decision.remedy.text = strongest != nullptr ? concat("action = \"allow\" at ", strongest->origin)
+                                              : "a [[tool]] rule for it in a policy";
+  ApprovalReason approval_reason{.kind = ApprovalReason::Kind::kTool, .reason = decision.reason};
+  if (!name.empty()) approval_reason.grant = ToolGrant{server, name};
   if (!name.empty() && strongest == nullptr && !has_text(name + server, "*"))
-    approval_reason.saved_as = tool_toml({.name = name, .server = server}, "project.tool");
+    approval_reason.saved_as = ToolRule{.name = name, .server = server};
   decision.approval_reasons = {std::move(approval_reason)};
   return decision;
 }

@@ -17,7 +17,7 @@ std::optional<Decision> UploadLedger::charge(std::span<const NetworkRule* const>
     return Decision{
         .reason = concat("this would send ", rule->host.str(), " more than the ",
                          format_bytes(most), " that ", rule->origin, " allows in one run"),
-        .remedy = "a larger max_upload in that rule"};
+        .remedy = {.text = "a larger max_upload in that rule"}};
   }
   for (const std::string& key : keys) sent_[key] += bytes;
   return std::nullopt;

@@ -42,21 +42,23 @@ std::string limits_text(const policy::Limits& limits) {
   return text;
 }
 
-// Where `running` has taken all that it can of `wanted`. A variable's value is left out, since it
-// may be a password.
+// Describes the grants of `other` that `own` lacks. Profiles count by what they grant, not by name.
+// A variable's value is left out, since it may be a password.
+Strings grants_lacking(const policy::Policy& own, policy::Policy other) {
+  other.profiles.clear();
+  std::erase_if(other.set_variables,
+                [&](const auto& variable) { return contains(own.set_variables, variable); });
+  Strings lines = policy::describe_grants(other, policy::VariableValues::kHidden);
+  const Strings own_lines = policy::describe_grants(own);
+  std::erase_if(lines, [&](const std::string& line) { return contains(own_lines, line); });
+  return lines;
+}
+
+// What still differs once `running` has taken all of `wanted` that a running sandbox can.
 Strings settings_left_behind(const policy::Policy& running, const policy::Policy& wanted) {
-  const Strings has = policy::describe_grants(running);
-  const Strings wants = policy::describe_grants(wanted);
-  Strings left;
-  const auto add_missing = [&](std::string_view prefix, const Strings& lines, const Strings& from) {
-    for (const std::string& line : lines) {
-      const bool sets_variable = line.starts_with("set ") && has_text(line, "=");
-      if (!contains(from, line) && !line.starts_with("use the profile "))
-        left.push_back(concat(prefix, sets_variable ? cut(line, '=').before : line));
-    }
-  };
-  add_missing("", wants, has);
-  add_missing("no longer ", has, wants);
+  Strings left = grants_lacking(running, wanted);
+  for (const std::string& line : grants_lacking(wanted, running))
+    left.push_back("no longer " + line);
   if (limits_text(running.limits) != limits_text(wanted.limits))
     left.emplace_back("change the limits");
   if (running.workspace_mode != wanted.workspace_mode || running.is_live != wanted.is_live ||

@@ -16,6 +16,15 @@ using Matter = Judge::Matter;
 constexpr size_t kMostShown = 64 * kKiB;
 constexpr size_t kLongestSummary = 300;
 
+approvals::Subject subject_of_tool(const Judge& request) {
+  using enum approvals::Subject::Kind;
+  return {.kind = request.matter == Matter::kChange    ? kToolChange
+                  : request.matter == Matter::kRequest ? kServerRequest
+                                                       : kToolCall,
+          .server = {.host = request.server},
+          .tools = request.names};
+}
+
 std::string summary_of(const Judge& request) {
   const std::string names = join(request.names, ", ").substr(0, kLongestSummary);
   if (request.matter == Matter::kChange)
@@ -33,9 +42,10 @@ policy::Decision ToolGate::decide(const Judge& request) const {
     return {.reason = request.refusal};
   if (request.matter == Matter::kChange) {
     const std::string reason = "it differs from what was pinned, and may steer the model";
-    return policy::unless_unapprovable(policy_, {.action = policy::Action::kAsk,
-                                                 .reason = reason,
-                                                 .approval_reasons = {{"tool_change", reason}}});
+    return policy::unless_unapprovable(
+        policy_, {.action = policy::Action::kAsk,
+                  .reason = reason,
+                  .approval_reasons = {{policy::ApprovalReason::Kind::kToolChange, reason}}});
   }
   const bool asks = request.matter == Matter::kCall;
   return policy::decide_tool(policy_, request.server, request.names[0],
@@ -65,6 +75,7 @@ ToolGate::Case ToolGate::open_case(const Judge& request) const {
 
 approvals::Question ToolGate::question_for(const Judge& request, const Case& open) const {
   approvals::Question question{
+      .subject = subject_of_tool(request),
       .summary = summary_of(request),
       .preview = vault_.redact(request.details),
       .preview_title = request.matter == Matter::kChange ? "changes" : "arguments",

@@ -10,6 +10,22 @@ import { dumpJson, loadJson, percentEncoded } from "./text.js";
 const REPLY_MS = 600_000;
 const STREAM_MS = 120_000; // a stream has a ping every 15 seconds
 const MAX_REPLY = 256 << 20;
+// Node's codes for a server certificate that does not verify.
+const CERTIFICATE_ERRORS = new Set([
+  "CERT_HAS_EXPIRED",
+  "CERT_NOT_YET_VALID",
+  "CERT_REJECTED",
+  "CERT_SIGNATURE_FAILURE",
+  "CERT_UNTRUSTED",
+  "DEPTH_ZERO_SELF_SIGNED_CERT",
+  "ERR_TLS_CERT_ALTNAME_INVALID",
+  "INVALID_CA",
+  "INVALID_PURPOSE",
+  "SELF_SIGNED_CERT_IN_CHAIN",
+  "UNABLE_TO_GET_ISSUER_CERT",
+  "UNABLE_TO_GET_ISSUER_CERT_LOCALLY",
+  "UNABLE_TO_VERIFY_LEAF_SIGNATURE",
+]);
 
 type Parameter = string | number | undefined;
 
@@ -189,7 +205,7 @@ export class Endpoint {
       throw new UnavailableError(
         "unavailable",
         `cannot reach ${this.#url}: ${messageOf(error)}`,
-        /certificate/.test(messageOf(error))
+        CERTIFICATE_ERRORS.has((error as NodeJS.ErrnoException).code ?? "")
           ? "name the server's root certificate in REDOUBT_CA_FILE"
           : "start `redoubt serve` there, or name no server to have a private one",
       );

@@ -27,13 +27,19 @@ std::optional<uint64_t> id_above(std::string_view map, uint64_t id) {
 
 }  // namespace
 
+Result<> check_new_namespace(long status, std::string_view kind) {
+  if (status >= 0 || errno != ENOSPC) return check(status, "cannot create a ", kind, " namespace");
+  return Failure(
+      {.message = "cannot create a namespace: this system's limit on them has been reached",
+       .fix = "raise it: sudo sysctl user.max_user_namespaces=15000 (see sysctl -a -r user.max)",
+       .errno_value = ENOSPC});
+}
+
 Result<Child> fork_into_namespaces(unsigned long others) {
   int handle = -1;
   const long pid = syscall(SYS_clone, CLONE_NEWUSER | CLONE_PIDFD | others | SIGCHLD, nullptr,
                            &handle, nullptr, nullptr);
-  if (pid < 0) {
-    return Failure(explain_namespace_failure(fail_errno("cannot create a user namespace").value()));
-  }
+  TRY(check_new_namespace(pid, "user").map_error(explain_namespace_failure));
   return Child{.pid = static_cast<pid_t>(pid), .handle = Fd(pid == 0 ? -1 : handle)};
 }
 
@@ -77,6 +83,10 @@ Result<Identity> identity_on_host(uint32_t seed) {
 
 Error explain_namespace_failure(Error error) {
   return diagnose(MachineFacts::observe(), std::move(error));
+}
+
+Error explain_filter_failure(Error error) {
+  return diagnose_filter_failure(MachineFacts::observe(), std::move(error));
 }
 
 }  // namespace redoubt::backend

@@ -15,6 +15,9 @@ struct Child {
 // Like fork, into a new user namespace and these others. The caller must have one thread.
 Result<Child> fork_into_namespaces(unsigned long others);
 
+// Checks the result of a clone or unshare. `kind` is the namespace's, as in "network".
+Result<> check_new_namespace(long status, std::string_view kind);
+
 // From the parent: gives the child's user namespace its one user and group.
 Result<> map_identity(pid_t child, Identity inside, Identity on_host);
 // In the child, once mapped. It keeps its capabilities in the new namespace.
@@ -27,5 +30,7 @@ Result<Identity> identity_on_host(uint32_t seed);
 
 // Why the kernel would refuse a user namespace, or the capabilities in one, and what to do.
 Error explain_namespace_failure(Error error);
+// Likewise for the sandbox's seccomp filter.
+Error explain_filter_failure(Error error);
 
 }  // namespace redoubt::backend

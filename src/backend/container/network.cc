@@ -10,6 +10,7 @@
 
 #include <cstring>
 
+#include "backend/container/namespaces.h"
 #include "backend/container/redirect.h"
 #include "backend/container/stray_packets.h"
 #include "base/file.h"
@@ -61,7 +62,7 @@ NetworkSockets NetworkSockets::from(std::vector<Fd> descriptors) {
 }
 
 Result<NetworkSockets> enter_new_network(const LaunchPlan& plan) {
-  TRY(check(unshare(CLONE_NEWNET), "cannot create a network namespace"));
+  TRY(check_new_namespace(unshare(CLONE_NEWNET), "network"));
   TRY(bring_up_loopback());
   // Low ports are a convenience, so a read-only /proc/sys, as in Docker, does not stop the run.
   ignore_failure(write_file("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0"));

@@ -65,7 +65,7 @@ Result<> take_identity(const LaunchPlan& plan) {
   TRY(assume_identity(plan));
   TRY(check(prctl(PR_SET_PDEATHSIG, SIGKILL), "cannot tie the sandbox's life to redoubt's"));
   TRY(check(setsid(), "cannot leave the user's terminal"));
-  TRY(check(unshare(CLONE_NEWCGROUP), "cannot create a cgroup namespace"));
+  TRY(check_new_namespace(unshare(CLONE_NEWCGROUP), "cgroup"));
   return check(sethostname(net::kSandboxHostName.data(), net::kSandboxHostName.size()),
                "cannot set the host name");
 }
@@ -78,7 +78,8 @@ Result<Fd> confine(const LaunchPlan& plan, const Proceed& settings) {
   std::vector<uint32_t> also_watched;
   if (plan.traces_lookups) also_watched = lookup_calls();
   if (settings.watches_sysinfo) also_watched.push_back(SYS_sysinfo);
-  return confine::install_sandbox_filter(settings.cpus_pinned, also_watched);
+  return confine::install_sandbox_filter(settings.cpus_pinned, also_watched)
+      .map_error(explain_filter_failure);
 }
 
 Result<> hand_over(ipc::Channel& supervisor, const Fd& listener, const Directory& root,

@@ -42,18 +42,18 @@ Result<policy::Decision> decide_as_asked(const store::Host& host, const Argument
 Result<int> explain_request(const store::Host& host, const Arguments& arguments) {
   const policy::Decision decision = TRY(as_bad_input(decide_as_asked(host, arguments)));
   const std::string_view verdict = policy::action_name(decision.action);
+  const std::string remedy = decision.remedy.str();
   if (arguments.has("json")) {
     JsonObject json;
     json.text("verdict", verdict).text("reason", decision.reason);
-    if (!decision.remedy.empty()) json.text("remedy", decision.remedy);
+    if (!remedy.empty()) json.text("remedy", remedy);
     if (!decision.origin.empty()) json.text("origin", decision.origin);
     TRY(print(json.str() + "\n"));
   } else {
     TRY(print(concat(verdict, ": ", printable(decision.reason), "\n")));
-    if (!has_text(decision.reason, decision.origin))
+    if (!decision.origin.empty() && !decision.cites_origin)
       TRY(print(concat("  decided by ", printable(decision.origin), "\n")));
-    if (!decision.remedy.empty())
-      TRY(print(concat("  to allow: ", printable(decision.remedy), "\n")));
+    if (!remedy.empty()) TRY(print(concat("  to allow: ", printable(remedy), "\n")));
     if (decision.action == policy::Action::kAsk)
       TRY(print("  with nobody to ask, a run refuses it\n"));
   }

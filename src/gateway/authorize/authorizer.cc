@@ -114,7 +114,8 @@ Task<Verdict> Authorizer::admit(policy::Flow& flow, policy::Decision& decision, 
   if (approval.version.narrowings != version_.narrowings)
     co_return Verdict{.outcome = Outcome::kOutdated};
   if (access->outcome == Access::Outcome::kRefused)
-    co_return deny(flow, {.reason = access->reason, .remedy = access->remedy}, approval.question);
+    co_return deny(flow, {.reason = access->reason, .remedy = {.text = access->remedy}},
+                   approval.question);
   co_return open(flow, decision, approval, std::move(access));
 }
 

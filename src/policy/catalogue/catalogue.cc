@@ -56,12 +56,12 @@ bool is_for(const KnownCall& call, const net::HostName& host, const std::string&
   return may_fit && matches_any(call.methods, method) && matches_any(call.hosts, host.str());
 }
 
-std::string look_up(std::span<const KnownCall> calls, const net::HostName& host,
-                    const std::string& method, const Strings& paths) {
+const KnownCall* look_up(std::span<const KnownCall> calls, const net::HostName& host,
+                         const std::string& method, const Strings& paths) {
   for (const KnownCall& call : calls) {
-    if (is_for(call, host, method) && any_fits(call.paths, paths)) return std::string(call.what);
+    if (is_for(call, host, method) && any_fits(call.paths, paths)) return &call;
   }
-  return {};
+  return nullptr;
 }
 
 // As api.github.com would have them: without the prefix of GitHub Enterprise or Gitea, and with a
@@ -150,14 +150,15 @@ bool loosely_matches(std::string_view pattern, std::string_view path) {
 Effect irreversible_effect(const HttpRequest& request, const std::string& method,
                            const Strings& readings) {
   if (is_known_graphql(request.host, readings) && !request.facts.finding.empty())
-    return {request.facts.finding, true};
+    return {Effect::Kind::kOperation, request.facts.finding};
   if (std::string action = irreversible_at_aws(request, method); !action.empty())
-    return {std::move(action), true};
+    return {Effect::Kind::kOperation, std::move(action)};
   if (is_in_reading_table(request.host, method, readings)) return {};
   const Strings paths = loose_readings(readings);
-  const std::string at_forge =
+  const KnownCall* call =
       look_up(irreversible_forge_calls(), request.host, method, forge_paths(request.host, paths));
-  return {at_forge.empty() ? look_up(irreversible_calls(), request.host, method, paths) : at_forge};
+  if (call == nullptr) call = look_up(irreversible_calls(), request.host, method, paths);
+  return call == nullptr ? Effect() : Effect{call->effect, std::string(call->what)};
 }
 
 bool is_read(const HttpRequest& request, const std::string& method, const Strings& readings) {
@@ -178,8 +179,9 @@ bool is_read(const HttpRequest& request, const std::string& method, const String
 std::string issued_credential(const HttpRequest& request, const std::string& method,
                               const Strings& readings) {
   std::string issued = issued_by_aws(request.facts);
-  return issued.empty() ? look_up(issuing_calls(), request.host, method, loose_readings(readings))
-                        : issued;
+  if (!issued.empty()) return issued;
+  const KnownCall* call = look_up(issuing_calls(), request.host, method, loose_readings(readings));
+  return call == nullptr ? "" : std::string(call->what);
 }
 
 bool is_model_host(const net::HostName& host) {

@@ -1,16 +1,11 @@
 #pragma once
 
+#include "policy/effect.h"
 #include "policy/http_request.h"
 
 // What redoubt knows of well-known APIs. `method` is one that the server may take the request for,
 // and `readings` are the paths that it may.
 namespace redoubt::policy {
-
-struct Effect {
-  std::string what;  // empty where there is none
-  // Whether its body or a header says what it does, so that its path stands for much else too.
-  bool is_named_within = false;
-};
 
 // Why the request cannot be taken back, whoever allowed its host. A git push is judged apart.
 Effect irreversible_effect(const HttpRequest& request, const std::string& method,

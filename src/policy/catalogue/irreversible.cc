@@ -118,7 +118,7 @@ constexpr KnownCall kCalls[] = {
      kWrites, "/**", "a write at a payment service"},
     {"production.plaid.com", "POST", "/**/transfer/**/create /payment_initiation/**", "a payment"},
 
-    {kAny, "DELETE", "/**", "a DELETE"},
+    {kAny, "DELETE", "/**", "a DELETE", Effect::Kind::kDelete},
 };
 
 // GitHub takes a POST for a PATCH.

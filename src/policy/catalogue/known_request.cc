@@ -23,7 +23,7 @@ KnownRequest::KnownRequest(const std::vector<ServiceEndpoint>& endpoints,
 Effect KnownRequest::effect() const {
   for (const AtProvider& same : at_providers_) {
     Effect found = irreversible_effect(same.request, method_, same.readings);
-    if (!found.what.empty()) return found;
+    if (found) return found;
   }
   return irreversible_effect(request_, method_, readings_);
 }

@@ -3,6 +3,8 @@
 #include <span>
 #include <string_view>
 
+#include "policy/effect.h"
+
 // The catalogue's data. A column lists alternatives, and hosts and paths are patterns. Paths are in
 // lower case, since a restriction ignores case.
 namespace redoubt::policy::catalogue {
@@ -12,6 +14,7 @@ struct KnownCall {
   std::string_view methods;
   std::string_view paths;
   std::string_view what;
+  Effect::Kind effect = Effect::Kind::kKnownCall;  // only in the tables of irreversible calls
 };
 
 struct AwsActions {

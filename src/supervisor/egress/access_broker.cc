@@ -108,7 +108,7 @@ void AccessBroker::plan(const gateway_protocol::AskAccess& question, const net::
 }
 
 Access AccessBroker::access_by(const DialPlan& plan, const policy::Endpoint& destination) {
-  if (plan.refusal) return refused_access(plan.refusal->reason, plan.refusal->remedy);
+  if (plan.refusal) return refused_access(plan.refusal->reason, plan.refusal->remedy.str());
   if (!plan.unreachable.empty())
     return {.outcome = Access::Outcome::kUnreachable, .reason = plan.unreachable};
   const Dial& dial = plan.dial;

@@ -25,7 +25,7 @@ class FlowApprovals {
   // Fails on anything that a sound gateway would not send.
   Result<> ask(const gateway_protocol::AskApproval& message);
   void withdraw(uint64_t id);
-  // Takes back the questions that the changed policy no longer asks in the same words.
+  // Takes back the questions for which the changed policy no longer has the same approval reasons.
   void follow_policy();
 
  private:

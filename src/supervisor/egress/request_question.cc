@@ -14,7 +14,7 @@ std::string request_line(const policy::HttpRequest& request, bool over_tls) {
   const std::string target = request.target.str();
   return concat(request.method,
                 overrides.empty() ? "" : concat(" (or ", join(overrides, ", "), ")"),
-                over_tls ? " " : " http://", policy::host_and_port(request.host, request.port),
+                over_tls ? " " : " http://", policy::host_and_port(policy::server_of(request)),
                 target.substr(0, kLongestTarget), target.size() > kLongestTarget ? "..." : "",
                 request.facts.is_websocket ? ", as a WebSocket" : "");
 }
@@ -25,12 +25,27 @@ std::string summarize(const policy::HttpRequest& request, bool over_tls,
   Strings tools;
   for (const net::ToolCall& call : request.facts.tool_calls)
     tools.push_back(call.name.empty() ? "a tool whose name cannot be read" : call.name);
-  const bool is_told_by_line = decision.effect.empty() || decision.effect == "a DELETE";
-  std::string effect = is_told_by_line ? line : concat(decision.effect, ": ", line);
+  const bool is_told_by_line =
+      !decision.effect || decision.effect.kind == policy::Effect::Kind::kDelete;
+  std::string effect = is_told_by_line ? line : concat(decision.effect.what, ": ", line);
   if (tools.empty()) return effect;
   // The sandbox chooses the names, and they must not push what is irreversible out of sight.
-  return decision.effect.empty() ? concat("call ", join(tools, ", "), ", by ", effect)
-                                 : concat(effect, ", which calls ", join(tools, ", "));
+  return !decision.effect ? concat("call ", join(tools, ", "), ", by ", effect)
+                          : concat(effect, ", which calls ", join(tools, ", "));
+}
+
+approvals::Subject subject_of(const policy::HttpRequest& request, bool over_tls,
+                              const policy::Decision& decision) {
+  approvals::Subject subject{.kind = approvals::Subject::Kind::kRequest,
+                             .server = policy::server_of(request),
+                             .over_tls = over_tls,
+                             .is_websocket = request.facts.is_websocket,
+                             .methods = request.facts.method_overrides,
+                             .target = request.target.str(),
+                             .operation = decision.effect.what};
+  subject.methods.insert(subject.methods.begin(), request.method);
+  for (const net::ToolCall& call : request.facts.tool_calls) subject.tools.push_back(call.name);
+  return subject;
 }
 
 std::string title_of(const net::BodyPreview& body) {
@@ -65,16 +80,20 @@ JsonObject request_json(const policy::HttpRequest& request, const net::BodyPrevi
 approvals::Question request_question(const policy::HttpRequest& request, bool over_tls,
                                      const policy::Decision& decision, const Strings& secrets,
                                      const net::BodyPreview& body) {
-  approvals::Question question{.summary = summarize(request, over_tls, decision),
+  approvals::Question question{.subject = subject_of(request, over_tls, decision),
+                               .summary = summarize(request, over_tls, decision),
                                .approval_reasons = decision.approval_reasons,
                                .credentials = secrets,
                                .preview = approvals::preview_text(body.start),
                                .request = request_json(request, body)};
   if (body.size > 0 || body.sha256.empty()) question.preview_title = title_of(body);
 
-  // Only where a push is all that it can be is it told as one.
-  if (decision.effect == "a git push" && request.facts.method_overrides.empty() &&
-      request.facts.tool_calls.empty()) {
+  // It is shown as a push only if a server can take it for nothing else.
+  if (decision.effect.kind == policy::Effect::Kind::kPush &&
+      request.facts.method_overrides.empty() && request.facts.tool_calls.empty()) {
+    question.subject = {.kind = approvals::Subject::Kind::kPush,
+                        .server = policy::server_of(request),
+                        .target = policy::repository_path(request)};
     question.summary = policy::describe_push(request);
     if (request.facts.push.is_understood) {
       question.preview = join(policy::describe_updates(request.facts.push), "\n");
@@ -92,6 +111,7 @@ approvals::Question request_question(const policy::HttpRequest& request, bool ov
 approvals::Question tunnel_question(const policy::Endpoint& destination,
                                     const policy::Decision& decision) {
   approvals::Question question{
+      .subject = {.kind = approvals::Subject::Kind::kTunnel, .server = destination},
       .summary = concat("open a tunnel to ", destination.str(), ", which is not read"),
       .approval_reasons = decision.approval_reasons};
   question.request.text("host", destination.host).number("port", destination.port);

@@ -9,10 +9,7 @@ namespace redoubt::supervisor {
 
 Result<EgressSettings> read_egress_settings(const policy::Policy& policy, const Environment& host) {
   EgressSettings settings{.proxies = policy::ProxyChoice(policy, host)};
-  if (policy.proxy_resolves == true) {
-    say("the proxy resolves names, so only it can keep an allowed name from leading to an internal "
-        "address");
-  }
+  if (policy.proxy_resolves == true) say(policy::kProxyResolvesNotice);
   for (const std::string& path : policy.ca_files) {
     const std::string bytes = TRY(or_fix(read_file(path), "correct ca_files in the policy"));
     const std::string text = TRY(decode_text(bytes, path, InvalidUtf8::kKeep));

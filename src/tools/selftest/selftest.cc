@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "ipc/message.h"
 #include "policy/policy_file.h"
+#include "policy/proxy.h"
 #include "tools/selftest/host/fixture.h"
 #include "tools/selftest/host/scratch_space.h"
 #include "tools/selftest/host/trial_policy.h"
@@ -104,10 +105,10 @@ class Trial {
     return shell;
   }
 
-  // The one about the proxy is about the canary server.
+  // Leaves out the notice about the proxy, which in a selftest is the canary server.
   void keep_notices(std::string_view output) {
     for (const std::string& line : split(output, '\n')) {
-      if (line.starts_with("redoubt: ") && !has_text(line, "the proxy resolves names"))
+      if (line.starts_with("redoubt: ") && !line.ends_with(policy::kProxyResolvesNotice))
         notices_.emplace_back(cut(line, ' ').after);
     }
   }

@@ -40,10 +40,11 @@ TEST(Diagnosis, BlamesATakenSeccompListenerOnMirroredNetworkingOnlyUnderWsl) {
                     .fix = "leave the container",
                     .errno_value = EBUSY};
   const MachineFacts wsl{.release = "6.6.87.2-microsoft-standard-WSL2"};
-  EXPECT_PRED2(has_text, diagnose(wsl, taken).message, "with mirrored networking");
-  EXPECT_PRED2(has_text, diagnose(wsl, taken).fix, "networkingMode=nat");
-  EXPECT_EQ(diagnose({.release = "6.8.0-31-generic"}, taken).fix, taken.fix);
-  EXPECT_FALSE(has_text(said(wsl, EBUSY), "mirrored"));
+  EXPECT_PRED2(has_text, diagnose_filter_failure(wsl, taken).message, "with mirrored networking");
+  EXPECT_PRED2(has_text, diagnose_filter_failure(wsl, taken).fix, "networkingMode=nat");
+  EXPECT_EQ(diagnose_filter_failure({.release = "6.8.0-31-generic"}, taken).fix, taken.fix);
+  // Another step's EBUSY, whatever its message says.
+  EXPECT_FALSE(has_text(diagnose(wsl, taken).message, "mirrored"));
 }
 
 TEST(Diagnosis, BlamesAppArmorOnlyWhereItsProfileWouldHelp) {

@@ -208,7 +208,7 @@ async function apply(state, ask, focusPath) {
     doing: "Applying…", route: "/apply", body: { ...request, expect: digest }, focusPath,
     tell(result, error, diff) {
       if (result) return describe("Applied", result);
-      const isOutdated = error.message.includes("not the ones that were reviewed") && diff?.digest !== digest;
+      const isOutdated = error.code === "conflict" && diff && diff.digest !== digest;
       return problem(isOutdated ? OUTDATED : error);
     },
   });

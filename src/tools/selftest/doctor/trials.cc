@@ -45,7 +45,7 @@ Result<> in_namespaces(Step step) {
   const backend::Child child =
       TRY(backend::fork_into_namespaces(CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS));
   return step_in_child(child.pid, std::move(ends), [&]() -> Result<> {
-    TRY(check(unshare(CLONE_NEWNET), "cannot create a network namespace"));
+    TRY(backend::check_new_namespace(unshare(CLONE_NEWNET), "network"));
     TRY(write_file("/proc/self/setgroups", "deny"));
     TRY(write_file("/proc/self/gid_map", groups));
     TRY(write_file("/proc/self/uid_map", users));
@@ -78,7 +78,9 @@ Result<> try_seccomp() {
   TRY(check(child, "cannot start a process"));
   return step_in_child(child, std::move(ends), []() -> Result<> {
     TRY(confine::drop_privileges());
-    return confine::install_sandbox_filter(false, {}).map([](const Fd&) {});
+    return confine::install_sandbox_filter(false, {})
+        .map_error(backend::explain_filter_failure)
+        .map([](const Fd&) {});
   });
 }
 
