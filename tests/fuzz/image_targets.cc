@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "image/pull/challenge.h"
 #include "image/reference.h"
+#include "image/unpack/image_lists.h"
 #include "image/unpack/layer_writer.h"
 #include "image/unpack/manifest.h"
 #include "target.h"
@@ -17,13 +18,13 @@ void fuzz_image_documents(std::string_view input) {
     require(reference->str().find_first_of("?#% \n") == std::string::npos);
   }
   image::Challenge::parse(input);
-  ignore_failure(image::ImageConfig::parse(input));
-  const auto manifest = image::find_manifest(std::string(input), image::Platform::native(),
-                                             [&](const image::Descriptor& next) {
-                                               require(image::is_digest(next.digest));
-                                               return std::string(input);
-                                             });
-  for (const image::Descriptor& layer : manifest.value_or(image::Manifest()).layers)
+  ignore_failure(image::ImageConfig::parse(input).and_then(image::ImageConfig::validated));
+  ignore_failure(image::choose_from_docker_list(input, {.name = "a:1"}));
+  ignore_failure(image::choose_from_oci_index(input, {.name = "a:1"}));
+  const auto found =
+      image::parse_manifest(input, image::Platform::native()).value_or(image::ManifestOrIndex());
+  require(!found.is_index || image::is_digest(found.chosen.digest));
+  for (const image::Descriptor& layer : found.manifest.layers)
     require(image::is_digest(layer.digest));
 }
 

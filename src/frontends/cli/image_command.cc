@@ -1,5 +1,3 @@
-#include <sys/prctl.h>
-
 #include <algorithm>
 #include <span>
 
@@ -8,7 +6,6 @@
 #include "base/report.h"
 #include "base/unicode.h"
 #include "base/units.h"
-#include "confine/landlock.h"
 #include "frontends/cli/command.h"
 #include "frontends/cli/progress_bar.h"
 #include "frontends/cli/table.h"
@@ -22,17 +19,6 @@ namespace redoubt::cli {
 namespace {
 
 constexpr size_t kAny = SIZE_MAX;
-
-// A second fence behind the unpacker's own checks. Landlock's first version would also bar
-// moving a file from one directory to another.
-Result<> write_only_to(const image::ImageStore& store) {
-  const int version = TRY(confine::landlock_version());
-  if (version < 2) return {};
-  TRY(check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "cannot set no_new_privs"));
-  return confine::restrict_paths(
-      version, {{.path = "/"},
-                {.path = store.directory().path(), .access = confine::PathAccess::kEverything}});
-}
 
 void say_what_it_lacks(const image::Image& image) {
   const image::Platform own = image::Platform::native();
@@ -68,11 +54,6 @@ Result<int> add(const store::State& state, const Arguments& arguments, const std
     job.most_bytes =
         TRY(as_bad_input(located(parse_bytes(arguments.value("max-size")), "--max-size")));
   }
-  job.before_unpacking = [&, is_done = false]() mutable {
-    return std::exchange(is_done, true) ? Result<>() : write_only_to(store);
-  };
-  // The second sweep reads this, and may not create it.
-  TRY(state.directory().make_subdirectory("sandboxes"));
   ignore_failure(store::sweep_images(state));
   const image::AddedImage added = TRY([&] {
     ProgressBar bar;

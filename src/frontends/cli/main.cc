@@ -17,6 +17,7 @@
 #include "frontends/cli/help/slips.h"
 #include "gateway/gateway.h"
 #include "gateway/publisher.h"
+#include "image/unpack/workers.h"
 #include "journal/delivery.h"
 #include "lifecycle/sync_worker.h"
 #include "store/kept_home/opencode_database.h"
@@ -85,6 +86,9 @@ int run_program(const Strings& typed) {
   if (typed == Strings{gateway_protocol::kGatewayRole}) return gateway::run_gateway();
   if (typed == Strings{gateway_protocol::kPublisherRole}) return gateway::run_publisher();
   if (typed == Strings{journal::kExporterRole}) return exporter::run_exporter();
+  if (typed == Strings{image::kDecompressorRole}) return image::run_decompressor();
+  if (typed == Strings{image::kExtractorRole}) return image::run_extractor();
+  if (typed == Strings{image::kDocumentParserRole}) return image::run_document_parser();
   if (typed == Strings{selftest::kProbeRole}) return selftest::run_probe();
   if (typed == Strings{selftest::kCanaryRole}) return selftest::run_canary();
   if (!open_standard_streams()) return client::kOwnFailureStatus;

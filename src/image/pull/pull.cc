@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "image/unpack/documents.h"
+
 namespace redoubt::image {
 namespace {
 

@@ -14,8 +14,6 @@ struct ImageJob {
   Platform platform = Platform::native();
   uint64_t most_bytes = kDefaultImageBytes;
   Progress progress;
-  // Called before the first byte of an archive is parsed, to confine this process.
-  std::function<Result<>()> before_unpacking;
 };
 
 struct AddedImage {
@@ -29,14 +27,10 @@ using LayerOpener = std::function<Result<Fd>(size_t index)>;
 // Unpacks the layers that a configuration calls for, checks each against it, and stores the image
 // under the job's name. An image that is stored already only gets the name.
 Result<AddedImage> assemble_image(const ImageJob& job, const ImageDraft& draft,
-                                  std::string_view config, size_t layer_count,
+                                  const std::string& config, size_t layer_count,
                                   const LayerOpener& open_layer);
 
 // Stores what is in the draft's root.
 Result<AddedImage> finish_image(const ImageJob& job, const ImageDraft& draft, ImageRecord record);
-
-// Unpacks the archive at a descriptor, and reports progress as `step`. Gives its digest.
-Result<std::string> unpack_file(const ImageJob& job, int fd, const Directory& root,
-                                UnpackBudget& budget, const std::string& step);
 
 }  // namespace redoubt::image

@@ -9,14 +9,16 @@ constexpr uint64_t kDefaultImageBytes = uint64_t{32} << 30;
 // How much an image may unpack to, in all of its layers together.
 class UnpackBudget {
  public:
+  // A file, link or directory takes a block and an inode, however empty it is.
+  static constexpr uint64_t kEntryBytes = 4 * kKiB;
+
   // `disk` is where it goes, and outlives this.
   UnpackBudget(uint64_t most_bytes, const Directory& disk) : most_(most_bytes), disk_(disk) {}
 
   // Whether so many more bytes would be within the limit.
   Result<> allows(uint64_t bytes) const;
   Result<> spend(uint64_t bytes);
-  // A file, link or directory takes a block and an inode, however empty it is.
-  Result<> spend_entry() { return spend(4 * kKiB); }
+  Result<> spend_entry() { return spend(kEntryBytes); }
   uint64_t spent() const { return spent_; }
 
  private:

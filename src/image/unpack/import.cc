@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "base/unicode.h"
 #include "image/unpack/saved_images.h"
-#include "image/unpack/unpack.h"
+#include "image/unpack/unpacker.h"
 
 namespace redoubt::image {
 namespace {
@@ -34,8 +34,8 @@ Result<AddedImage> import_archive(const ImageJob& job, const ImageDraft& draft, 
   // What kind it is may show only at its end, and a pipe cannot be read twice.
   const Directory& own = draft.directory();
   const Directory unpacked = TRY(own.make_subdirectory(kUnpackedName));
-  UnpackBudget budget(job.most_bytes, unpacked);
-  const std::string digest = TRY(unpack_file(job, fd, unpacked, budget, "reading"));
+  const std::string digest =
+      TRY(TRY(Unpacker::start(unpacked, job.most_bytes, job.progress)).add_archive(fd, "reading"));
   const std::string top = join_path(kUnpackedName, TRY(wrapper_in(unpacked)));
   const Directory content(TRY(own.open_file(top, O_RDONLY | O_DIRECTORY)), "");
   if (holds_saved_images(content)) return import_saved_image(job, draft, content, pick);
@@ -50,9 +50,7 @@ Result<AddedImage> import_directory(const ImageJob& job, const ImageDraft& draft
     return fail_input("it holds redoubt's own state", "name a directory with only the image in it");
   }
   const Directory root = TRY(draft.directory().make_subdirectory(ImageDraft::kRootName));
-  UnpackBudget budget(job.most_bytes, root);
-  TRY(job.before_unpacking());
-  auto digest = unpack_directory(source, root, budget, job.progress);
+  auto digest = TRY(Unpacker::start(root, job.most_bytes, job.progress)).add_directory(source);
   if (!digest && digest.error().errno_value == EACCES) {
     digest.error().fix = concat("sudo tar -c --one-file-system -C ", shell_word(source.path()),
                                 " . | redoubt image import - ", job.name.str());

@@ -12,8 +12,6 @@
 namespace redoubt::image {
 namespace {
 
-constexpr int kMaxIndexDepth = 4;
-
 std::string oci_architecture(const std::string& name) {
   if (name == "x86_64") return "amd64";
   return name == "aarch64" ? "arm64" : name;
@@ -98,11 +96,17 @@ bool Platform::serves(const Platform& wanted) const {
 }
 
 Result<Descriptor> Descriptor::from_json(const JsonValue& json) {
-  const std::string& digest = json["digest"].text();
+  Descriptor descriptor{json["digest"].text(),
+                        static_cast<uint64_t>(std::max<int64_t>(json["size"].number(), 0))};
+  TRY(descriptor.validate());
+  return descriptor;
+}
+
+Result<> Descriptor::validate() const {
   if (!is_digest(digest))
     return fail(concat("it names a part by '", digest.substr(0, 80), "', which is not a SHA-256"));
-  if (json["size"].number() <= 0) return fail(concat("it gives no size for ", digest));
-  return Descriptor{digest, static_cast<uint64_t>(json["size"].number())};
+  if (size == 0) return fail(concat("it gives no size for ", digest));
+  return {};
 }
 
 Result<> Descriptor::expect(uint64_t found_size, std::string_view found_digest) const {
@@ -112,22 +116,22 @@ Result<> Descriptor::expect(uint64_t found_size, std::string_view found_digest) 
               "it is damaged or has been tampered with: get the image again");
 }
 
-Result<Manifest> find_manifest(std::string document, const Platform& wanted,
-                               const DocumentReader& read) {
-  for (int depth = 0; depth <= kMaxIndexDepth; ++depth) {
-    const JsonValue json = TRY(located(parse_document(document), "its manifest"));
-    if (json["manifests"].type() != JsonValue::Type::kArray) return read_manifest(json);
-    document = TRY(read(TRY(choose_entry(json["manifests"], wanted))));
-  }
-  return fail(concat("its indexes are nested more than ", kMaxIndexDepth, " deep"));
+Result<ManifestOrIndex> parse_manifest(std::string_view document, const Platform& wanted) {
+  const JsonValue json = TRY(located(parse_document(document), "its manifest"));
+  if (json["manifests"].type() != JsonValue::Type::kArray)
+    return ManifestOrIndex{.manifest = TRY(read_manifest(json))};
+  return ManifestOrIndex{.is_index = true, .chosen = TRY(choose_entry(json["manifests"], wanted))};
 }
 
 Result<ImageConfig> ImageConfig::parse(std::string_view document) {
   const JsonValue json = TRY(located(parse_document(document), "its configuration"));
-  ImageConfig config{.platform = Platform::from_json(json),
+  return ImageConfig{.platform = Platform::from_json(json),
                      .environment = json["config"]["Env"].texts(),
                      .working_directory = json["config"]["WorkingDir"].text(),
                      .layer_digests = json["rootfs"]["diff_ids"].texts()};
+}
+
+Result<ImageConfig> ImageConfig::validated(ImageConfig config) {
   if (config.layer_digests.empty() || !std::ranges::all_of(config.layer_digests, is_digest))
     return fail("its configuration gives no SHA-256 for its layers, so it is no container image");
   if (config.layer_digests.size() > kMaxImageLayers)

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
 #include "base/file.h"
 #include "base/json.h"
 
-// The JSON documents that describe an image, in OCI's form and in Docker's. They are hostile.
+// The JSON documents that describe an image, in OCI's form and in Docker's. They are hostile,
+// so documents.h runs their parsers in a worker.
 namespace redoubt::image {
 
 constexpr size_t kMaxDocumentSize = 4 * kMiB;
@@ -17,6 +17,9 @@ struct Platform {
   std::string system;
   std::string architecture;
   std::string variant;
+  static void fields(auto& self, auto& visit) {
+    visit(self.system, self.architecture, self.variant);
+  }
 
   static Platform native();
   // OS/ARCHITECTURE[/VARIANT], or the architecture alone.
@@ -31,8 +34,10 @@ struct Platform {
 struct Descriptor {
   std::string digest;
   uint64_t size = 0;
+  static void fields(auto& self, auto& visit) { visit(self.digest, self.size); }
 
   static Result<Descriptor> from_json(const JsonValue& json);
+  Result<> validate() const;
   // Whether these are the size and digest that it promised.
   Result<> expect(uint64_t found_size, std::string_view found_digest) const;
 };
@@ -40,21 +45,30 @@ struct Descriptor {
 struct Manifest {
   Descriptor config;
   std::vector<Descriptor> layers;
+  static void fields(auto& self, auto& visit) { visit(self.config, self.layers); }
 };
 
-// Gives a document's text, which has been checked against the descriptor.
-using DocumentReader = std::function<Result<std::string>(const Descriptor&)>;
-// From a manifest, or through indexes to the manifest for a platform.
-Result<Manifest> find_manifest(std::string document, const Platform& wanted,
-                               const DocumentReader& read);
+struct ManifestOrIndex {
+  bool is_index = false;
+  Descriptor chosen;  // of an index: the entry for the platform
+  Manifest manifest;
+  static void fields(auto& self, auto& visit) { visit(self.is_index, self.chosen, self.manifest); }
+};
+
+Result<ManifestOrIndex> parse_manifest(std::string_view document, const Platform& wanted);
 
 struct ImageConfig {
   Platform platform;
   Strings environment;  // NAME=VALUE
   std::string working_directory;
   Strings layer_digests;  // of each tar archive, once decompressed
+  static void fields(auto& self, auto& visit) {
+    visit(self.platform, self.environment, self.working_directory, self.layer_digests);
+  }
 
   static Result<ImageConfig> parse(std::string_view document);
+  // Checks what `parse` gave, and drops the variables that no process could have.
+  static Result<ImageConfig> validated(ImageConfig config);
 };
 
 // As JsonValue::parse, for a file that somebody may have edited.

@@ -1,7 +1,6 @@
 """Images that lie, or reach for the host. Root imports too, since no permission stops root."""
 
 import os
-import re
 import tarfile
 
 import pytest
@@ -68,12 +67,6 @@ def test_no_device_owner_privilege_or_attribute_is_kept(anyone):
     assert {path.name: (path.stat().st_mode & 0o7777, path.stat().st_uid, os.listxattr(path))
             for path in root.iterdir()} == {"su": (0o755, anyone.uid, []),
                                             "d": (0o775, anyone.uid, [])}
-
-
-def test_landlock_is_on_before_anything_is_unpacked(user):
-    calls = user.host("strace", "-e", "trace=landlock_restrict_self,symlinkat", user.program,
-                      "image", "import", user.write("a.tar", tar(link("a", "b"))), "box").stderr
-    assert re.findall(r"^(\w+)\(.* = 0$", calls, re.M) == ["landlock_restrict_self", "symlinkat"]
 
 
 @pytest.mark.parametrize("bomb", ["file", "layers", "entries", "parents", "padding", "holes"])
