@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs end-to-end tests in a throw-away Debian 12 guest, which has systemd, cgroup v2 and Debian's
-# own kernel. The guest is emulated in software and has no network. Needs root.
+# own kernel. The guest is emulated in software and has no network. Its processor has AMD-V, so it
+# has a /dev/kvm of its own, and the host needs none. Needs root.
 # usage: guest.sh DIRECTORY PATH-TO-REDOUBT PYTEST-ARGUMENTS...
 set -euo pipefail
 
@@ -11,10 +12,15 @@ shift 2
 
 packages=(linux-image-amd64 systemd-sysv dbus dbus-user-session libpam-systemd udev kmod
   ca-certificates curl fontconfig git less ncurses-base netbase openssl procps python3-pytest strace
-  tmux tzdata)
+  qemu-system-x86 tmux tzdata)
+
+make_root() {
+  rm -rf --one-file-system "$work/"{packages,root,system.img}
+  mmdebstrap --variant=apt --include="${packages[*]}" bookworm "$work/root"
+  echo "${packages[*]}" >"$work/packages"
+}
 
 make_system_disk() {
-  [[ -d $work/root ]] || mmdebstrap --variant=apt --include="${packages[*]}" bookworm "$work/root"
   cat >"$work/root/etc/rc.local" <<'END'
 #!/bin/sh
 mount -r /dev/vdb /mnt && bash /mnt/job >/dev/ttyS0 2>&1
@@ -28,9 +34,11 @@ END
 
 make_job_disk() {
   rm -rf "$work/job" "$work/job.img"
-  mkdir -p "$work/job/tests"
+  mkdir -p "$work/job/"{build,tests}
   cp -r "$repository/"{pytest.ini,scripts} "$program" "$work/job"
   cp -r "$repository/tests/e2e" "$work/job/tests"
+  # The microVM's kernel, which boots sooner than the guest's own.
+  cp -r "$repository/build/kernel/." "$work/job/build/kernel"
   # From the root cgroup, root's sandboxes can have cgroups without asking systemd.
   cat >"$work/job/job" <<END
 echo \$\$ >/sys/fs/cgroup/cgroup.procs
@@ -39,10 +47,11 @@ uname -sr
 REDOUBT_DISPOSABLE_MACHINE=1 REDOUBT_PROGRAM=/mnt/redoubt TERM=dumb pytest-3 --quiet ${*@Q}
 echo "guest: exit \$?"
 END
-  mke2fs -q -t ext4 -d "$work/job" "$work/job.img" 256M
+  mke2fs -q -t ext4 -d "$work/job" "$work/job.img" 512M
 }
 
 mkdir -p "$work"
+[[ -f $work/packages && $(<"$work/packages") == "${packages[*]}" ]] || make_root
 [[ -f $work/system.img ]] || make_system_disk
 make_job_disk "$@"
 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 3G -nic none -display none -monitor none \

@@ -35,6 +35,7 @@ class User:
         # The leak checker traces its own process, which a supervisor forbids.
         self.env["ASAN_OPTIONS"] = f"detect_leaks=0:log_path={SANITIZER_REPORTS}/address"
         self.env["UBSAN_OPTIONS"] = f"print_stacktrace=1:log_path={SANITIZER_REPORTS}/undefined"
+        self.groups = []
         self.started = []
         self.spare_etc = None
 
@@ -91,7 +92,7 @@ class User:
         self.take_spare_etc(command, self.env | (env or {}))
         process = subprocess.Popen(
             command, env=self.env | (env or {}), cwd=cwd or self.project, user=self.uid,
-            group=self.uid, extra_groups=[], umask=0o022, start_new_session=True,
+            group=self.uid, extra_groups=self.groups, umask=0o022, start_new_session=True,
             **decoding, **(streams | options))
         self.started.append(process)
         return process
