@@ -7,7 +7,6 @@
 namespace redoubt::image {
 namespace {
 
-constexpr int kMaxIndexDepth = 4;
 constexpr uint64_t kParserCpuSeconds = 60;
 
 struct ParseRequest {
@@ -67,21 +66,13 @@ int run_document_parser() {
   return run_worker("redoubt-parse", serve_document_parser);
 }
 
-// Digests become parts of URLs and paths, so the worker's are checked again.
 Result<Manifest> find_manifest(std::string document, const Platform& wanted,
                                const DocumentReader& read) {
-  for (int depth = 0; depth <= kMaxIndexDepth; ++depth) {
-    ManifestOrIndex found = TRY(parse_in_worker<ManifestOrIndex>(
-        {.kind = ParseRequest::Kind::kManifest, .document = document, .platform = wanted}));
-    if (!found.is_index) {
-      TRY(found.manifest.config.validate());
-      for (const Descriptor& layer : found.manifest.layers) TRY(layer.validate());
-      return std::move(found.manifest);
-    }
-    TRY(found.chosen.validate());
-    document = TRY(read(found.chosen));
-  }
-  return fail(concat("its indexes are nested more than ", kMaxIndexDepth, " deep"));
+  const ManifestParser parse = [&](const std::string& text) {
+    return parse_in_worker<ManifestOrIndex>(
+        {.kind = ParseRequest::Kind::kManifest, .document = text, .platform = wanted});
+  };
+  return follow_indexes(std::move(document), parse, read);
 }
 
 Result<ImageConfig> read_config(const std::string& document) {

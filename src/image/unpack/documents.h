@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "image/unpack/image_lists.h"
 #include "image/unpack/manifest.h"
 
@@ -9,9 +7,7 @@
 // that no document can change what another is taken to say.
 namespace redoubt::image {
 
-// Gives a document's text, which has been checked against the descriptor.
-using DocumentReader = std::function<Result<std::string>(const Descriptor&)>;
-// From a manifest, or through indexes to the manifest for a platform.
+// The manifest for a platform, as follow_indexes finds it.
 Result<Manifest> find_manifest(std::string document, const Platform& wanted,
                                const DocumentReader& read);
 

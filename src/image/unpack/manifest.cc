@@ -12,6 +12,8 @@
 namespace redoubt::image {
 namespace {
 
+constexpr int kMaxIndexDepth = 4;
+
 std::string oci_architecture(const std::string& name) {
   if (name == "x86_64") return "amd64";
   return name == "aarch64" ? "arm64" : name;
@@ -121,6 +123,22 @@ Result<ManifestOrIndex> parse_manifest(std::string_view document, const Platform
   if (json["manifests"].type() != JsonValue::Type::kArray)
     return ManifestOrIndex{.manifest = TRY(read_manifest(json))};
   return ManifestOrIndex{.is_index = true, .chosen = TRY(choose_entry(json["manifests"], wanted))};
+}
+
+// Digests become parts of URLs and paths, so those that the parser gives are checked again.
+Result<Manifest> follow_indexes(std::string document, const ManifestParser& parse,
+                                const DocumentReader& read) {
+  for (int depth = 0; depth <= kMaxIndexDepth; ++depth) {
+    ManifestOrIndex found = TRY(parse(document));
+    if (!found.is_index) {
+      TRY(found.manifest.config.validate());
+      for (const Descriptor& layer : found.manifest.layers) TRY(layer.validate());
+      return std::move(found.manifest);
+    }
+    TRY(found.chosen.validate());
+    document = TRY(read(found.chosen));
+  }
+  return fail(concat("its indexes are nested more than ", kMaxIndexDepth, " deep"));
 }
 
 Result<ImageConfig> ImageConfig::parse(std::string_view document) {

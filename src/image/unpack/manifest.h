@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -56,6 +57,13 @@ struct ManifestOrIndex {
 };
 
 Result<ManifestOrIndex> parse_manifest(std::string_view document, const Platform& wanted);
+
+// Gives a document's text, which has been checked against the descriptor.
+using DocumentReader = std::function<Result<std::string>(const Descriptor&)>;
+using ManifestParser = std::function<Result<ManifestOrIndex>(const std::string& document)>;
+// From a manifest, or through indexes to one.
+Result<Manifest> follow_indexes(std::string document, const ManifestParser& parse,
+                                const DocumentReader& read);
 
 struct ImageConfig {
   Platform platform;

@@ -8,9 +8,9 @@
 
 #include <gtest/gtest.h>
 
-#include "base/path.h"
 #include "base/process.h"
 #include "image/unpack/workers.h"
+#include "support/temporary_directory.h"
 
 namespace redoubt::image {
 namespace {
@@ -26,17 +26,10 @@ long open_with(const std::string& path, uint64_t flags) {
 class Extractor : public testing::Test {
  protected:
   void SetUp() override {
-    std::string path = testing::TempDir() + "redoubt-extractor-XXXXXX";
-    ASSERT_NE(mkdtemp(path.data()), nullptr);
-    top_ = Directory::open(path).value();
     root_ = top_.make_subdirectory("root").value();
     ASSERT_TRUE(top_.create("canary", "canary"));
     ASSERT_TRUE(root_.create("own", "own"));
     ASSERT_TRUE(root_.make_link("link", top_.path_of("canary")));
-  }
-
-  void TearDown() override {
-    EXPECT_TRUE(Directory::open(parent_path(top_.path())).value().remove(base_name(top_.path())));
   }
 
   bool succeeds(const Attempt& attempt, bool is_confined) const {
@@ -50,7 +43,7 @@ class Extractor : public testing::Test {
     return status == 0;
   }
 
-  Directory top_;
+  TemporaryDirectory top_;
   Directory root_;
 };
 

@@ -1,4 +1,4 @@
-#include "image/registry/challenge.h"
+#include "image/pull/challenge.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "image/manifest.h"
+#include "image/unpack/manifest.h"
 
 #include <gtest/gtest.h>
 
@@ -17,6 +17,16 @@ std::string document(const std::string& text, char digit = 'a') {
                      concat('"', repeated_digest(digit), '"'));
 }
 
+// As documents.h has them, but without a worker.
+Result<Manifest> find_here(std::string text, const Platform& wanted, const DocumentReader& read) {
+  return follow_indexes(
+      std::move(text), [&](const std::string& next) { return parse_manifest(next, wanted); }, read);
+}
+
+Result<ImageConfig> parse_config(std::string_view text) {
+  return ImageConfig::parse(text).and_then(ImageConfig::validated);
+}
+
 constexpr const char* kManifest = R"({"config": {PART}, "layers": [{PART}]})";
 
 // Of an index with these platforms, the position of the chosen one, or else the error.
@@ -30,7 +40,7 @@ std::string choice_among(const char* platforms, const char* wanted) {
                         parts[1], R"(", "variant": ")", parts[2], "\"}}"),
                  static_cast<char>('0' + entries.size())));
   }
-  const Result<Manifest> manifest = find_manifest(
+  const Result<Manifest> manifest = find_here(
       concat(R"({"manifests": [)", join(entries, ","), "]}"), Platform::parse(wanted).value(),
       [](const Descriptor& entry) { return document(kManifest, entry.digest.back()); });
   return manifest ? concat(manifest->config.digest.back()) : manifest.error().message;
@@ -69,10 +79,21 @@ TEST(ImageManifest, ThatCannotBeCheckedOrUnpackedIsRefused) {
       {R"({"manifests": [{PART}]})", "nested more than"}};
   const auto refusal_of = [](const char* text) {
     const auto itself = [&](const Descriptor& /*entry*/) { return document(text); };
-    return error_text(find_manifest(document(text), Platform::native(), itself));
+    return error_text(find_here(document(text), Platform::native(), itself));
   };
   EXPECT_EQ(refusal_of(kManifest), "");
   for (const auto& [text, why] : kCases) EXPECT_PRED2(has_text, refusal_of(text), why) << text;
+}
+
+TEST(ImageManifest, ADigestFromTheParserIsCheckedAgain) {
+  const auto follow = [](const std::string& digest) {
+    const ManifestParser parse = [&](const std::string& /*text*/) {
+      return ManifestOrIndex{.manifest = {{repeated_digest('a'), 1}, {{digest, 1}}}};
+    };
+    return follow_indexes("", parse, nullptr);
+  };
+  EXPECT_TRUE(follow(repeated_digest('b')));
+  EXPECT_FALSE(follow("sha256:../../other"));
 }
 
 TEST(ImageManifest, ContentMustHaveBothTheSizeAndTheDigestOfItsDescriptor) {
@@ -85,7 +106,7 @@ TEST(ImageManifest, ContentMustHaveBothTheSizeAndTheDigestOfItsDescriptor) {
 }
 
 TEST(ImageConfig, KeepsOnlyWhatAProcessCanBeGiven) {
-  const ImageConfig config = ImageConfig::parse(document(R"({"rootfs": {"diff_ids": [DIGEST]},
+  const ImageConfig config = parse_config(document(R"({"rootfs": {"diff_ids": [DIGEST]},
       "config": {"Env": ["A=1", "", "B", "=2", "C=\u0000", "D="], "WorkingDir": "../a/./b"}})"))
                                  .value();
   EXPECT_EQ(config.environment, Strings({"A=1", "D="}));
@@ -93,12 +114,12 @@ TEST(ImageConfig, KeepsOnlyWhatAProcessCanBeGiven) {
   for (const char* text :
        {"{}", R"({"rootfs": {"diff_ids": [DIGEST, "../a"]}})",
         R"({"rootfs": {"diff_ids": [DIGEST]}, "config": {"WorkingDir": "\u0000"}})"})
-    EXPECT_FALSE(ImageConfig::parse(document(text))) << text;
+    EXPECT_FALSE(parse_config(document(text))) << text;
 }
 
 TEST(ImageConfig, HasABoundedNumberOfLayers) {
   const auto with_layers = [](size_t count) {
-    return ImageConfig::parse(document(
+    return parse_config(document(
         concat(R"({"rootfs": {"diff_ids": [)", join(Strings(count, "DIGEST"), ","), "]}}")));
   };
   EXPECT_TRUE(with_layers(kMaxImageLayers));
