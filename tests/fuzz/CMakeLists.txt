@@ -27,10 +27,13 @@ set(reached
     workspace/review/host_run_files.cc workspace/review/harmless_dot_files.cc
     workspace/hiding/credential_*.cc workspace/hiding/assignments.cc workspace/hiding/file_role.cc
     workspace/hiding/secret_words.cc workspace/hiding/*_search.cc
+    frontends/http/api/contract.cc frontends/http/http/fault.cc frontends/http/http/round_trip.cc
+    frontends/http/worker/request_reader.cc
     tools/scan/*.cc tools/scan/*/*.cc)
 list(TRANSFORM reached PREPEND ${CMAKE_SOURCE_DIR}/src/)
 file(GLOB reached CONFIGURE_DEPENDS ${reached})
 add_executable(fuzz ${reached})
+redoubt_embed(fuzz openapi_file ${CMAKE_SOURCE_DIR}/src/frontends/http/openapi.json)
 target_include_directories(fuzz PRIVATE ${CMAKE_BINARY_DIR}/src)
 target_compile_options(fuzz-targets PRIVATE -fsanitize=fuzzer-no-link)
 # dtl has members that do not compile, and that nothing uses.

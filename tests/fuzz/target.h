@@ -23,6 +23,7 @@ std::vector<FuzzTarget> live_targets();
 std::vector<FuzzTarget> scan_targets();
 std::vector<FuzzTarget> image_targets();
 std::vector<FuzzTarget> microvm_targets();
+std::vector<FuzzTarget> server_targets();
 
 inline void require(bool holds) {
   if (!holds) std::abort();

@@ -15,6 +15,7 @@
 #include "frontends/cli/help/help_text.h"
 #include "frontends/cli/help/manual.h"
 #include "frontends/cli/help/slips.h"
+#include "frontends/http/worker/worker.h"
 #include "gateway/gateway.h"
 #include "gateway/publisher.h"
 #include "image/unpack/workers.h"
@@ -89,6 +90,7 @@ int run_program(const Strings& typed) {
   if (typed == Strings{image::kDecompressorRole}) return image::run_decompressor();
   if (typed == Strings{image::kExtractorRole}) return image::run_extractor();
   if (typed == Strings{image::kDocumentParserRole}) return image::run_document_parser();
+  if (typed == Strings{http::kHttpWorkerRole}) return http::run_http_worker();
   if (typed == Strings{selftest::kProbeRole}) return selftest::run_probe();
   if (typed == Strings{selftest::kCanaryRole}) return selftest::run_canary();
   if (!open_standard_streams()) return client::kOwnFailureStatus;

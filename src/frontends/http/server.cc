@@ -10,9 +10,11 @@
 #include <csignal>
 
 #include "base/crypto.h"
+#include "base/file.h"
 #include "base/path.h"
+#include "base/report.h"
 #include "frontends/http/api/router.h"
-#include "frontends/http/http/connections.h"
+#include "frontends/http/http/worker_link.h"
 #include "frontends/http/private_directory.h"
 #include "profiles/users_policy.h"
 #include "store/images.h"
@@ -59,6 +61,16 @@ store::Host host_of_sandboxes(store::Host host, const store::State& state) {
   return host;
 }
 
+Result<WorkerSetup> worker_setup(const ServerSettings& settings) {
+  WorkerSetup setup{.most_connections = make_room_for_connections()};
+  if (settings.tls_key.empty()) return setup;
+  setup.certificate = {settings.tls_certificate, TRY(or_fix(read_file(settings.tls_certificate),
+                                                            "give --tls-cert a PEM file"))};
+  setup.key = {settings.tls_key,
+               TRY(or_fix(read_file(settings.tls_key), "give --tls-key a PEM file"))};
+  return setup;
+}
+
 // What ends the server.
 class ServerEnding {
  public:
@@ -82,12 +94,12 @@ class ServerEnding {
   }
 
   // False once it is to end.
-  bool await_client(int listener) const {
+  bool await_input(int fd) const {
     while (true) {
       std::array<pollfd, 4> waits{{{.fd = signals_.get(), .events = POLLIN},
                                    {.fd = parent_.get(), .events = POLLIN},
                                    {.fd = input_, .events = POLLIN},
-                                   {.fd = listener, .events = POLLIN}}};
+                                   {.fd = fd, .events = POLLIN}}};
       poll(waits.data(), waits.size(), -1);
       std::array<char, 4096> unwanted;
       if (waits[0].revents != 0 || waits[1].revents != 0 ||
@@ -113,9 +125,7 @@ Result<> run_server(const store::Host& host, ServerSettings settings,
   const store::State& state = opened.state();
   for (const std::string& image : settings.images)
     TRY(as_bad_input(store::choose_image(state, image, std::nullopt)));
-  const net::OpenSsl<SSL_CTX> tls =
-      settings.tls_key.empty() ? nullptr
-                               : TRY(load_server_tls(settings.tls_certificate, settings.tls_key));
+  const WorkerSetup setup = TRY(as_bad_input(worker_setup(settings)));
   std::optional<PrivateDirectory> directory;
   std::string run_name = kDefaultTokenName;
   if (settings.is_private) {
@@ -126,26 +136,33 @@ Result<> run_server(const store::Host& host, ServerSettings settings,
   const TokenStore tokens = settings.is_private ? TokenStore::in_memory(run_name)
                                                 : TRY(TokenStore::open(state.directory()));
   ApiListener listener = TRY(ApiListener::open(settings.listen));
+  WorkerLink worker(listener.fd(), setup);
+  TRY(worker.start());
 
   const client::Sandboxes sandboxes = opened.with_host(host_of_sandboxes(host, state));
-  const size_t most = make_room_for_connections();
   ServerParts parts{.sandboxes = sandboxes, .settings = settings, .tokens = tokens};
-  ApiRouter router(parts, TRY(ApiContract::load()), most);
-  ClientConnections connections(
-      most, tls.get(), [&](RoundTrip& trip, const auto& keep) { router.handle(trip, keep); });
-  parts.count_connections = [&] { return connections.count(); };
-  TRY(on_ready({.url = listener.url(tls != nullptr),
+  ApiRouter router(parts, TRY(ApiContract::load()), setup.most_connections);
+  // A route may run on for a while after its connection has closed.
+  RequestThreads threads(2 * setup.most_connections, [&](RoundTrip& trip) { router.handle(trip); });
+  parts.count_connections = [&] { return worker.count_connections(); };
+  TRY(on_ready({.url = listener.url(!settings.tls_key.empty()),
                 .run_token = TRY(tokens.token_named(run_name)),
                 .approver_token = TRY(tokens.token_named(kApproverName))}));
 
-  while (ending.await_client(listener.fd())) connections.accept_from(listener.fd());
+  Result<> served;
+  while (served && ending.await_input(worker.fd())) served = worker.serve(threads);
+  worker.stop();
   listener.close();
   directory.reset();
-  const bool is_quiet = connections.close_all();
+  const bool is_quiet = threads.close_all();
+  worker.await_exit();
   parts.fleet.close_tied();
   // Those threads still use all of the above.
-  if (!is_quiet) _exit(0);
-  return {};
+  if (!is_quiet) {
+    if (!served) say(served.error());
+    _exit(served ? 0 : 1);
+  }
+  return served;
 }
 
 }  // namespace redoubt::http

@@ -5,8 +5,8 @@
 #include "frontends/http/settings.h"
 
 // `redoubt serve`. It is one more client of the supervisors, and holds nothing that a sandbox
-// needs, so it can end at any time. Each connection has a thread, and the first thread only accepts
-// them.
+// needs, so it can end at any time. It never reads from a client: its HTTP worker does (worker/).
+// Each request has a thread, and the first thread only starts those and the worker.
 namespace redoubt::http {
 
 struct ServerAccess {

@@ -78,6 +78,8 @@ def test_what_is_too_large_or_malformed_is_refused_before_it_is_read(server, box
             (413, head(server, "POST /v1/sandboxes", f"Content-Length: {(16 << 20) + 1}")),
             (413, head(server, f"PUT {box.path}/file?path=a", f"Content-Length: {2**28 + 1}")),
             (413, head(server, "GET /healthz", "X: " + "x" * 70_000)),
+            (200, head(server, "GET /healthz", *["X: x"] * 254)),
+            (413, head(server, "GET /healthz", *["X: x"] * 255)),
             (400, head(server, "POST /v1/sandboxes", "Content-Length: 1",
                        "Transfer-Encoding: chunked")),
             (400, head(server, "GET /healthz", "Host: localhost")),

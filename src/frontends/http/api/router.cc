@@ -31,15 +31,14 @@ ApiRouter::ApiRouter(ServerParts& server, ApiContract contract, size_t most_conn
     handlers_.merge(group());
 }
 
-void ApiRouter::handle(RoundTrip& trip, const std::function<void()>& keep) {
+void ApiRouter::handle(RoundTrip& trip) {
   const int64_t began_ms = steady_clock_ms();
   std::string operation_id = "none";
-  if (const auto done = route(trip, keep, operation_id); !done) trip.reply_error(done.error());
+  if (const auto done = route(trip, operation_id); !done) trip.reply_error(done.error());
   server_.metrics.count_request(operation_id, trip.status(), steady_clock_ms() - began_ms);
 }
 
-Result<> ApiRouter::route(RoundTrip& trip, const std::function<void()>& keep,
-                          std::string& operation_id) {
+Result<> ApiRouter::route(RoundTrip& trip, std::string& operation_id) {
   const net::MessageHead& head = trip.head();
   TRY(check_host_and_origin(server_.settings, head.headers));
   const auto [path, query, has_query] = cut(head.target, '?');
@@ -68,7 +67,7 @@ Result<> ApiRouter::route(RoundTrip& trip, const std::function<void()>& keep,
   call.caller = TRY(authenticate(server_.tokens, head.headers));
   TRY(check_role(*match.operation, call.caller));
   TRY(call.share.emplace(quotas_, call.caller).take_turn());
-  keep();
+  TRY(trip.mark_authenticated());
   return perform(match, query, call);
 }
 
@@ -83,6 +82,7 @@ Result<> ApiRouter::perform(const ApiContract::Match& match, std::string_view qu
     // Some clients send {} with every POST.
     TRY(call.read_whole_body(kKiB));
   }
+  if (!operation["responses"]["101"].items().empty()) call.trip.allow_websocket();
   if (!match.names.empty()) call.item = match.names.back();
   if (call.trip.head().target.starts_with("/v1/sandboxes/"))
     call.sandbox = TRY(server_.fleet.find(call.caller, match.names.at(0)));

@@ -10,11 +10,10 @@ class ApiRouter {
  public:
   ApiRouter(ServerParts& server, ApiContract contract, size_t most_connections);
 
-  // `keep` is called once the request has shown a token.
-  void handle(RoundTrip& trip, const std::function<void()>& keep);
+  void handle(RoundTrip& trip);
 
  private:
-  Result<> route(RoundTrip& trip, const std::function<void()>& keep, std::string& operation_id);
+  Result<> route(RoundTrip& trip, std::string& operation_id);
   Result<> perform(const ApiContract::Match& match, std::string_view query, ApiCall& call);
   Result<JsonValue> read_json(const JsonValue& schema, ApiCall& call) const;
 

@@ -113,6 +113,8 @@ std::string ApiListener::url(bool has_tls) const {
 
 void ApiListener::close() {
   if (socket_ && !place_.path.empty()) unlink(place_.path.c_str());
+  // The worker has the socket too, and the port must not outlast its mark.
+  if (socket_) shutdown(fd(), SHUT_RDWR);
   socket_.close();
   mark_.close();
 }

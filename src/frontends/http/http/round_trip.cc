@@ -1,5 +1,8 @@
 #include "frontends/http/http/round_trip.h"
 
+#include <algorithm>
+#include <array>
+
 #include "base/clock.h"
 #include "base/units.h"
 #include "frontends/http/http/fault.h"
@@ -7,62 +10,97 @@
 namespace redoubt::http {
 namespace {
 
-constexpr int64_t kBodyTimeoutMs = 30'000;
+constexpr int64_t kBodyGraceMs = 30'000;
 constexpr int64_t kLeastBytesPerMs = 64;
 constexpr int64_t kPingAfterMs = 15'000;
 
-// On every reply, so that no file of a sandbox's can pass for a page either.
-constexpr std::pair<std::string_view, std::string_view> kGuardHeaders[] = {
-    {"Content-Security-Policy",
-     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-     "require-trusted-types-for 'script'; trusted-types 'none'"},
-    {"X-Content-Type-Options", "nosniff"},
-    {"Referrer-Policy", "no-referrer"},
-    {"Cross-Origin-Opener-Policy", "same-origin"},
-    {"Cross-Origin-Resource-Policy", "same-origin"},
-    {"Cache-Control", "no-store"}};
+Failure fail_bad_message() {
+  return fail(ErrorKind::kMalformed, "the HTTP worker sent a message that it may not");
+}
+
+// RFC 9110, section 5.6.2.
+bool is_http_token(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](char c) {
+    return is_alphanumeric(c) || contains(std::string_view("!#$%&'*+-.^_`|~"), c);
+  });
+}
+
+bool is_well_formed(const RequestHead& head) {
+  const auto is_visible = [](unsigned char c) { return c > ' ' && c != 0x7f; };
+  const auto is_field = [](const HeaderField& field) {
+    return is_http_token(field.name) &&
+           field.value.find_first_of(std::string_view("\r\n\0", 3)) == std::string::npos;
+  };
+  const bool has_framing = head.framing == net::Framing::kLength ||
+                           (head.length == 0 && (head.framing == net::Framing::kNoBody ||
+                                                 head.framing == net::Framing::kChunked));
+  return is_http_token(head.method) && !head.target.empty() &&
+         std::ranges::all_of(head.target, is_visible) && head.headers.size() <= kMostHeaders &&
+         std::ranges::all_of(head.headers, is_field) && has_framing &&
+         (!head.wants_websocket || head.method == "GET");
+}
+
+Failure body_failure(const ipc::Frame& frame) {
+  constexpr std::array kBelieved = {ErrorKind::kBadInput, ErrorKind::kTooLarge,
+                                    ErrorKind::kTooSlow};
+  const auto failed = ipc::decode<ipc::Failed>(frame);
+  if (!failed) return fail_bad_message();
+  const Error error = failed->error();
+  if (!contains(kBelieved, error.kind)) return fail_bad_message();
+  return fail(error.kind, error.message, error.fix);
+}
 
 }  // namespace
 
-// Parses one more piece, and reads as much as that takes.
-Result<> RoundTrip::advance(int64_t deadline_ms) {
+// Not ipc::Channel, which takes descriptors and far larger messages.
+Result<ipc::Frame> RoundTrip::receive() {
   while (true) {
-    const auto used = parser_.feed(std::string_view(unread_).substr(parsed_));
-    if (!used) {
-      return fail(used.error().kind == ErrorKind::kHeadTooLarge ? ErrorKind::kTooLarge
-                                                                : ErrorKind::kBadInput,
-                  used.error().message, "send HTTP/1.1, with headers of the usual size");
+    if (auto frame = TRY(received_.next())) {
+      if (frame->payload.size() > kLargestMessage) return fail_bad_message();
+      return std::move(*frame);
     }
-    parsed_ += *used;
-    if (*used > 0) return {};
-    unread_.erase(0, std::exchange(parsed_, 0));
-    if (unread_.size() > net::kMaxHeadSize)
-      return fail(ErrorKind::kTooLarge, "a line of the request is too long", {});
-    const auto got = socket_.read(unread_, deadline_ms);
-    if (!got && got.error().errno_value == ETIMEDOUT)
-      return fail(ErrorKind::kTooSlow, "the rest of the request did not come in time", {});
-    if (!got) return fail(ErrorKind::kBadInput, "the request breaks off", "send all of it");
+    if (received_.unused_size() > ipc::kFrameHeaderSize + kLargestMessage)
+      return fail_bad_message();
+    std::array<char, kPieceSize> block;
+    const size_t count = read_some(channel_, block.data(), block.size()).value_or(0);
+    if (count == 0) return fail_input("the request breaks off", "send all of it");
+    received_.add({block.data(), count});
   }
 }
 
 Result<> RoundTrip::read_head() {
-  const int64_t deadline_ms = steady_clock_ms() + kHeadTimeoutMs;
-  while (!parser_.has_head()) TRY(advance(deadline_ms));
-  unread_.erase(0, std::exchange(parsed_, 0));
-  if (!head().is_version_1_0) return {};
-  return fail_input("HTTP/1.0 cannot carry the API's streams", "use HTTP/1.1");
+  RequestHead sent = TRY(ipc::decode<RequestHead>(TRY(receive())));
+  if (!is_well_formed(sent)) return fail_bad_message();
+  head_ = {.method = std::move(sent.method),
+           .target = std::move(sent.target),
+           .framing = sent.framing,
+           .length = sent.length};
+  for (const HeaderField& field : sent.headers) head_.headers.add(field.name, field.value);
+  has_unread_body_ = head_.framing == net::Framing::kChunked || head_.length > 0;
+  wants_websocket_ = sent.wants_websocket;
+  return {};
+}
+
+Result<> RoundTrip::mark_authenticated() {
+  ipc::encode_onto(unsent_, Authenticated{});
+  return flush();
 }
 
 Result<> RoundTrip::read_body(const std::function<Result<>(std::string_view)>& sink) {
-  if (!parser_.is_done() && contains(head().headers.tokens("expect"), "100-continue"))
-    TRY(socket_.write("HTTP/1.1 100 Continue\r\n\r\n"));
-  while (!parser_.is_done()) {
-    TRY(advance(steady_clock_ms() + kBodyTimeoutMs));
-    if (const std::string_view piece = parser_.take_body(); !piece.empty()) TRY(sink(piece));
+  if (!std::exchange(has_unread_body_, false)) return {};
+  ipc::encode_onto(unsent_, SendBody{});
+  TRY(flush());
+  const bool has_length = head_.framing == net::Framing::kLength;
+  for (uint64_t total = 0;;) {
+    const ipc::Frame frame = TRY(receive());
+    if (frame.type == ipc::Failed::kType) return body_failure(frame);
+    if (frame.type == BodyEnd::kType && (!has_length || total == head_.length))
+      return ipc::decode<BodyEnd>(frame).map([](BodyEnd) {});
+    const BodyPiece piece = TRY(ipc::decode<BodyPiece>(frame));
+    total += piece.bytes.size();
+    if (piece.bytes.empty() || (has_length && total > head_.length)) return fail_bad_message();
+    TRY(sink(piece.bytes));
   }
-  unread_.erase(0, std::exchange(parsed_, 0));
-  return {};
 }
 
 Result<std::string> RoundTrip::read_whole_body(size_t limit, const Reserver& reserve) {
@@ -70,45 +108,58 @@ Result<std::string> RoundTrip::read_whole_body(size_t limit, const Reserver& res
     return fail(ErrorKind::kTooLarge, "the request's body is larger than " + format_bytes(limit),
                 {});
   };
-  if (head().length > limit) return too_large();
+  if (head_.length > limit) return too_large();
   std::string body;
-  body.reserve(head().length);
+  body.reserve(head_.length);
+  // A string that outgrows its capacity is in memory twice while it moves.
+  const uint64_t copies = head_.framing == net::Framing::kChunked ? 2 : 1;
   const int64_t began_ms = steady_clock_ms();
   TRY(read_body([&](std::string_view piece) -> Result<> {
     if (piece.size() > limit - body.size()) return too_large();
-    TRY(reserve(piece.size()));
+    TRY(reserve(copies * piece.size()));
     body += piece;
-    if (steady_clock_ms() - began_ms > kBodyTimeoutMs + (std::ssize(body) / kLeastBytesPerMs))
+    if (steady_clock_ms() - began_ms > kBodyGraceMs + (std::ssize(body) / kLeastBytesPerMs))
       return fail(ErrorKind::kTooSlow, "the request's body comes too slowly", {});
     return {};
   }));
   return body;
 }
 
-std::string RoundTrip::reply_head(int status, std::string_view type, net::Framing framing,
-                                  uint64_t length) {
+void RoundTrip::add_header(std::string_view name, std::string_view value) {
+  reply_headers_.push_back({std::string(name), std::string(value)});
+}
+
+void RoundTrip::queue_head(int status, std::string_view type, net::Framing framing,
+                           uint64_t length) {
   status_ = status;
-  stays_open_ = parser_.is_done() && head().keep_alive;
+  if (!type.empty()) add_header("Content-Type", type);
+  ipc::encode_onto(unsent_, ReplyHead{status, std::move(reply_headers_), framing, length});
+}
+
+Result<> RoundTrip::queue_pieces(std::string_view bytes, bool ends_message) {
+  while (!bytes.empty()) {
+    const std::string_view piece = bytes.substr(0, kPieceSize);
+    bytes.remove_prefix(piece.size());
+    ipc::encode_onto(unsent_, ReplyPiece{std::string(piece), ends_message && bytes.empty()});
+    if (unsent_.size() >= kPieceSize) TRY(flush());
+  }
+  return {};
+}
+
+Result<> RoundTrip::flush() {
+  if (unsent_.empty()) return {};
   last_sent_ms_ = steady_clock_ms();
-  if (!type.empty()) headers_.add("Content-Type", type);
-  if (!stays_open_) headers_.add("Connection", "close");
-  for (const auto& [name, value] : kGuardHeaders) headers_.add(name, value);
-  return net::serialize_head({.status = status,
-                              .reason = std::string(status_phrase(status)),
-                              .framing = framing,
-                              .length = length,
-                              .headers = std::move(headers_)});
+  const Result<> written = write_all(channel_, unsent_);
+  unsent_.clear();
+  if (!written) return fail_with_errno(EPIPE, "the client has gone");
+  return {};
 }
 
 Result<> RoundTrip::reply(int status, std::string_view type, std::string_view body) {
-  std::string text = reply_head(
-      status, type, status == 204 ? net::Framing::kNoBody : net::Framing::kLength, body.size());
-  if (head().method == "HEAD") body = {};
-  if (body.size() <= net::kMaxHeadSize) text += std::exchange(body, {});
-  TRY(socket_.write(text));
-  TRY(socket_.write(body));
-  is_complete_ = true;
-  return {};
+  queue_head(status, type, status == 204 ? net::Framing::kNoBody : net::Framing::kLength,
+             body.size());
+  if (head_.method != "HEAD") TRY(queue_pieces(body, false));
+  return end_stream();
 }
 
 Result<> RoundTrip::reply_json(int status, const std::string& json) {
@@ -122,12 +173,23 @@ void RoundTrip::reply_error(const Error& error) {
 }
 
 Result<> RoundTrip::begin_stream(std::string_view type) {
-  return socket_.write(reply_head(200, type, net::Framing::kChunked, 0));
+  if (uses_websocket_) {
+    status_ = 101;
+    ipc::encode_onto(unsent_, AcceptWebSocket{});
+  } else {
+    queue_head(200, type, net::Framing::kChunked, 0);
+  }
+  return flush();
 }
 
 Result<> RoundTrip::send(std::string_view bytes) {
-  if (!bytes.empty()) last_sent_ms_ = steady_clock_ms();
-  return socket_.write(net::serialize_chunk(bytes));
+  while (uses_websocket_ && !bytes.empty()) {
+    const Halves line = cut(bytes, '\n');
+    TRY(queue_pieces(line.before, true));
+    bytes = line.after;
+  }
+  TRY(queue_pieces(bytes, false));
+  return flush();
 }
 
 Result<> RoundTrip::keep_alive() {
@@ -136,9 +198,8 @@ Result<> RoundTrip::keep_alive() {
 }
 
 Result<> RoundTrip::end_stream() {
-  TRY(socket_.write(net::serialize_last_chunk({})));
-  is_complete_ = true;
-  return {};
+  ipc::encode_onto(unsent_, ReplyEnd{});
+  return flush();
 }
 
 }  // namespace redoubt::http

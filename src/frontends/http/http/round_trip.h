@@ -2,36 +2,40 @@
 
 #include <functional>
 
-#include "frontends/http/http/client_socket.h"
-#include "net/http1.h"
+#include "base/fd.h"
+#include "frontends/http/http/messages.h"
 
 namespace redoubt::http {
 
 constexpr std::string_view kJsonType = "application/json";
 constexpr std::string_view kJsonLinesType = "application/x-ndjson";
 constexpr std::string_view kBytesType = "application/octet-stream";
-// For a request's head, from its first byte; and for a TLS handshake.
-constexpr int64_t kHeadTimeoutMs = 5'000;
 
-// One request and its reply.
+// One request and its reply, as the server sees them: messages on a channel to the HTTP worker.
+// The worker may have been subverted by a client, so every message from it is checked here.
 class RoundTrip {
  public:
-  // `unread` is what has come on this connection and is not parsed yet.
-  RoundTrip(ClientSocket& socket, std::string& unread) : socket_(socket), unread_(unread) {}
+  // `channel` blocks, and stays the caller's.
+  explicit RoundTrip(int channel) : channel_(channel) {}
 
   Result<> read_head();
-  const net::MessageHead& head() { return parser_.head(); }
+  const net::MessageHead& head() const { return head_; }
+  // Until then, the worker may close the connection to make room for another.
+  Result<> mark_authenticated();
   Result<> read_body(const std::function<Result<>(std::string_view)>& sink);
   // The client has to keep up a least speed, since the body takes memory meanwhile.
   using Reserver = std::function<Result<>(uint64_t bytes)>;
   Result<std::string> read_whole_body(size_t limit, const Reserver& reserve);
 
-  void add_header(std::string_view name, std::string_view value) { headers_.add(name, value); }
+  void add_header(std::string_view name, std::string_view value);
   Result<> reply(int status, std::string_view type = {}, std::string_view body = {});
   Result<> reply_json(int status, const std::string& json);
   // If the reply has begun it is cut short, so that it cannot be taken for a whole one.
   void reply_error(const Error& error);
 
+  // If the client asks for a WebSocket, begin_stream will open one, and each line that is sent
+  // will be a text message.
+  void allow_websocket() { uses_websocket_ = wants_websocket_; }
   Result<> begin_stream(std::string_view type);
   Result<> send(std::string_view bytes);
   // For a stream of JSON lines. It sends one only after a long silence.
@@ -39,23 +43,25 @@ class RoundTrip {
   Result<> end_stream();
 
   // Has POLLRDHUP once the client has gone, or the server is ending.
-  int fd() const { return socket_.fd(); }
+  int fd() const { return channel_; }
   int status() const { return status_; }
-  bool leaves_connection_usable() const { return is_complete_ && stays_open_; }
 
  private:
-  Result<> advance(int64_t deadline_ms);
-  std::string reply_head(int status, std::string_view type, net::Framing framing, uint64_t length);
+  Result<ipc::Frame> receive();
+  void queue_head(int status, std::string_view type, net::Framing framing, uint64_t length);
+  Result<> queue_pieces(std::string_view bytes, bool ends_message);
+  Result<> flush();
 
-  ClientSocket& socket_;
-  std::string& unread_;
-  size_t parsed_ = 0;  // of `unread_`
-  net::Http1Parser parser_{net::Http1Parser::Expecting::kRequest};
-  net::Headers headers_;
+  int channel_;
+  ipc::FrameBuffer received_;
+  std::string unsent_;
+  net::MessageHead head_;
+  std::vector<HeaderField> reply_headers_;
   int status_ = 0;
   int64_t last_sent_ms_ = 0;
-  bool stays_open_ = false;
-  bool is_complete_ = false;
+  bool has_unread_body_ = false;
+  bool wants_websocket_ = false;
+  bool uses_websocket_ = false;
 };
 
 }  // namespace redoubt::http
