@@ -54,12 +54,7 @@ redoubt_embed(backend init_program ${CMAKE_CURRENT_BINARY_DIR}/redoubt-init)
 add_dependencies(backend redoubt-init)
 include(${CMAKE_SOURCE_DIR}/cmake/microvm.cmake)
 
-redoubt_part(gateway USES confine policy lib::nghttp2)
-# Where it inlines only one of the two, g++ takes a coroutine's new and delete for a mismatch.
-# And in a batch, it takes each source file for a header.
-target_compile_options(gateway PRIVATE -Wno-mismatched-new-delete
-                                       $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-redoubt_part(workspace USES confine ipc lib::z)
+redoubt_part(workspace USES confine EXCEPT workspace/worker/)
 redoubt_part(image USES net EXCEPT image/pull/ image/unpack/)
 
 redoubt_part(control USES backend terminal)
@@ -72,6 +67,12 @@ redoubt_part(lifecycle USES approvals profiles)
 redoubt_part(launch USES lifecycle microvm supervisor)
 redoubt_part(client USES launch)
 
+redoubt_part(gateway USES confine policy lib::nghttp2)
+# Where it inlines only one of the two, g++ takes a coroutine's new and delete for a mismatch.
+# And in a batch, it takes each source file for a header.
+target_compile_options(gateway PRIVATE -Wno-mismatched-new-delete
+                                       $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+redoubt_part(workspace/worker NAME workspace_worker USES workspace lib::z)
 redoubt_part(curl USES net)
 redoubt_part(exporter USES confine curl journal)
 redoubt_part(image/unpack USES confine image lib::archive)
@@ -102,7 +103,7 @@ static std::vector<std::pair<std::string_view, std::string_view>> console_table(
 ]])
 target_include_directories(http PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
-redoubt_part(frontends/cli USES exporter gateway http mcp pull scan selftest
+redoubt_part(frontends/cli USES exporter gateway http mcp pull scan selftest workspace_worker
              EXCEPT frontends/cli/main.cc)
 redoubt_embed(cli policy_schema ${CMAKE_SOURCE_DIR}/packaging/policy.schema.json)
 redoubt_embed(cli manual_template ${CMAKE_SOURCE_DIR}/packaging/redoubt.1.in)
@@ -111,4 +112,11 @@ add_executable(redoubt frontends/cli/main.cc)
 target_link_libraries(redoubt PRIVATE cli)
 
 redoubt_check_includes()
+set(parsers gateway workspace_worker unpack pull curl http mcp scan)
+foreach(library supervisor launch client)
+  redoubt_refuse_links(${library} "${parsers}")
+endforeach()
+foreach(library http mcp)
+  redoubt_refuse_links(${library} "gateway;workspace_worker;unpack")
+endforeach()
 redoubt_compile_in_batches()

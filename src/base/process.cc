@@ -126,6 +126,8 @@ Result<ProgramOutput> run_for_output(Program program, size_t limit) {
   output.second.close();
   auto text = located(read_all(output.first.get(), limit), program.path);
   if (!text) kill(child, SIGKILL);
+  // A confined caller may not signal, and then SIGPIPE ends the child.
+  output.first.close();
   const int status = wait_for_exit(child);
   return ProgramOutput{.status = status, .text = TRY(std::move(text))};
 }

@@ -25,8 +25,11 @@ Result<> drop_privileges() {
 }
 
 Result<> keep_only_file_capabilities() {
+  // The last two are for setfsuid and setfsgid; no worker's filter allows setuid.
   constexpr uint32_t kOverFiles = CAP_TO_MASK(CAP_CHOWN) | CAP_TO_MASK(CAP_DAC_OVERRIDE) |
-                                  CAP_TO_MASK(CAP_FOWNER) | CAP_TO_MASK(CAP_FSETID);
+                                  CAP_TO_MASK(CAP_FOWNER) | CAP_TO_MASK(CAP_FSETID) |
+                                  CAP_TO_MASK(CAP_LEASE) | CAP_TO_MASK(CAP_SETUID) |
+                                  CAP_TO_MASK(CAP_SETGID);
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
   TRY(check(syscall(SYS_capget, &header, sets.data()), "cannot read capabilities"));

@@ -25,6 +25,8 @@ constexpr uint64_t kRightsOfVersion2 = (LANDLOCK_ACCESS_FS_REFER << 1) - 1;
 uint64_t rights_for(PathAccess access) {
   constexpr uint64_t kRead =
       LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR;
+  if (access == PathAccess::kList) return LANDLOCK_ACCESS_FS_READ_DIR;
+  if (access == PathAccess::kRead) return kRead & ~LANDLOCK_ACCESS_FS_EXECUTE;
   if (access == PathAccess::kReadAndRun) return kRead;
   if (access == PathAccess::kWriteExisting)
     return kRead | LANDLOCK_ACCESS_FS_WRITE_FILE | kTruncate;

@@ -11,7 +11,7 @@ namespace redoubt::confine {
 // The version of Landlock that this kernel has, or 0 where it has none.
 Result<int> landlock_version();
 
-enum class PathAccess : uint8_t { kReadAndRun, kWriteExisting, kEverything };
+enum class PathAccess : uint8_t { kList, kRead, kReadAndRun, kWriteExisting, kEverything };
 
 struct PathGrant {
   std::string path;  // a directory, with all that is beneath it, or a file

@@ -42,6 +42,11 @@ class FieldWriter {
     } else if constexpr (std::is_same_v<Field, std::string>) {
       put_number(field.size());
       bytes_ += field;
+    } else if constexpr (requires { field.has_value(); }) {
+      put(field.has_value());
+      if (field) put(*field);
+    } else if constexpr (requires { field.second; }) {
+      (*this)(field.first, field.second);
     } else if constexpr (requires { field.size(); }) {
       put_number(field.size());
       for (const auto& element : field) put(element);
@@ -70,6 +75,13 @@ class FieldReader {
   std::string_view get_bytes();
 
   template <typename Field>
+  Field get_one() {
+    Field field{};
+    get(field);
+    return field;
+  }
+
+  template <typename Field>
   void get(Field& field) {
     if constexpr (std::is_integral_v<Field> || std::is_enum_v<Field>) {
       const uint64_t number = get_number();
@@ -77,8 +89,21 @@ class FieldReader {
       intact_ = intact_ && static_cast<uint64_t>(field) == number;
     } else if constexpr (std::is_same_v<Field, std::string>) {
       field = get_bytes();
+    } else if constexpr (requires { field.has_value(); }) {
+      if (get_one<bool>()) get(field.emplace());
+    } else if constexpr (requires { field.second; }) {
+      (*this)(field.first, field.second);
     } else if constexpr (requires { field.emplace_back(); }) {
       for (uint64_t left = get_number(); left > 0 && intact_; --left) get(field.emplace_back());
+    } else if constexpr (requires { typename Field::key_type; }) {
+      for (uint64_t left = get_number(); left > 0 && intact_; --left) {
+        auto key = get_one<typename Field::key_type>();
+        if constexpr (requires { typename Field::mapped_type; }) {
+          get(field[std::move(key)]);
+        } else {
+          field.insert(std::move(key));
+        }
+      }
     } else {
       Field::fields(field, *this);
     }

@@ -311,17 +311,16 @@ Result<> settle(const store::Host& host, const store::State& state, bool discard
   if (sandbox->is_running()) return {};
   if (outcome.is_live) outcome.live_apply = TRY(sandbox->apply_live()).id;
   if (discard) return sandbox->discard();
-  const auto reviewed = sandbox->review(workspace::ReviewDepth::kSummary);
+  const auto reviewed = sandbox->summarise();
   // A sandbox that stays can still be discarded, so its memory and caches wait for an apply.
   const bool stays =
-      !reviewed || !reviewed->is_empty() || (outcome.record.is_named() && !outcome.is_live);
+      !reviewed || reviewed->has_changes || (outcome.record.is_named() && !outcome.is_live);
   const auto saved = sandbox->save_home(!stays);
   if (!reviewed) return Failure(reviewed.error());
-  const workspace::Review& review = *reviewed;
-  outcome.files_changed = review.file_count();
-  outcome.commits = review.commit_count();
-  outcome.has_changes = !review.is_empty();
-  outcome.elsewhere = review.elsewhere;
+  outcome.files_changed = reviewed->files;
+  outcome.commits = reviewed->commits;
+  outcome.has_changes = reviewed->has_changes;
+  outcome.elsewhere = reviewed->elsewhere;
   outcome.kept_home = TRY(saved);
   return outcome.has_changes || outcome.record.is_named() ? sandbox->keep() : sandbox->retire();
 }

@@ -6,7 +6,6 @@
 #include "lifecycle/locked_sandbox.h"
 #include "lifecycle/selection.h"
 #include "store/project.h"
-#include "workspace/history/undo.h"
 
 namespace redoubt::lifecycle {
 namespace {
@@ -43,6 +42,14 @@ Result<workspace::History::Listing> applies_here(const store::Host& host,
            !(is_same && is_within(host.directory, record.project));
   });
   return listing;
+}
+
+std::vector<workspace::ApplyRecord> applies_of(const store::State& state,
+                                               const std::string& sandbox_id) {
+  std::vector<workspace::ApplyRecord> records =
+      workspace::History(state.directory()).list().records;
+  std::erase_if(records, [&](const auto& one) { return one.sandbox_id != sandbox_id; });
+  return records;
 }
 
 Result<workspace::ApplyRecord> select_apply(const store::Host& host, const store::State& state,
@@ -82,15 +89,10 @@ Result<Undone> undo_in_project(const store::Host& host, const store::State& stat
                                const workspace::ApplyRecord& record) {
   const auto held = LockedSandbox::hold(host, state, record.sandbox_id);
   // The files can go back without a sandbox that has been removed or damaged.
-  if (held && (*held)->review(workspace::ReviewDepth::kSummary))
-    return Undone{TRY((*held)->undo(record.id)), (*held)->record()};
-  const workspace::History history(state.directory());
-  const std::string project = project_now(host, record);
-  const Fd turn = TRY(history.lock_project(project));
-  workspace::LayerList none;
-  return Undone{TRY(workspace::undo_apply(
-      {history, record, project, none, workspace::HostGit(host.environment, project),
-       journal_announcer(state, record.sandbox_id, "workspace.undo")}))};
+  if (held && (*held)->summarise()) return Undone{TRY((*held)->undo(record.id)), (*held)->record()};
+  return Undone{TRY(workspace::undo_without_sandbox(
+      state.directory(), host.environment, project_now(host, record), record.id,
+      journal_announcer(state, record.sandbox_id, "workspace.undo")))};
 }
 
 }  // namespace redoubt::lifecycle

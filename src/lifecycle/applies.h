@@ -1,6 +1,7 @@
 #pragma once
 
 #include "store/state.h"
+#include "workspace/workspace.h"
 
 // A project's history of applies, as `redoubt undo` walks it.
 namespace redoubt::lifecycle {
@@ -9,6 +10,10 @@ namespace redoubt::lifecycle {
 // that were run from there.
 Result<workspace::History::Listing> applies_here(const store::Host& host,
                                                  const store::State& state);
+
+// Those of one sandbox, the latest first.
+std::vector<workspace::ApplyRecord> applies_of(const store::State& state,
+                                               const std::string& sandbox_id);
 
 // The one with this id; or else the latest here that has not been taken back.
 Result<workspace::ApplyRecord> select_apply(const store::Host& host, const store::State& state,

@@ -43,10 +43,8 @@ Result<std::unique_ptr<LockedSandbox>> LockedSandbox::hold(const store::Host& ho
     TRY(self->supervisor_.receive<Refresh>());
     return {};
   };
-  if (workspace::WorkspaceSpec spec = held->sandbox_.workspace_spec(); !spec.roots.empty()) {
-    held->workspace_.emplace(std::move(spec), state.directory(), host.environment,
-                             held->is_running() ? &held->running_ : nullptr);
-  }
+  held->workspace_.emplace(held->sandbox_.workspace_spec(), state.directory(), host.environment,
+                           held->is_running() ? &held->running_ : nullptr);
   return held;
 }
 
@@ -61,7 +59,7 @@ Result<> LockedSandbox::freeze() {
 }
 
 Result<workspace::Workspace*> LockedSandbox::workspace() {
-  if (!workspace_) {
+  if (record().project.empty()) {
     return fail(
         concat("the sandbox ", record().name, " has no project: it was run with --no-workspace"));
   }
@@ -71,16 +69,30 @@ Result<workspace::Workspace*> LockedSandbox::workspace() {
               "run it again");
 }
 
-Result<workspace::Review> LockedSandbox::review(workspace::ReviewDepth depth) {
-  if (!workspace_ || !workspace_->is_prepared()) return workspace::Review();
-  workspace::Review review = TRY(workspace_->review(depth));
-  if (!record().finished) review.elsewhere = find_work_in_home(host_, sandbox_);
-  review.keeps_for_elsewhere = !record().is_named();
-  return review;
+workspace::WorkElsewhere LockedSandbox::work_elsewhere() const {
+  if (!workspace_->is_prepared() || record().finished) return {};
+  return {find_work_in_home(host_, sandbox_), !record().is_named()};
 }
 
-workspace::Announce journal_announcer(const store::State& state, std::string sandbox_id,
-                                      std::string_view type) {
+Result<workspace::ChangeSummary> LockedSandbox::summarise() const {
+  workspace::ChangeSummary summary = TRY(workspace_->summarise());
+  workspace::WorkElsewhere work = work_elsewhere();
+  if (work.counts_as_change && !work.lines.empty()) summary.has_changes = true;
+  summary.elsewhere = std::move(work.lines);
+  return summary;
+}
+
+Result<workspace::ChangeSummary> LockedSandbox::diff(const workspace::DiffRequest& request,
+                                                     const workspace::TextSink& sink) const {
+  return workspace_->diff(request, work_elsewhere(), sink);
+}
+
+Result<workspace::ReviewOutline> LockedSandbox::outline() const {
+  return workspace_->outline(work_elsewhere());
+}
+
+workspace::Journal journal_announcer(const store::State& state, std::string sandbox_id,
+                                     std::string_view type) {
   return [&state, id = std::move(sandbox_id), type](const JsonObject& fields) -> Result<> {
     const journal::Delivery delivery = TRY(journal::Delivery::resume(state.directory(), id));
     journal::collect_spool(state.directory(), id);
@@ -90,13 +102,13 @@ workspace::Announce journal_announcer(const store::State& state, std::string san
   };
 }
 
-workspace::Announce LockedSandbox::announcer(std::string_view type) const {
+workspace::Journal LockedSandbox::announcer(std::string_view type) const {
   return journal_announcer(state_, record().id, type);
 }
 
 Result<> LockedSandbox::retire_if_spent() {
   if (record().is_named() || is_running()) return {};
-  if (!TRY(review(workspace::ReviewDepth::kSummary)).is_empty()) return {};
+  if (TRY(summarise()).has_changes) return {};
   store::abandon_kept_home(state_.directory(), sandbox_.directory(), record().name);
   return retire();
 }
@@ -123,8 +135,8 @@ Result<Strings> LockedSandbox::waiting_memory() const {
 Result<> LockedSandbox::accept_home(const workspace::ApplyRequest& request,
                                     workspace::ApplyReport& report) {
   if (!sandbox_.directory().has(store::kKeptHomeName)) return {};
-  const bool is_whole = request.paths.empty() && request.declined.empty();
-  if (!is_whole && !TRY(review(workspace::ReviewDepth::kSummary)).is_empty()) return {};
+  const bool is_whole = request.paths.empty() && request.declined.empty() && request.except.empty();
+  if (!is_whole && TRY(summarise()).has_changes) return {};
   const store::KeptReport kept = TRY(save_home(true));
   if (const std::string saved = kept.describe_saved(); !saved.empty())
     report.notes.push_back("kept for the next run: " + saved);
@@ -168,14 +180,6 @@ Result<workspace::ApplyReport> LockedSandbox::apply_live() {
       ->apply({.live_run = concat(record().started_ns)}, announcer("workspace.apply"));
 }
 
-std::vector<workspace::ApplyRecord> LockedSandbox::applies() const {
-  std::vector<workspace::ApplyRecord> records =
-      workspace::History(state_.directory()).list().records;
-  std::erase_if(records,
-                [&](const workspace::ApplyRecord& one) { return one.sandbox_id != record().id; });
-  return records;
-}
-
 Result<workspace::ApplyReport> LockedSandbox::undo(std::string apply_id) {
   workspace::Workspace* layers = TRY(workspace());
   const bool is_named = !apply_id.empty();
@@ -193,13 +197,13 @@ Result<workspace::ApplyReport> LockedSandbox::undo(std::string apply_id) {
   }
   // Before the changes return to it, so that an interruption cannot leave them to be pruned.
   if (std::exchange(sandbox_.record().finished, false)) TRY(sandbox_.save_durably());
-  auto report = layers->undo(*found, announcer("workspace.undo"));
+  auto report = layers->undo(found->id, announcer("workspace.undo"));
   if (!report) TRY(retire_if_spent());
   return report;
 }
 
-Result<workspace::Workspace::Followed> LockedSandbox::follow(int inotify, bool syncs) {
-  return syncs ? TRY(workspace())->follow(inotify) : workspace::Workspace::Followed();
+Result<workspace::FollowReport> LockedSandbox::follow(int inotify, bool syncs, bool is_live) {
+  return TRY(workspace())->follow(inotify, syncs, is_live);
 }
 
 Result<size_t> LockedSandbox::drop(const Strings& paths) {

@@ -5,6 +5,7 @@
 #include "ipc/channel.h"
 #include "store/kept_home/kept_report.h"
 #include "store/state.h"
+#include "workspace/workspace.h"
 
 namespace redoubt::lifecycle {
 
@@ -23,8 +24,11 @@ class LockedSandbox {
   // Fails where the sandbox has no project.
   Result<workspace::Workspace*> workspace();
 
-  // A sandbox without a project has an empty one.
-  Result<workspace::Review> review(workspace::ReviewDepth depth);
+  // A sandbox without a project has no changes.
+  Result<workspace::ChangeSummary> summarise() const;
+  Result<workspace::ChangeSummary> diff(const workspace::DiffRequest& request,
+                                        const workspace::TextSink& sink) const;
+  Result<workspace::ReviewOutline> outline() const;
   // These write the journal, and end an unnamed sandbox that has nothing left to apply.
   Result<workspace::ApplyReport> apply(const workspace::ApplyRequest& request);
   // What a live sandbox has changed so far, but for what has to wait.
@@ -33,7 +37,7 @@ class LockedSandbox {
   Result<workspace::ApplyReport> undo(std::string apply_id = {});
   Result<size_t> drop(const Strings& paths);
   // Brings in what the host has changed, unless the user has asked for no syncs by themselves.
-  Result<workspace::Workspace::Followed> follow(int inotify, bool syncs);
+  Result<workspace::FollowReport> follow(int inotify, bool syncs, bool is_live);
   Result<> discard();
   // For one without changes: removes it unless it is named or running, but for what undo needs.
   Result<> retire();
@@ -45,14 +49,13 @@ class LockedSandbox {
   // For one that stays: has its record reach the disk.
   Result<> keep() const { return sandbox_.save_durably(); }
 
-  // Its applies in the history, the latest first.
-  std::vector<workspace::ApplyRecord> applies() const;
-  workspace::Announce announcer(std::string_view type) const;
+  workspace::Journal announcer(std::string_view type) const;
 
  private:
   LockedSandbox(const store::Host& host, const store::State& state, store::StoredSandbox sandbox)
       : host_(host), state_(state), sandbox_(std::move(sandbox)) {}
   Result<> freeze();
+  workspace::WorkElsewhere work_elsewhere() const;
   Result<> retire_if_spent();
   Result<> accept_home(const workspace::ApplyRequest& request, workspace::ApplyReport& report);
 
@@ -69,7 +72,7 @@ class LockedSandbox {
 Result<bool> is_running(const store::StoredSandbox& sandbox);
 
 // Writes records of one type to a sandbox's journal, whether or not the sandbox is still kept.
-workspace::Announce journal_announcer(const store::State& state, std::string sandbox_id,
-                                      std::string_view type);
+workspace::Journal journal_announcer(const store::State& state, std::string sandbox_id,
+                                     std::string_view type);
 
 }  // namespace redoubt::lifecycle

@@ -194,10 +194,10 @@ SandboxStatus examine_sandbox(const store::Host& host, const store::State& state
     const auto sandbox = TRY(LockedSandbox::hold(host, state, record.id));
     status.is_running = sandbox->is_running();
     if (status.is_running) status.questions = count_questions(state, record.id);
-    const workspace::Review review = TRY(sandbox->review(workspace::ReviewDepth::kSummary));
-    status.has_changes = !review.is_empty();
-    status.files_changed = review.file_count();
-    status.commits = review.commit_count();
+    const workspace::ChangeSummary summary = TRY(sandbox->summarise());
+    status.has_changes = summary.has_changes;
+    status.files_changed = summary.files;
+    status.commits = summary.commits;
     return {};
   }();
   if (!examined) {
@@ -217,8 +217,7 @@ Result<Pruned> prune_sandboxes(const store::Host& host, const store::State& stat
       const auto sandbox = TRY(LockedSandbox::hold(host, state, record.id));
       if (sandbox->is_running()) return false;
       if (!everything && !sandbox->record().finished &&
-          (record.is_named() ||
-           !TRY(sandbox->review(workspace::ReviewDepth::kSummary)).is_empty())) {
+          (record.is_named() || TRY(sandbox->summarise()).has_changes)) {
         return false;
       }
       TRY(sandbox->discard());

@@ -17,18 +17,17 @@ Result<JsonObject> handle_batch(const std::string& id, bool syncs, bool is_live)
   const auto sandbox =
       TRY(LockedSandbox::hold(host, state, id, LockedSandbox::Freeze::kWhenNeeded));
   if (!sandbox->is_running()) return JsonObject();
-  workspace::Workspace::Followed followed = TRY(sandbox->follow(control::kWatchesFd, syncs));
+  const workspace::FollowReport followed =
+      TRY(sandbox->follow(control::kWatchesFd, syncs, is_live));
   JsonObject outcome;
   if (is_live && !followed.is_unsettled) {
-    TRY(TRY(sandbox->workspace())->watch_views(control::kWatchesFd, followed.watches));
     const workspace::ApplyReport report = TRY(sandbox->apply_live());
     if (!report.failures.empty())
       outcome.text("problem", concat("cannot apply ", report.failures[0].name, ": ",
                                      report.failures[0].reason));
   }
   outcome.flag("unsettled", followed.is_unsettled).flag("again", followed.watches.has_new);
-  return outcome.flag("polls", followed.watches.is_incomplete)
-      .text("paused", followed.report.paused);
+  return outcome.flag("polls", followed.watches.is_incomplete).text("paused", followed.sync.paused);
 }
 
 }  // namespace

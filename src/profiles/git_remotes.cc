@@ -4,7 +4,7 @@
 #include "base/encoding.h"
 #include "base/unicode.h"
 #include "policy/values.h"
-#include "workspace/git/host_git.h"
+#include "workspace/host_git.h"
 
 namespace redoubt::profiles {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "workspace/git/host_git.h"
+#include "workspace/host_git.h"
 
 namespace redoubt::rootfs {
 namespace {

@@ -131,8 +131,7 @@ Result<backend::Mount> Layers::prepare_root(const backend::ImageRoot& image) con
 }
 
 Result<> Layers::switch_to(bool as_copy, const std::string& reason) {
-  if (as_copy && !is_copy() && workspace_->is_prepared() &&
-      !TRY(workspace_->review(workspace::ReviewDepth::kSummary)).is_empty()) {
+  if (as_copy && !is_copy() && TRY(workspace_->summarise()).has_changes) {
     return fail(concat("the sandbox has changes in an overlay, and now needs a copy: ", reason),
                 "apply or discard them first");
   }

@@ -5,6 +5,7 @@
 #include "backend/launch_plan.h"
 #include "store/host.h"
 #include "store/stored_sandbox.h"
+#include "workspace/workspace.h"
 
 namespace redoubt::rootfs {
 

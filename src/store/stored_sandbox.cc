@@ -8,6 +8,7 @@
 
 #include "base/path.h"
 #include "base/unicode.h"
+#include "workspace/history.h"
 
 namespace redoubt::store {
 namespace {
@@ -82,12 +83,14 @@ void StoredSandbox::unlock() const {
 workspace::WorkspaceSpec StoredSandbox::workspace_spec() const {
   workspace::WorkspaceSpec spec{.sandbox_id = record_.id,
                                 .sandbox = record_.name,
-                                .hiding = {.hide = record_.hide, .show = record_.show},
-                                .policy_files = record_.policy_files};
+                                .policy_files = record_.policy_files,
+                                .hiding = {.hide = record_.hide, .show = record_.show}};
   spec.all_stores = [state = parent_path(parent_path(directory_.path()))] {
     return Directory::open(state).and_then(all_stores);
   };
-  if (!record_.project.empty()) spec.roots.push_back({record_.project, directory_.path()});
+  if (record_.project.empty()) return spec;
+  spec.guarded_files = {kRecordName, kSpareRecordName};
+  spec.roots.push_back({record_.project, directory_.path()});
   if (!record_.git_directory.empty()) {
     spec.roots.push_back({record_.git_directory, directory_.path_of(kGitStoreName)});
   }

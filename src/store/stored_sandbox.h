@@ -4,7 +4,7 @@
 
 #include "base/directory.h"
 #include "store/sandbox_record.h"
-#include "workspace/workspace.h"
+#include "workspace/layer_store.h"
 
 namespace redoubt::store {
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/path.h"
+#include "workspace/history.h"
 #include "workspace/survey.h"
 
 namespace redoubt::store {

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "store/stored_sandbox.h"
-#include "workspace/layer.h"
+#include "workspace/layer_store.h"
 #include "workspace/survey.h"
 
 namespace redoubt::supervisor {

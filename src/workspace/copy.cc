@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "base/clock.h"
-#include "workspace/layer.h"
+#include "workspace/layer_store.h"
 #include "workspace/survey.h"
 
 namespace redoubt::workspace {

@@ -22,16 +22,15 @@ bool is_open_elsewhere(const Directory& tree, const std::string& path, bool or_r
   return fstatfs(file->get(), &filesystem) < 0 || !contains(kNetworkTypes, filesystem.f_type);
 }
 
-std::string describe_user_of(const Directory& tree, const std::string& path) {
+std::string describe_user_of(const std::string& path) {
   const auto processes = Directory::open("/proc");
-  const std::string wanted = tree.path_of(path);
   for (const std::string& process : processes ? DiskTree(*processes).names_in("") : Strings()) {
     if (!parse_unsigned(process)) continue;
     for (const std::string& fd : DiskTree(*processes).names_in(process + "/fd")) {
-      if (processes->link_target(concat(process, "/fd/", fd)) != wanted) continue;
+      if (processes->link_target(concat(process, "/fd/", fd)) != path) continue;
       // A sandbox has its own file at the same path.
       const auto theirs = file_status(concat("/proc/", process, "/fd/", fd));
-      if (theirs && theirs->st_dev == file_status(wanted).value_or(FileStatus{}).st_dev) {
+      if (theirs && theirs->st_dev == file_status(path).value_or(FileStatus{}).st_dev) {
         return concat(trim(processes->read(process + "/comm").value_or("")), " (process ", process,
                       ")");
       }

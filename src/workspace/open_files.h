@@ -9,6 +9,6 @@ namespace redoubt::workspace {
 bool is_open_elsewhere(const Directory& tree, const std::string& path, bool or_reading);
 
 // "sqlite3 (process 123)", or "another program" where /proc does not show which.
-std::string describe_user_of(const Directory& tree, const std::string& path);
+std::string describe_user_of(const std::string& path);
 
 }  // namespace redoubt::workspace

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/path.h"
 #include "workspace/copy.h"
-#include "workspace/layer.h"
+#include "workspace/layer_store.h"
 #include "workspace/overlay_marks.h"
 #include "workspace/survey.h"
 

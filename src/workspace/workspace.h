@@ -1,46 +1,31 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "workspace/apply/apply.h"
-#include "workspace/mirror/mirror.h"
-#include "workspace/sync/sync.h"
-#include "workspace/sync/watches.h"
+#include "workspace/history.h"
+#include "workspace/worker_broker.h"
 
 namespace redoubt::workspace {
 
-// What is fixed about a sandbox's workspace.
-struct WorkspaceSpec {
-  std::string sandbox_id;
-  std::string sandbox;  // its name
-  // The project, and then its git directory where that lies outside it.
-  std::vector<WorkspaceRoot> roots;
-  HidingRules hiding;
-  Strings policy_files;
-  // The stores of all sandboxes' layers, which say what snapshots are in use.
-  std::function<Result<Strings>()> all_stores;
+// Work in a sandbox's home, which a review names although no apply brings it back.
+struct WorkElsewhere {
+  Strings lines;
+  bool counts_as_change = false;  // the sandbox would be removed with it otherwise
 };
 
-// How a workspace reaches its sandbox while that runs.
-struct RunningSandbox {
-  // Freezes it, if it is not frozen yet, and gives its root. Fails where that cannot be reached.
-  std::function<Result<const Directory*>()> enter;
-  // Returns once its programs see what has been written through that root.
-  std::function<Result<>()> await_fresh_view;
-};
+// Writes the journal's record. If it fails, nothing is changed.
+using Journal = std::function<Result<>(const JsonObject& fields)>;
 
-// The one way in for everything that reads or changes a sandbox's layers. The sandbox must be
-// locked and, if it is running, frozen; only a sync freezes it by itself. The states are in
+// The one way in for everything that reads or changes a sandbox's layers. Each call runs a confined
+// worker (workspace/worker/), so the caller parses nothing that the sandbox wrote. The sandbox must
+// be locked and, if it is running, frozen; only a sync freezes it by itself. The states are in
 // docs/reference/workspace.md.
 class Workspace {
  public:
-  // `running` is null where the sandbox is stopped.
+  // `running` is null where the sandbox is stopped. Without roots, it has no changes.
   Workspace(WorkspaceSpec spec, const Directory& state, const Environment& environment,
             const RunningSandbox* running)
       : spec_(std::move(spec)),
         state_(state),
-        git_(environment, spec_.roots.at(0).host),
+        git_(environment, spec_.roots.empty() ? "" : spec_.roots[0].host),
         running_(running) {}
 
   struct Prepared {
@@ -51,53 +36,46 @@ class Workspace {
   };
   // Readies the layers for a run. A sandbox without changes starts from the project as it is now,
   // and any other is synced. Each store must have its upper directory.
-  Result<Prepared> prepare(bool as_copy, const CopyProgress& progress);
-  bool is_prepared() const;
-  bool is_copy() const;
+  Result<Prepared> prepare(bool as_copy, const CopyProgress& progress) const;
+  bool is_prepared() const {
+    return !spec_.roots.empty() && workspace::is_prepared(spec_.roots[0]);
+  }
+  bool is_copy() const { return workspace::is_copy(spec_.roots.at(0)); }
 
-  // It points into this object, and holds until the next call of any kind.
-  Result<Review> review(ReviewDepth depth);
-  Result<ApplyReport> apply(const ApplyRequest& request, const Announce& announce);
-  Result<ApplyReport> undo(const ApplyRecord& record, const Announce& announce);
-  Result<SyncReport> sync();
+  Result<ChangeSummary> summarise() const;
+  Result<ChangeSummary> diff(const DiffRequest& request, const WorkElsewhere& elsewhere,
+                             const TextSink& sink) const;
+  Result<ReviewOutline> outline(const WorkElsewhere& elsewhere) const;
+  // Those between lines, at or beneath these paths.
+  Result<Conflicts> conflicts(const Strings& paths) const;
+
+  Result<ApplyReport> apply(const ApplyRequest& request, const Journal& journal) const;
+  Result<ApplyReport> undo(const std::string& apply_id, const Journal& journal) const;
+  Result<SyncReport> sync() const;
   // Throws away the changes at these paths, and gives how many there were.
-  Result<size_t> drop(const Strings& paths);
-
-  struct Followed {
-    SyncReport report;
-    WatchResult watches;
-    bool is_unsettled = false;  // the host's git is at work, so nothing was done
-  };
-  // The sync that a supervisor starts by itself. It adds what has to be watched to `inotify`.
-  Result<Followed> follow(int inotify);
-  Result<> watch_views(int inotify, WatchResult& result);
-
-  const HostGit& git() const { return git_; }
+  Result<size_t> drop(const Strings& paths) const;
+  // The sync that a supervisor starts by itself. It adds what has to be watched to `inotify`: the
+  // project if it `syncs`, and the sandbox's view if it `is_live`.
+  Result<FollowReport> follow(int inotify, bool syncs, bool is_live) const;
 
  private:
-  // The project as it is now. The mirrors stay locked for as long as this lives.
-  struct Taken {
-    std::vector<Mirror> mirrors;
-    Strings names;
-    std::vector<Snapshot::Ref> snapshots;
-    int64_t time_ns = 0;
-  };
-  Result<Taken> take_snapshots(bool follows_baseline, const CopyProgress& progress = {}) const;
-  void remove_unused_snapshots(const Taken& taken) const;
-  Result<> open_layers();
-  Result<> start_from(const Taken& taken, bool as_copy);
-  Result<bool> has_nothing_of_its_own();
-  Result<SyncReport> sync_with(const Taken& taken, bool is_automatic);
-  void note_files_on_other_branch(ApplyReport& report);
+  // Nothing where the layers have no work in them.
+  Result<std::optional<Prepared>> resume(const CopyProgress& progress) const;
+  WorkerBroker::Parts parts() const { return {spec_, state_, git_, running_}; }
 
   WorkspaceSpec spec_;
   const Directory& state_;
   HostGit git_;
   const RunningSandbox* running_;
-  LayerList layers_;
 };
 
-// The ids of a mirror's snapshots that the layers in these stores use.
-PathSet snapshots_in_use(const Strings& stores, const std::string& mirror);
+// For an apply whose sandbox has been removed or damaged. `project` is where that is now.
+Result<ApplyReport> undo_without_sandbox(const Directory& state, const Environment& environment,
+                                         const std::string& project, const std::string& apply_id,
+                                         const Journal& journal);
+
+// One for each record.
+Result<std::vector<ApplySummary>> summarise_applies(const Directory& state,
+                                                    const std::vector<ApplyRecord>& records);
 
 }  // namespace redoubt::workspace

@@ -23,21 +23,21 @@ set(reached
     gateway/examine/git_request.cc gateway/examine/tool_calls.cc policy/catalogue/*.cc
     gateway/observe/model_apis.cc gateway/observe/reply_*.cc gateway/observe/splitter.cc
     net/websocket_header.cc journal/traffic/model_records.cc journal/*.cc
-    workspace/review/line_diff.cc workspace/review/references.cc workspace/review/shell_commands.cc
-    workspace/review/host_run_files.cc workspace/review/harmless_dot_files.cc
-    workspace/hiding/credential_*.cc workspace/hiding/assignments.cc workspace/hiding/file_role.cc
-    workspace/hiding/secret_words.cc workspace/hiding/*_search.cc
     frontends/http/api/contract.cc frontends/http/http/fault.cc frontends/http/http/round_trip.cc
     frontends/http/worker/request_reader.cc
+    confine/landlock.cc workspace/*.cc workspace/hiding/*.cc workspace/mirror/*.cc
+    workspace/worker/baseline.cc workspace/worker/changes.cc workspace/worker/layer.cc
+    workspace/worker/git/*.cc workspace/worker/merge/*.cc workspace/worker/review/*.cc
     tools/scan/*.cc tools/scan/*/*.cc)
 list(TRANSFORM reached PREPEND ${CMAKE_SOURCE_DIR}/src/)
 file(GLOB reached CONFIGURE_DEPENDS ${reached})
+list(FILTER reached EXCLUDE REGEX "/workspace/(workspace|worker_.*|store_copy)\\.cc$|/git/(import|signing)")
 add_executable(fuzz ${reached})
 redoubt_embed(fuzz openapi_file ${CMAKE_SOURCE_DIR}/src/frontends/http/openapi.json)
 target_include_directories(fuzz PRIVATE ${CMAKE_BINARY_DIR}/src)
 target_compile_options(fuzz-targets PRIVATE -fsanitize=fuzzer-no-link)
 # dtl has members that do not compile, and that nothing uses.
-set_source_files_properties(${CMAKE_SOURCE_DIR}/src/workspace/review/line_diff.cc PROPERTIES
+set_source_files_properties(${CMAKE_SOURCE_DIR}/src/workspace/line_diff.cc PROPERTIES
   COMPILE_OPTIONS "-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20")
 # libstdc++ 12's stable_sort calls a function that it has itself deprecated, and clang says so.
 target_compile_options(fuzz PRIVATE -fsanitize=fuzzer-no-link -Wno-deprecated-declarations)

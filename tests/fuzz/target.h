@@ -24,6 +24,7 @@ std::vector<FuzzTarget> scan_targets();
 std::vector<FuzzTarget> image_targets();
 std::vector<FuzzTarget> microvm_targets();
 std::vector<FuzzTarget> server_targets();
+std::vector<FuzzTarget> workspace_targets();
 
 inline void require(bool holds) {
   if (!holds) std::abort();

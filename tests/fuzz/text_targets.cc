@@ -9,8 +9,8 @@
 #include "target.h"
 #include "terminal/output_filter.h"
 #include "workspace/hiding/credential_content.h"
-#include "workspace/review/line_diff.h"
-#include "workspace/review/references.h"
+#include "workspace/line_diff.h"
+#include "workspace/worker/review/references.h"
 
 namespace redoubt {
 namespace {

@@ -2,54 +2,44 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "base/unicode.h"
+#include "client/changes.h"
 #include "client/sandboxes.h"
 #include "frontends/cli/command.h"
 #include "frontends/cli/merge_tool.h"
 #include "frontends/cli/review_output.h"
-#include "lifecycle/locked_sandbox.h"
-#include "lifecycle/selection.h"
-#include "store/project.h"
-#include "workspace/review/digest.h"
 
 namespace redoubt::cli {
 namespace {
 
-// Null where the sandbox that is meant is no longer kept.
-Result<std::unique_ptr<lifecycle::LockedSandbox>> hold(const store::Host& host,
-                                                       const store::State& state,
-                                                       const Arguments& arguments,
-                                                       lifecycle::Purpose purpose) {
-  const auto id = TRY(lifecycle::select_sandbox(host, state, arguments.word(0), purpose));
-  return id ? lifecycle::LockedSandbox::hold(host, state, *id) : nullptr;
-}
+using client::Changes;
 
 // From the working directory if that is in the project, and else from the project's top.
-Result<Strings> review_names(const store::Host& host, const store::SandboxRecord& record,
+Result<Strings> review_names(const store::Host& host, const Changes& sandbox,
                              const Strings& typed) {
-  const bool is_inside = is_within(host.directory, record.project);
-  return lifecycle::review_names(record, is_inside ? host.directory : record.project, typed);
+  const std::string& project = sandbox.record().project;
+  return sandbox.names(is_within(host.directory, project) ? host.directory : project, typed);
 }
 
 Result<int> diff(const store::Host& host, const Arguments& arguments) {
   if (arguments.has("json") && arguments.has("stat"))
     return fail_input("--json and --stat are two different forms", "give one of them");
   const store::State state = TRY(store::State::open(host));
-  auto sandbox = TRY(hold(host, state, arguments, lifecycle::Purpose::kRead));
-  const workspace::Review review =
-      sandbox ? TRY(sandbox->review(workspace::ReviewDepth::kFull)) : workspace::Review();
-  const Strings paths =
-      sandbox ? TRY(review_names(host, sandbox->record(), arguments.rest)) : Strings();
-  if (arguments.has("stat")) TRY(workspace::remember_digest(review, paths));
-  const Fd text = TRY(render([&](const workspace::TextSink& sink) {
-    if (arguments.has("json")) return sink(workspace::review_json(review, paths));
-    if (arguments.has("stat")) return workspace::write_statistics(review, paths, sink);
-    return workspace::write_patch(review, paths, patch_style(host), sink);
+  const auto sandbox =
+      TRY(Changes::select(host, state, arguments.word(0), Changes::Purpose::kRead));
+  workspace::DiffRequest request{.style = patch_style(host)};
+  if (arguments.has("json")) request.form = workspace::DiffRequest::Form::kJson;
+  if (arguments.has("stat")) request.form = workspace::DiffRequest::Form::kStatistics;
+  if (sandbox) request.paths = TRY(review_names(host, *sandbox, arguments.rest));
+  bool has_changes = false;
+  const Fd text = TRY(render([&](const workspace::TextSink& sink) -> Result<> {
+    if (!sandbox) return Changes::diff_of_nothing(state, request, sink);
+    has_changes = TRY(sandbox->diff(request, sink)).has_changes;
+    return {};
   }));
-  if (review.is_empty() && arguments.options.empty())
+  if (!has_changes && arguments.options.empty())
     say(sandbox ? sandbox->record().name + " has no changes" : "there are no changes");
-  const bool names_memory = sandbox && paths.empty() && !arguments.has("json");
+  const bool names_memory = sandbox && request.paths.empty() && !arguments.has("json");
   const auto memory = names_memory ? sandbox->waiting_memory() : Strings();
-  sandbox.reset();
   TRY(page(host, text, !arguments.has("json")));
   for (const std::string& line : memory.value_or(Strings())) say(line);
   if (!memory) say(memory.error());
@@ -61,7 +51,8 @@ Result<int> undo(const store::Host& host, const store::State& state, const Argum
     return fail_input("--undo takes back the whole of the last apply",
                       "give it no paths or other options");
   }
-  const auto sandbox = TRY(hold(host, state, arguments, lifecycle::Purpose::kUndo));
+  const auto sandbox =
+      TRY(Changes::select(host, state, arguments.word(0), Changes::Purpose::kUndo));
   if (!sandbox) return fail("there is no apply to take back");
   const workspace::ApplyReport report = TRY(sandbox->undo());
   say_undo_report(report, sandbox->record().name);
@@ -72,39 +63,21 @@ Result<> follow_by_hand(const store::Host& host, const store::State& state,
                         const Arguments& arguments) {
   if (arguments.words.empty())
     return fail_input("--moved-to needs the sandbox's name", "see redoubt list");
-  const auto id =
-      TRY(lifecycle::select_sandbox(host, state, arguments.word(0), lifecycle::Purpose::kRead));
-  if (!id) return {};
-  store::StoredSandbox sandbox = TRY(store::StoredSandbox::open(state.directory(), *id));
-  const std::string project = TRY(store::choose_project(host, arguments.value("moved-to")));
-  if (sandbox.record().project.empty() || sandbox.record().project == project) return {};
-  return lifecycle::move_to_project(state, sandbox, project);
+  const auto sandbox =
+      TRY(Changes::select(host, state, arguments.word(0), Changes::Purpose::kRead));
+  return sandbox ? sandbox->move_project(arguments.value("moved-to")) : Result<>();
 }
 
-// The sandbox is let go meanwhile, so the digest says that nothing has changed under the user.
-Result<> merge_by_hand(const store::Host& host, const store::State& state,
-                       std::unique_ptr<lifecycle::LockedSandbox>& sandbox,
+// The sandbox is not locked meanwhile, so the digest says that nothing has changed under the user.
+Result<> merge_by_hand(const store::Host& host, const store::State& state, const Changes& sandbox,
                        workspace::ApplyRequest& request) {
-  const store::SandboxRecord record = sandbox->record();
-  std::vector<ConflictSides> conflicts;
-  {
-    const workspace::Review review = TRY(sandbox->review(workspace::ReviewDepth::kFull));
-    if (request.expected_digest.empty())
-      request.expected_digest = TRY(workspace::remember_digest(review, request.paths));
-    for (const workspace::Change& change : review.changes) {
-      if (change.marked.exists() && workspace::is_selected(request.paths, change.name) &&
-          (!change.is_on_other_branch || !request.paths.empty())) {
-        conflicts.push_back(TRY(ConflictSides::of(change)));
-      }
-    }
-  }
-  sandbox.reset();
-  for (const ConflictSides& sides : conflicts) {
+  const workspace::Conflicts conflicts = TRY(sandbox.conflicts(request.paths));
+  if (request.expected_digest.empty()) request.expected_digest = conflicts.digest;
+  for (const workspace::ConflictSides& sides : conflicts.files) {
     say("merging " + sides.name);
-    if (auto merged = TRY(run_merge_tool(host, state, record.project, sides)))
+    if (auto merged = TRY(run_merge_tool(host, state, sandbox.record().project, sides)))
       request.resolved[sides.name] = std::move(*merged);
   }
-  sandbox = TRY(lifecycle::LockedSandbox::hold(host, state, record.id));
   return {};
 }
 
@@ -115,35 +88,36 @@ Result<int> apply(const store::Host& host, const Arguments& arguments) {
     return fail_input("--mergetool goes with neither --markers nor --branch", "give one of them");
   if (arguments.has("moved-to")) TRY(follow_by_hand(host, state, arguments));
 
-  auto sandbox = TRY(hold(host, state, arguments, lifecycle::Purpose::kChange));
+  const auto sandbox =
+      TRY(Changes::select(host, state, arguments.word(0), Changes::Purpose::kChange));
   if (!sandbox || sandbox->record().finished) {
     if (arguments.has("expect") || arguments.has("branch") || !arguments.rest.empty())
       return fail("nothing was applied: there are no changes");
     say("there is nothing to apply");
     return 0;
   }
-  const store::SandboxRecord record = sandbox->record();
   workspace::ApplyRequest request{
-      .paths = TRY(review_names(host, record, arguments.rest)),
-      .trusted = TRY(review_names(host, record, arguments.all("trust"))),
-      .overwrite = TRY(review_names(host, record, arguments.all("overwrite"))),
+      .paths = TRY(review_names(host, *sandbox, arguments.rest)),
+      .trusted = TRY(review_names(host, *sandbox, arguments.all("trust"))),
+      .overwrite = TRY(review_names(host, *sandbox, arguments.all("overwrite"))),
       .markers = arguments.has("markers") ? Strings{""} : Strings(),
       .rewrites = arguments.all("rewrite"),
       .branch = arguments.value("branch"),
       .expected_digest = arguments.value("expect"),
       .signs = !arguments.has("no-sign")};
-  if (arguments.has("mergetool")) TRY(merge_by_hand(host, state, sandbox, request));
+  if (arguments.has("mergetool")) TRY(merge_by_hand(host, state, *sandbox, request));
   const workspace::ApplyReport report = TRY(sandbox->apply(request));
-  say_report(host, record, report);
+  say_report(host, sandbox->record(), report);
   return report.is_complete() ? 0 : kRefusedStatus;
 }
 
 Result<int> sync(const store::Host& host, const Arguments& arguments) {
   const store::State state = TRY(store::State::open(host));
-  const auto sandbox = TRY(hold(host, state, arguments, lifecycle::Purpose::kRead));
+  const auto sandbox =
+      TRY(Changes::select(host, state, arguments.word(0), Changes::Purpose::kRead));
   if (!sandbox) return fail("that sandbox is no longer kept", "start another with redoubt run");
   const std::string& name = sandbox->record().name;
-  const workspace::SyncReport report = TRY(TRY(sandbox->workspace())->sync());
+  const workspace::SyncReport report = TRY(sandbox->sync());
   if (!report.paused.empty()) {
     return fail(concat(name, " keeps its own tree: ", report.paused),
                 concat("switch one of them to the other's branch, or first put its work on a "
@@ -163,12 +137,12 @@ Result<int> discard(const store::Host& host, const Arguments& arguments) {
     say(name ? "discarded " + *name : "there is nothing to discard");
     return 0;
   }
-  const auto sandbox = TRY(hold(host, sandboxes.state(), arguments, lifecycle::Purpose::kChange));
+  const auto sandbox =
+      TRY(Changes::select(host, sandboxes.state(), arguments.word(0), Changes::Purpose::kChange));
   if (!sandbox) {
     say("there is nothing to discard");
   } else {
-    const size_t dropped =
-        TRY(sandbox->drop(TRY(review_names(host, sandbox->record(), arguments.rest))));
+    const size_t dropped = TRY(sandbox->drop(TRY(review_names(host, *sandbox, arguments.rest))));
     say("discarded the changes to " + counted(dropped, "file"));
   }
   return 0;

@@ -21,8 +21,11 @@
 #include "image/unpack/workers.h"
 #include "journal/delivery.h"
 #include "lifecycle/sync_worker.h"
+#include "store/kept_home/home_worker.h"
 #include "store/kept_home/opencode_database.h"
 #include "tools/selftest/probe/probe.h"
+#include "workspace/worker/worker.h"
+#include "workspace/worker_messages.h"
 
 namespace redoubt::cli {
 namespace {
@@ -93,6 +96,8 @@ int run_program(const Strings& typed) {
   if (typed == Strings{http::kHttpWorkerRole}) return http::run_http_worker();
   if (typed == Strings{selftest::kProbeRole}) return selftest::run_probe();
   if (typed == Strings{selftest::kCanaryRole}) return selftest::run_canary();
+  if (typed == Strings{workspace::protocol::kWorkerRole}) return workspace::run_worker();
+  if (typed == Strings{store::kHomeWorkerRole}) return store::run_home_worker();
   if (!open_standard_streams()) return client::kOwnFailureStatus;
   ignore_failure(signal(SIGPIPE, SIG_IGN));
   ignore_failure(signal(SIGXFSZ, SIG_IGN));

@@ -18,7 +18,7 @@ std::string scratch_name(const std::string& path) {
 
 Result<std::optional<std::string>> merge_in(const Directory& scratch, const workspace::HostGit& git,
                                             const std::string& project,
-                                            const ConflictSides& sides) {
+                                            const workspace::ConflictSides& sides) {
   const std::string name = scratch_name(sides.name);
   TRY(git.run(scratch.path(), {"init", "-q", "--template="}));
   std::string stages;
@@ -47,17 +47,10 @@ Result<std::optional<std::string>> merge_in(const Directory& scratch, const work
 
 }  // namespace
 
-Result<ConflictSides> ConflictSides::of(const workspace::Change& change) {
-  return ConflictSides{change.name, TRY(change.base.read(workspace::kMaxMergeSize)),
-                       TRY(change.host.read(workspace::kMaxMergeSize)),
-                       TRY(change.own.read(workspace::kMaxMergeSize)),
-                       TRY(change.marked.read(SIZE_MAX))};
-}
-
 Result<std::optional<std::string>> run_merge_tool(const store::Host& host,
                                                   const store::State& state,
                                                   const std::string& project,
-                                                  const ConflictSides& sides) {
+                                                  const workspace::ConflictSides& sides) {
   const std::string name = "merging/" + to_hex(random_bytes(6));
   const Directory scratch = TRY(state.directory().make_subdirectory(name));
   auto merged = merge_in(scratch, workspace::HostGit(host.environment, project), project, sides);

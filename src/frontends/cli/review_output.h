@@ -2,12 +2,11 @@
 
 #include "store/host.h"
 #include "store/sandbox_record.h"
-#include "workspace/apply/apply.h"
-#include "workspace/review/report.h"
+#include "workspace/reports.h"
 
 namespace redoubt::cli {
 
-// Output is rendered while the sandbox is held, and read afterwards, at the reader's own pace.
+// Output is rendered while the sandbox is locked, and read afterwards, at the reader's own pace.
 using Renderer = std::function<Result<>(const workspace::TextSink&)>;
 Result<Fd> render(const Renderer& renderer);
 Result<> page(const store::Host& host, const Fd& text, bool wants_pager);

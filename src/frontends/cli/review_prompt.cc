@@ -8,44 +8,29 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "base/unicode.h"
+#include "client/changes.h"
 #include "frontends/cli/merge_tool.h"
 #include "frontends/cli/review_output.h"
 #include "frontends/cli/run_summary.h"
-#include "lifecycle/locked_sandbox.h"
 #include "terminal/prompt.h"
-#include "workspace/review/digest.h"
 
 namespace redoubt::cli {
 namespace {
 
 constexpr size_t kMostLinesUnasked = 30;
 
-// A review as the user is shown it, which outlasts the hold on the sandbox.
-struct ShownReview {
-  struct Item {
-    std::string name;
-    std::string kind;
-    std::string hold;
-    std::string conflict;
-    bool is_hidden = false;
-    bool is_in_commits = false;
-    std::optional<ConflictSides> sides;
-  };
-  std::vector<Item> items;
-  Strings with_other_versions;
-  Strings rewrites;
-  std::string digest;
-  std::string statistics;
-};
-
 class ReviewPrompt {
  public:
   ReviewPrompt(const store::Host& host, const store::State& state,
                const store::SandboxRecord& record, bool was_live)
-      : host_(host), state_(state), record_(record), was_live_(was_live) {}
+      : host_(host),
+        state_(state),
+        record_(record),
+        changes_(host, state, record),
+        was_live_(was_live) {}
 
   Result<> run() {
-    TRY(take_snapshot());
+    seen_ = TRY(changes_.outline());
     const Strings lines = split(seen_.statistics, '\n');
     // The last two are the count and the digest.
     for (size_t i = 0; i + 2 < lines.size() && i < kMostLinesUnasked; ++i) {
@@ -67,60 +52,18 @@ class ReviewPrompt {
   }
 
  private:
-  Result<std::unique_ptr<lifecycle::LockedSandbox>> hold() const {
-    return lifecycle::LockedSandbox::hold(host_, state_, record_.id);
-  }
-
-  Result<> take_snapshot() {
-    const auto sandbox = TRY(hold());
-    const workspace::Review review = TRY(sandbox->review(workspace::ReviewDepth::kFull));
-    seen_.digest = TRY(workspace::remember_digest(review, {}));
-    seen_.with_other_versions = TRY(workspace::paths_with_other_versions(review, {}));
-    for (const workspace::ReviewItem& item : workspace::review_items(review, {})) {
-      const workspace::Change& change = *item.changes[0];
-      ShownReview::Item& shown =
-          seen_.items.emplace_back(item.name, std::string(item.kind()), item.hold());
-      shown.is_hidden = change.layer->is_or_was_hidden(change.path);
-      shown.is_in_commits = item.is_in_commits;
-      if (change.is_on_other_branch) shown.hold.clear();
-      if (change.is_on_other_branch || item.is_summary) continue;
-      shown.conflict = change.conflict;
-      if (change.marked.exists()) shown.sides = TRY(ConflictSides::of(change));
-    }
-    for (const workspace::Repository& repository : review.repositories) {
-      for (const workspace::RefUpdate& update : repository.updates) {
-        if (update.kind == workspace::RefUpdate::Kind::kRewrite && update.conflict.empty())
-          seen_.rewrites.push_back(workspace::describe_ref(repository, update.ref));
-      }
-      // A path may need trust for what commits do to it alone.
-      for (const workspace::HeldVersion& version : repository.held_versions) {
-        const auto covers = [&](const ShownReview::Item& item) {
-          return !item.hold.empty() && is_within(version.path, item.name);
-        };
-        if (std::ranges::none_of(seen_.items, covers))
-          seen_.items.push_back({version.path, "", "commits change it", "",
-                                 review.project->is_or_was_hidden(version.path)});
-      }
-    }
-    return workspace::write_statistics(review, {}, [&](std::string_view text) -> Result<> {
-      seen_.statistics += text;
-      return {};
-    });
-  }
-
   Result<> show(const Strings& paths) const {
-    auto sandbox = TRY(hold());
-    const workspace::Review review = TRY(sandbox->review(workspace::ReviewDepth::kFull));
-    if (!workspace::check_digest(review, seen_.digest, paths, {}))
-      return fail("the changes have changed meanwhile", "see redoubt diff");
     // Standard output is the command's, and may be a file.
     const bool is_terminal = isatty(STDOUT_FILENO) != 0;
     const workspace::PatchStyle style =
         is_terminal ? patch_style(host_) : workspace::PatchStyle::kEscaped;
-    const Fd text = TRY(render([&](const workspace::TextSink& sink) {
-      return workspace::write_patch(review, paths, style, sink);
+    const Fd text = TRY(render([&](const workspace::TextSink& sink) -> Result<> {
+      const auto shown =
+          changes_.diff({.style = style, .paths = paths, .expected_digest = seen_.digest}, sink);
+      if (shown) return {};
+      if (shown.error().kind != ErrorKind::kConflict) return Failure(shown.error());
+      return fail("the changes have changed meanwhile", "see redoubt diff");
     }));
-    sandbox.reset();
     return is_terminal ? page(host_, text, true)
                        : write_all(STDERR_FILENO, TRY(read_all(text.get(), SIZE_MAX)));
   }
@@ -144,12 +87,12 @@ class ReviewPrompt {
   }
 
   void ask_for_trust(workspace::ApplyRequest& request) const {
-    std::vector<const ShownReview::Item*> held;
-    for (const ShownReview::Item& item : seen_.items) {
+    std::vector<const workspace::ReviewOutline::Item*> held;
+    for (const workspace::ReviewOutline::Item& item : seen_.items) {
       if (!item.hold.empty() && !request.declined.contains(item.name)) held.push_back(&item);
     }
     for (size_t i = 0; i < held.size();) {
-      const ShownReview::Item& item = *held[i];
+      const workspace::ReviewOutline::Item& item = *held[i];
       Strings rest;
       for (const auto* other : std::span(held).subspan(i)) {
         if (!other->is_hidden) rest.push_back(other->name);
@@ -177,7 +120,7 @@ class ReviewPrompt {
     }
   }
 
-  Result<> ask_about_conflict(const ShownReview::Item& item,
+  Result<> ask_about_conflict(const workspace::ReviewOutline::Item& item,
                               workspace::ApplyRequest& request) const {
     const std::string question =
         concat(shell_word(item.name), " is a conflict: ", item.conflict,
@@ -201,7 +144,7 @@ class ReviewPrompt {
     request.expected_digest = seen_.digest;
     request.signs = true;
     ask_for_trust(request);
-    for (const ShownReview::Item& item : seen_.items) {
+    for (const workspace::ReviewOutline::Item& item : seen_.items) {
       if (!item.conflict.empty() && !request.declined.contains(item.name))
         TRY(ask_about_conflict(item, request));
     }
@@ -211,14 +154,14 @@ class ReviewPrompt {
                            "yn", 'n') == 'y')
         request.rewrites.push_back(branch);
     }
-    say_report(host_, record_, TRY(TRY(hold())->apply(request)));
+    say_report(host_, record_, TRY(changes_.apply(request)));
     return {};
   }
 
   Result<> pick() const {
     workspace::ApplyRequest request;
     bool splits_commits = false;
-    for (const ShownReview::Item& item : seen_.items) {
+    for (const workspace::ReviewOutline::Item& item : seen_.items) {
       if (item.kind.empty()) continue;
       if (agrees(concat("Apply ", shell_word(item.name), " (", item.kind, ")?"), item.name)) {
         request.paths.push_back(item.name);
@@ -248,7 +191,7 @@ class ReviewPrompt {
   }
 
   Result<> discard() const {
-    TRY(TRY(hold())->discard());
+    TRY(changes_.discard());
     say("discarded");
     return {};
   }
@@ -256,8 +199,9 @@ class ReviewPrompt {
   const store::Host& host_;
   const store::State& state_;
   const store::SandboxRecord& record_;
+  client::Changes changes_;
   bool was_live_;
-  ShownReview seen_;
+  workspace::ReviewOutline seen_;
 };
 
 }  // namespace

@@ -1,11 +1,10 @@
 #include "base/clock.h"
 #include "base/report.h"
 #include "base/unicode.h"
+#include "client/changes.h"
 #include "frontends/cli/command.h"
 #include "frontends/cli/review_output.h"
 #include "frontends/cli/table.h"
-#include "lifecycle/applies.h"
-#include "workspace/history/undo.h"
 
 namespace redoubt::cli {
 namespace {
@@ -20,12 +19,13 @@ std::string minute_of(const workspace::ApplyRecord& record) {
 }
 
 Result<int> list_applies(const store::Host& host, const store::State& state, bool as_json) {
-  const workspace::History::Listing listing = TRY(lifecycle::applies_here(host, state));
+  const workspace::History::Listing listing = TRY(client::applies_here(host, state));
   Strings objects;
   std::vector<Strings> rows = {{"ID", "APPLIED (UTC)", "SANDBOX", "STATE", "CHANGED"}};
-  for (const workspace::ApplyRecord& record : listing.records) {
-    const workspace::ApplySummary summary =
-        TRY(workspace::summarise_apply(workspace::History(state.directory()), record));
+  const auto summaries = TRY(workspace::summarise_applies(state.directory(), listing.records));
+  for (size_t i = 0; const workspace::ApplyRecord& record : listing.records) {
+    const workspace::ApplySummary& summary = summaries[i++];
+    if (!summary.problem.empty()) return fail(summary.problem, summary.fix);
     JsonObject json;
     json.text("id", record.id)
         .text("time", format_time(record.time_ns))
@@ -55,9 +55,8 @@ Result<int> take_back(const store::Host& host, const Arguments& arguments) {
                       "give an id, or --list");
   const store::State state = TRY(store::State::open(host));
   if (arguments.has("list")) return list_applies(host, state, arguments.has("json"));
-  const workspace::ApplyRecord record =
-      TRY(lifecycle::select_apply(host, state, arguments.word(0)));
-  const auto [report, sandbox] = TRY(lifecycle::undo_in_project(host, state, record));
+  const workspace::ApplyRecord record = TRY(client::select_apply(host, state, arguments.word(0)));
+  const auto [report, sandbox] = TRY(client::undo_in_project(host, state, record));
   say(concat("taking back the apply ", record.id, " of ", minute_of(record),
              " UTC, from the sandbox ", record.sandbox));
   say_undo_report(report, sandbox ? sandbox->name : "");

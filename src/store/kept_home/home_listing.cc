@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "policy/kept_paths.h"
 #include "policy/never_kept.h"
-#include "workspace/merge/databases.h"
+#include "workspace/database_names.h"
 #include "workspace/overlay_marks.h"
 
 namespace redoubt::store {

@@ -7,6 +7,7 @@
 #include "base/report.h"
 #include "store/kept_home/kept_caches.h"
 #include "store/kept_home/kept_home.h"
+#include "workspace/history.h"
 
 namespace redoubt::store {
 namespace {

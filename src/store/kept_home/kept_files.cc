@@ -10,7 +10,7 @@
 #include "store/kept_home/file_placing.h"
 #include "store/kept_home/line_merge.h"
 #include "store/kept_home/opencode_database.h"
-#include "workspace/merge/databases.h"
+#include "workspace/database_names.h"
 
 namespace redoubt::store {
 namespace {

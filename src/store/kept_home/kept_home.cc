@@ -9,6 +9,7 @@
 #include "base/unicode.h"
 #include "control/control_socket.h"
 #include "policy/kept_paths.h"
+#include "store/kept_home/home_worker.h"
 #include "store/kept_home/kept_caches.h"
 #include "store/kept_home/kept_files.h"
 #include "store/kept_home/layer_folding.h"
@@ -204,7 +205,7 @@ class HomeAttacher {
   KeptHomeRun run_;
 };
 
-Result<> accept_caches(const Directory& state, const ProjectHome& project, const SandboxHome& side,
+Result<> accept_caches(uint64_t most_bytes, const ProjectHome& project, const SandboxHome& side,
                        HomeTerms& terms, KeptReport& report) {
   if (cache_paths(terms).empty()) return {};
   KeptCaches caches = TRY(KeptCaches::open(project));
@@ -215,7 +216,7 @@ Result<> accept_caches(const Directory& state, const ProjectHome& project, const
                      .is_layered = side.is_layered,
                      .paths = cache_paths(terms),
                      .shown = shown,
-                     .most_bytes = Retention::load(state).value_or(Retention()).state_bytes},
+                     .most_bytes = most_bytes},
                     report);
 }
 
@@ -242,14 +243,22 @@ Result<KeptHomeRun> attach_kept_home(const KeptHomeRequest& request,
 
 Result<KeptReport> save_kept_home(const Directory& state, const Directory& sandbox,
                                   bool is_accepted) {
+  if (!TRY(home_terms_of(sandbox))) return KeptReport();
+  return save_home_in_worker(state, sandbox, is_accepted);
+}
+
+Result<KeptReport> save_kept_home_here(const Directory& state, const Directory& sandbox,
+                                       bool is_accepted, Result<> (*confine)(const Strings&)) {
   KeptReport report;
   auto terms = TRY(home_terms_of(sandbox));
   if (!terms) return report;
   const SandboxHome side = TRY(SandboxHome::open(sandbox));
   const ProjectHome project = TRY(ProjectHome::use(state, terms->key, terms->project));
+  const uint64_t most_bytes = Retention::load(state).value_or(Retention()).state_bytes;
+  TRY(confine({side.own.path(), side.home.path(), project.directory().path()}));
   TRY(save_files(side.copy(*terms), project, is_accepted, report));
   TRY(project.end_run(base_name(sandbox.path())));
-  if (is_accepted) TRY(accept_caches(state, project, side, *terms, report));
+  if (is_accepted) TRY(accept_caches(most_bytes, project, side, *terms, report));
   report.has_waiting_caches = !is_accepted && has_cache_changes(side.home, cache_paths(*terms));
   return report;
 }

@@ -40,6 +40,11 @@ Result<KeptHomeRun> attach_kept_home(const KeptHomeRequest& request,
 Result<KeptReport> save_kept_home(const Directory& state, const Directory& sandbox,
                                   bool is_accepted);
 
+// The same in this process, which is the home worker. It calls `confine` with the directories that
+// it goes on to use, before it reads any file of the sandbox's.
+Result<KeptReport> save_kept_home_here(const Directory& state, const Directory& sandbox,
+                                       bool is_accepted, Result<> (*confine)(const Strings&));
+
 // One line for each change to memory that an apply would keep, with where to read the file.
 Result<Strings> describe_waiting_memory(const Directory& sandbox);
 

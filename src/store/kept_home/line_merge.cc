@@ -6,7 +6,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "workspace/review/line_diff.h"
+#include "workspace/line_diff.h"
 
 namespace redoubt::store {
 namespace {

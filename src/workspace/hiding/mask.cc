@@ -7,7 +7,7 @@
 #include "workspace/hiding/credential_content.h"
 #include "workspace/hiding/credential_files.h"
 #include "workspace/hiding/redaction.h"
-#include "workspace/review/host_run_files.h"
+#include "workspace/host_run_files.h"
 #include "workspace/route.h"
 
 namespace redoubt::workspace {

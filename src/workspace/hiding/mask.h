@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/json.h"
-#include "workspace/git/host_git.h"
+#include "workspace/host_git.h"
 
 namespace redoubt::workspace {
 

@@ -1,7 +1,7 @@
 #include "workspace/mirror/bulk.h"
 
 #include "base/path.h"
-#include "workspace/review/host_run_files.h"
+#include "workspace/host_run_files.h"
 
 namespace redoubt::workspace {
 namespace {

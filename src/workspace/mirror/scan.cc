@@ -10,7 +10,7 @@
 
 #include "base/clock.h"
 #include "base/path.h"
-#include "workspace/review/host_run_files.h"
+#include "workspace/host_run_files.h"
 #include "workspace/survey.h"
 
 namespace redoubt::workspace {

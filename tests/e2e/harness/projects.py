@@ -1,7 +1,14 @@
 """A user's projects: making them, comparing them, and working beside a running sandbox."""
 
+import contextlib
+import fcntl
 import os
 import stat
+import subprocess
+from pathlib import Path
+
+from harness.processes import descendants, status_of
+from harness.user import wait_until
 
 NAMED = ("--name", "box")
 
@@ -68,12 +75,41 @@ def opened_at_start(user):
                      "true").stderr
 
 
+@contextlib.contextmanager
+def apply_paused(user, *command, **options):
+    """Starts an apply or an undo, whose worker waits for the lock on applies until the block ends.
+    Gives the command, and the worker's id or None if the command has ended without one."""
+    path = user.write(user.state / "apply.lock", mode=0o600)
+
+    def waiting_worker():
+        for pid in descendants(process.pid):
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                if status_of(pid).get("NoNewPrivs") == "1" and any(
+                        os.readlink(fd) == str(path) for fd in Path(f"/proc/{pid}/fd").iterdir()):
+                    return pid
+        return None
+
+    with open(path, "r+") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        process = user.spawn(user.program, *command, **options)
+        wait_until(lambda: waiting_worker() or process.poll() is not None, "the worker")
+        yield process, waiting_worker()
+
+
 def with_fault(user, call, fault, nth, *command):
-    """Gives the exit status, or None where there were not that many calls."""
-    log = user.home / "calls"
-    run = user.host("strace", "-o", log, "-e", f"trace={call}", "-e",
-                    f"inject={call}:{fault}:when={nth}", user.program, *command, status=None)
-    return run.returncode if log.read_text().count(f"{call}(") >= nth else None
+    """Injects the fault into the worker of an apply or an undo. Gives the command's exit status, or
+    None where there were not that many calls."""
+    log = user.write(user.home / "calls")
+    with apply_paused(user, *command) as (process, worker):
+        if worker is None:
+            return None
+        tracer = subprocess.Popen(["strace", "-q", "-o", log, "-e", f"trace={call}", "-e",
+                                   f"inject={call}:{fault}:when={nth}", "-p", str(worker)])
+        user.started.append(tracer)
+        wait_until(lambda: status_of(worker)["TracerPid"] != "0", "strace")
+    process.communicate(timeout=120)
+    tracer.wait()
+    return process.returncode if log.read_text().count(f"{call}(") >= nth else None
 
 
 def held(user, *arguments):

@@ -57,7 +57,7 @@ def test_a_running_sandbox_cannot_swap_a_file_after_its_review(user):
 def test_the_sandbox_thaws_when_the_command_that_froze_it_is_killed(user):
     agent = Agent(user)
     agent.sh("echo >a")
-    user.host("strace", "-e", "inject=linkat:signal=KILL", user.program, "apply",
+    user.host("strace", "-e", "inject=recvmsg:signal=KILL:when=2", user.program, "apply",
               status=-signal.SIGKILL)
     assert agent.sh("echo alive") == "alive\n"
 

@@ -32,7 +32,7 @@ on_disk() {{
 """
 # The fsync of another file commits the journal, and the sleep keeps the disk from being unmounted.
 CUT = """
-on_disk {disk} 'strace -o /dev/null {fault} redoubt apply
+on_disk {disk} 'strace -f -o /dev/null {fault} redoubt apply
   dd if=/dev/zero of=../unrelated bs=1 count=1 conv=fsync; sleep 1000 &'
 """
 RECOVER = """

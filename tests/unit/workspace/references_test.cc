@@ -1,4 +1,4 @@
-#include "workspace/review/references.h"
+#include "workspace/worker/review/references.h"
 
 #include <set>
 

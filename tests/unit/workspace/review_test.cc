@@ -4,8 +4,8 @@
 #include <gtest/gtest.h>
 
 #include "base/text.h"
-#include "workspace/review/host_run_files.h"
-#include "workspace/review/line_diff.h"
+#include "workspace/host_run_files.h"
+#include "workspace/line_diff.h"
 
 namespace redoubt::workspace {
 namespace {

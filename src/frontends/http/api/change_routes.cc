@@ -1,48 +1,70 @@
-// The routes of a sandbox's changes to its project. Each lets go of the sandbox before it replies,
-// so that a slow client does not keep it frozen.
+// The routes of a sandbox's changes to its project.
 #include <algorithm>
 #include <array>
 
-#include "base/path.h"
+#include "client/changes.h"
 #include "frontends/http/api/call.h"
-#include "frontends/http/api/diff_reply.h"
-#include "lifecycle/applies.h"
-#include "lifecycle/locked_sandbox.h"
-#include "lifecycle/selection.h"
-#include "workspace/history/undo.h"
 
 namespace redoubt::http {
 namespace {
 
 constexpr size_t kMostPathsOfApply = 1000;
 
-Result<std::unique_ptr<lifecycle::LockedSandbox>> hold_project(const ApiCall& call) {
+Result<client::Changes> changes_of(const ApiCall& call) {
   const store::SandboxRecord& record = call.sandbox.record;
   if (record.project.empty()) {
     return fail(ErrorKind::kConflict, concat("the sandbox ", record.name, " has no project"),
                 "create it with a workspace, or read its files one by one");
   }
-  auto held = lifecycle::LockedSandbox::hold(call.server.host, call.server.state, record.id);
-  if (held || !held.error().is_not_found()) return held;
+  return client::Changes(call.server.host, call.server.state, record);
+}
+
+// A sandbox that has been removed is still known by its events.
+template <typename T>
+Result<T> unless_removed(const ApiCall& call, Result<T> result) {
+  const store::SandboxRecord& record = call.sandbox.record;
+  if (result || !result.error().is_not_found() ||
+      store::StoredSandbox::open(call.server.state.directory(), record.id))
+    return result;
   return fail(ErrorKind::kConflict, concat("the sandbox ", record.name, " has ended"),
               "only its events are left");
 }
 
-Result<Strings> names_in(const ApiCall& call, const JsonValue& paths) {
-  const store::SandboxRecord& record = call.sandbox.record;
-  return lifecycle::review_names(record, record.project, paths.texts());
+template <typename T>
+Result<T> as_change(const ApiCall& call, Result<T> result) {
+  return or_kind(unless_removed(call, std::move(result)), ErrorKind::kConflict);
+}
+
+Result<Strings> names_in(const client::Changes& changes, const JsonValue& paths) {
+  return changes.names(changes.record().project, paths.texts());
 }
 
 Result<> serve_diff(ApiCall& call) {
-  if (call.query["renames"].flag() && call.query["patch"].text() == "exact")
+  const JsonValue& query = call.query;
+  const bool is_exact = query["patch"].text() == "exact";
+  if (query["renames"].flag() && is_exact)
     return fail_input("an exact patch has no renames", "leave out renames, or patch=exact");
-  const bool has_none = call.sandbox.has_ended || call.sandbox.record.project.empty();
-  const Strings paths = has_none ? Strings() : TRY(names_in(call, call.query["path"]));
-  auto held = has_none ? nullptr : TRY(hold_project(call));
-  const JsonObject json = TRY(diff_reply(
-      call, held ? TRY(held->review(workspace::ReviewDepth::kFull)) : workspace::Review(), paths));
-  held.reset();
-  return call.trip.reply_json(200, json.str());
+  workspace::DiffRequest request{
+      .form = workspace::DiffRequest::Form::kListing,
+      .style = is_exact ? workspace::PatchStyle::kExact : workspace::PatchStyle::kEscaped,
+      .has_patches = query["patch"].text() != "none",
+      .shows_renames = query["renames"].flag()};
+  if (query["expect"].type() != JsonValue::Type::kNull)
+    request.expected_digest = query["expect"].text();
+  std::string json;
+  const workspace::TextSink sink = [&](std::string_view piece) -> Result<> {
+    TRY(call.reserve(kCopiesOfReply * piece.size()));
+    json += piece;
+    return {};
+  };
+  if (call.sandbox.has_ended || call.sandbox.record.project.empty()) {
+    TRY(client::Changes::diff_of_nothing(call.server.state, request, sink));
+  } else {
+    const client::Changes changes = TRY(changes_of(call));
+    request.paths = TRY(names_in(changes, query["path"]));
+    TRY(unless_removed(call, changes.diff(request, sink)));
+  }
+  return call.trip.reply_json(200, json);
 }
 
 std::string path_errors_json(const std::vector<workspace::PathError>& errors) {
@@ -92,62 +114,24 @@ Result<> check_may_apply(const ApiCall& call) {
   return {};
 }
 
-// The changes at and beneath the paths in `except`. A misspelt path is an error, since the file
-// that it was meant to keep back would otherwise be applied.
-Result<workspace::PathSet> declined_changes(const ApiCall& call,
-                                            lifecycle::LockedSandbox& sandbox) {
-  const Strings paths = TRY(names_in(call, call.body["except"]));
-  if (paths.empty()) return workspace::PathSet();
-  const workspace::PathSet named(paths.begin(), paths.end());
-  workspace::PathSet unmatched = named;
-  workspace::PathSet declined = named;
-  // Only a full review has the new name of a file that the host has renamed.
-  const workspace::Review review = TRY(sandbox.review(workspace::ReviewDepth::kFull));
-  for (const workspace::Change& change : review.changes) {
-    for (std::string at = change.name; !at.empty() && at != "/"; at = parent_path(at)) {
-      if (!named.contains(at)) continue;
-      declined.insert(change.name);
-      unmatched.erase(at);
-    }
-  }
-  if (unmatched.empty()) return declined;
-  return fail_input(concat("nothing was applied: the sandbox has no change at '",
-                           *unmatched.begin(), "' to leave out"),
-                    "name paths as the diff does");
-}
-
 Result<> serve_apply(ApiCall& call) {
   TRY(check_may_apply(call));
   const JsonValue& body = call.body;
-  auto held = TRY(hold_project(call));
-  const workspace::ApplyRequest request{.paths = TRY(names_in(call, body["paths"])),
-                                        .trusted = TRY(names_in(call, body["trust"])),
-                                        .overwrite = TRY(names_in(call, body["overwrite"])),
-                                        .markers = TRY(names_in(call, body["markers"])),
+  const client::Changes changes = TRY(changes_of(call));
+  const workspace::ApplyRequest request{.paths = TRY(names_in(changes, body["paths"])),
+                                        .trusted = TRY(names_in(changes, body["trust"])),
+                                        .overwrite = TRY(names_in(changes, body["overwrite"])),
+                                        .markers = TRY(names_in(changes, body["markers"])),
                                         .rewrites = body["rewrite"].texts(),
-                                        .declined = TRY(declined_changes(call, *held)),
+                                        .except = TRY(names_in(changes, body["except"])),
                                         .branch = body["branch"].text(),
                                         .expected_digest = body["expect"].text(),
                                         .signs = call.caller.is_approver()};
-  workspace::ApplyReport report = TRY(or_kind(held->apply(request), ErrorKind::kConflict));
-  held.reset();
-  return reply_applied(call, std::move(report));
+  return reply_applied(call, TRY(as_change(call, changes.apply(request))));
 }
 
-// From the history, which outlasts the sandbox and can be read without freezing it.
-std::vector<workspace::ApplyRecord> applies_of(const ApiCall& call) {
-  std::vector<workspace::ApplyRecord> records =
-      workspace::History(call.server.state.directory()).list().records;
-  std::erase_if(records, [&](const workspace::ApplyRecord& one) {
-    return one.sandbox_id != call.sandbox.record.id;
-  });
-  return records;
-}
-
-std::string apply_json(const workspace::History& history, const workspace::ApplyRecord& record) {
+std::string apply_json(const workspace::ApplyRecord& record, workspace::ApplySummary summary) {
   constexpr std::string_view kStates[] = {"interrupted", "applied", "partly_undone", "undone"};
-  const auto read = workspace::summarise_apply(history, record);
-  workspace::ApplySummary summary = read.value_or(workspace::ApplySummary());
   JsonObject json;
   json.text("id", record.id).text("time", format_time(record.time_ns));
   json.text("state", kStates[static_cast<int>(record.status)]);
@@ -155,43 +139,42 @@ std::string apply_json(const workspace::History& history, const workspace::Apply
   json.number("files", static_cast<int64_t>(summary.files.size()));
   summary.files.resize(std::min(summary.files.size(), kMostPathsOfApply));
   json.texts("paths", summary.files).texts("refs", summary.refs);
-  if (!read) json.text("problem", read.error().message);
+  if (!summary.problem.empty()) json.text("problem", summary.problem);
   return json.str();
 }
 
 Result<> serve_applies(ApiCall& call) {
-  const workspace::History history(call.server.state.directory());
+  const auto records = client::applies_of(call.server.state, call.sandbox.record.id);
+  auto summaries = TRY(workspace::summarise_applies(call.server.state.directory(), records));
   Strings all;
-  for (const workspace::ApplyRecord& record : applies_of(call))
-    TRY(call.reserve(kCopiesOfReply * all.emplace_back(apply_json(history, record)).size()));
+  for (size_t i = 0; i < records.size(); ++i) {
+    all.push_back(apply_json(records[i], std::move(summaries[i])));
+    TRY(call.reserve(kCopiesOfReply * all.back().size()));
+  }
   return call.trip.reply_json(200, JsonObject().raw("applies", json_array(all)).str());
 }
 
 Result<> serve_undo_apply(ApiCall& call) {
-  const std::vector<workspace::ApplyRecord> records = applies_of(call);
+  const auto records = client::applies_of(call.server.state, call.sandbox.record.id);
   const auto record = std::ranges::find(records, call.item, &workspace::ApplyRecord::id);
   if (record == records.end()) {
     return fail(ErrorKind::kNotFound,
                 concat("the sandbox ", call.sandbox.record.name, " has no apply '", call.item, "'"),
                 "list its applies; an old one may have left the history");
   }
-  lifecycle::Undone undone =
-      TRY(or_kind(lifecycle::undo_in_project(call.server.host, call.server.state, *record),
-                  ErrorKind::kConflict));
+  auto undone = TRY(or_kind(client::undo_in_project(call.server.host, call.server.state, *record),
+                            ErrorKind::kConflict));
   return reply_applied(call, std::move(undone.report));
 }
 
 Result<> serve_undo(ApiCall& call) {
-  workspace::ApplyReport report =
-      TRY(or_kind(TRY(hold_project(call))->undo(), ErrorKind::kConflict));
-  return reply_applied(call, std::move(report));
+  return reply_applied(call, TRY(as_change(call, TRY(changes_of(call)).undo())));
 }
 
 Result<> serve_discard(ApiCall& call) {
-  auto held = TRY(hold_project(call));
+  const client::Changes changes = TRY(changes_of(call));
   const size_t count =
-      TRY(or_kind(held->drop(TRY(names_in(call, call.body["paths"]))), ErrorKind::kConflict));
-  held.reset();
+      TRY(as_change(call, changes.drop(TRY(names_in(changes, call.body["paths"])))));
   return call.trip.reply_json(200, JsonObject().number("files", static_cast<int64_t>(count)).str());
 }
 

@@ -4,12 +4,11 @@
 #include "base/path.h"
 #include "base/unicode.h"
 #include "client/capture.h"
+#include "client/changes.h"
 #include "client/command_pump.h"
 #include "client/files.h"
 #include "frontends/mcp/rpc/message.h"
 #include "frontends/mcp/serve/tool_list.h"
-#include "lifecycle/locked_sandbox.h"
-#include "workspace/review/report.h"
 
 namespace redoubt::mcp {
 namespace {
@@ -26,23 +25,6 @@ std::string entry_line(const client::FileEntry& entry) {
   if (entry.type == kDirectory) return name + "/\n";
   if (entry.type == kLink) return concat(name, " -> ", printable(entry.target), "\n");
   return concat(name, " (", entry.type == kFile ? counted(entry.size, "byte") : "special", ")\n");
-}
-
-// What the user has written since the sandbox started may be something that it was never shown.
-Strings take_out_users_side(workspace::Review& review, const Strings& paths) {
-  const auto has_users_side = [](const workspace::Change& change) {
-    return !change.conflict.empty() || change.is_merged;
-  };
-  Strings names;
-  for (workspace::Change& change : review.changes) {
-    if (has_users_side(change) && workspace::is_selected(paths, change.name))
-      names.push_back(change.path_in_sandbox());
-    change.renamed_from.clear();
-    change.renamed_to.clear();
-  }
-  std::erase_if(review.changes, has_users_side);
-  for (workspace::Repository& repository : review.repositories) repository.held_versions.clear();
-  return names;
 }
 
 }  // namespace
@@ -141,19 +123,14 @@ Result<Strings> SandboxTools::diff(const JsonValue& arguments) const {
   if (!is_within(path, project)) return fail(path + " is outside the project");
   const Strings paths = path == project ? Strings() : Strings{relative_path(path, project)};
 
-  const auto held = TRY(lifecycle::LockedSandbox::hold(host_, state_, sandbox_.id()));
-  workspace::Review review = TRY(held->review(workspace::ReviewDepth::kFull));
   std::string text;
   const workspace::TextSink sink = [&](std::string_view piece) -> Result<> {
     text += piece;
     return text.size() > kMaxReadBytes ? fail("that is enough") : Result<>();
   };
-  for (const std::string& name : take_out_users_side(review, paths))
-    text += concat("# ", printable(name), ": not shown, as the user has changed it too\n");
-  const auto written =
-      arguments["stat"].flag()
-          ? workspace::write_statistics(review, paths, sink)
-          : workspace::write_patch(review, paths, workspace::PatchStyle::kEscaped, sink);
+  workspace::DiffRequest request{.paths = paths, .is_for_sandbox = true};
+  if (arguments["stat"].flag()) request.form = workspace::DiffRequest::Form::kStatistics;
+  const auto written = client::Changes(host_, state_, sandbox_.record()).diff(request, sink);
   if (text.size() > kMaxReadBytes) {
     return Strings{std::string(whole_characters(std::string_view(text).substr(0, kMaxReadBytes))),
                    "[the rest is left out; ask for stat, or for one path]"};

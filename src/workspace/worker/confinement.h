@@ -1,0 +1,17 @@
+#pragma once
+
+#include "workspace/worker_messages.h"
+
+namespace redoubt::workspace {
+
+struct JobNeeds {
+  protocol::Writes writes = protocol::Writes::kNothingElse;
+  Strings applies;                  // in the history, that it reads
+  const Directory* view = nullptr;  // the root of the running sandbox
+};
+
+// Confines this process to one project and one sandbox.
+Result<> confine_to_workspace(const protocol::Setup& setup, const Directory& state,
+                              const HostGit& git, const JobNeeds& needs);
+
+}  // namespace redoubt::workspace
