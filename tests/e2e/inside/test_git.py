@@ -138,7 +138,9 @@ def test_a_redacted_copy_that_moves_with_its_directory_is_not_staged_or_applied(
     user.write(top / "src/.env", "TOKEN=canary\n")
     run = user.sh("git mv src lib; git add -A; git commit -qm moved; git ls-files lib", cwd=top)
     assert run.stdout == "lib/a\nlib/b\nlib/deep/c\n"
-    assert "lib/.env" in user.redoubt("apply", status=1, cwd=top).stderr
+    # As a dot file it would be held anyway, so it is trusted here.
+    assert "lib/.env is left out" in user.redoubt("apply", "--trust", "lib/.env", status=1,
+                                                  cwd=top).stderr
     assert (top / "lib/a").exists() and not (top / "lib/.env").exists()
     assert user.read(top / "src/.env") == "TOKEN=canary\n"
 

@@ -327,7 +327,9 @@ def test_the_terminal_is_restored_after_a_timeout(terminal):
 
 
 def test_fg_brings_back_the_commands_modes_and_bg_leaves_the_keyboard_alone(terminal):
-    terminal.start(f"{SET_MODES}; read -rn1; kill -TSTP $$; echo continued; exec sleep 600")
+    set_key_modes = r"printf '\e[?1003h\e[?1h\e='"
+    terminal.start(f"{SET_MODES}; read -rn1; kill -TSTP $$; {set_key_modes}; echo continued; "
+                   "exec sleep 600")
     wait_for_modes(terminal, MODES_SET)
     terminal.type("x")
     terminal.prompt()

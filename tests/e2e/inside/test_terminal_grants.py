@@ -143,6 +143,9 @@ def test_a_sandbox_cannot_have_an_image_or_the_clipboard_read(user, shot, deskto
         until [[ ${{replies-}} = *$'\e[0n' ]]; do read -rN1 byte; replies+=$byte; done
         [[ $replies != *']52'* && -z $(ls /run/redoubt/images) ]]""", *user.policy(grants))
     assert desktop.prompt() == 0
+    # A query that is passed on late would be answered after the script has stopped reading.
+    desktop.wait_for(lambda: b"was dropped" in desktop.received(), "the last output")
+    assert b"\x1b]52;" not in desktop.received()
     assert desktop.tmux("show-buffer") == "the user's own"
     assert not user.journal("terminal.image") and not (user.home / "clipboard-reads").exists()
     assert "was dropped: it began with a path and named an image" in desktop.screen()

@@ -254,14 +254,17 @@ def test_a_reload_limits_the_answers_to_a_question_that_waits(user, serve):
     assert client.communicate(timeout=60)[0] == "hello\n"
 
 
-def test_a_body_that_is_half_read_is_judged_by_the_new_rules(user, serve):
-    server = serve()
-    rules = routes_to(server) + '[[network.rule]]\nhost = "api.test"\n'
+@pytest.mark.parametrize("host, path", [
+    ("api.test", "mcp"), ("api.test", "other"), ("api.github.com", "graphql")],
+    ids=["read for tool calls", "streamed", "read for a mutation"])
+def test_a_body_that_is_half_read_is_judged_by_the_new_rules(user, serve, host, path):
+    server = serve(host)
+    rules = routes_to(server) + f'[[network.rule]]\nhost = "{host}"\n'
     flags = user.policy(rules)
     box = Box.create(user, "--name", "box", *flags)
-    call = ('''{ printf '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":'; '''
+    call = ('''{ printf '{"query":"{a}","id":1,"method":"tools/call","params":{"name":'; '''
             '''echo ready >&3; read -r; echo '"wipe"}}'; } | curl -s -XPOST -T. '''
-            "-H 'Content-Type: application/json' -H Expect: https://api.test/mcp")
+            f"-H 'Content-Type: application/json' -H Expect: https://{host}/{path}")
     box.start("exec 3>&1; " + call).communicate("\n", 60)
     assert b"wipe" in server.requests.pop().body
 

@@ -17,7 +17,11 @@ EDITS = """echo two >a; rm gone; rm -r tree; echo >tree; rm file; mkdir file; ln
 
 
 def assert_whole(user, before, after):
-    for path, (kind, content) in contents(user.project).items():
+    now = contents(user.project)
+    # A path is absent for a moment only where a directory and a file change places.
+    for path in before.keys() & after.keys():
+        assert path in now or before[path][0][0] != after[path][0][0], path
+    for path, (kind, content) in now.items():
         if not kind.startswith("d") and ".redoubt-apply-" not in path:
             assert (kind, content) in (before.get(path), after.get(path)), path
 

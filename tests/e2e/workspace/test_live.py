@@ -33,15 +33,18 @@ def test_writes_to_a_file_that_was_open_during_an_apply_are_not_lost(user, mode)
 
 def test_the_sandbox_is_frozen_while_it_is_applied_and_then_goes_on(user, mode):
     agent = Agent(user)
+    # An exec or a rename waits for the supervisor anyway. Only the freeze stops the second loop.
     agent.sh("""(for ((n = 1; ; n++)); do
                    for f in a z; do echo $n >$f.tmp; mv $f.tmp $f; done; done) &
-                until [ -e z ]; do sleep 0.01; done""")
+                (while :; do echo >>b; echo >>y; done) &
+                until [ -e z ] && [ -e y ]; do sleep 0.01; done""")
     last = 0
     for _ in range(5):
         agent.sh(f"until (($(cat z) > {last})); do sleep 0.01; done")
         user.redoubt("apply")
         last = int(user.read("z"))
         assert int(user.read("a")) - last in (0, 1)
+        assert len(user.read("b")) - len(user.read("y")) in (0, 1)
 
 
 def test_a_running_sandbox_cannot_swap_a_file_after_its_review(user):
