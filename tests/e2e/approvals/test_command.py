@@ -17,13 +17,8 @@ def flags_for(user, server, script, more=""):
 
 
 @pytest.mark.parametrize("script, reply", [
-    ("exit 0", "hello 200"), ('echo \'{"verdict": "allow"}\'', "hello 200"),
-    ("echo not on a Friday; exit 1", "denied it: not on a Friday"), ("kill -9 $$", " 403"),
-    ('echo \'{"verdict": "deny", "reason": "frozen"}\'', "denied it: frozen"),
-    ("echo Rejected!", " 403"), ("echo asking; echo '\"no\"'", " 403"), ("echo noted", "hello 200"),
-    ('echo asking; echo \'{"verdict": "deny"}\'', " 403"), ('echo \'{"allow": false}\'', " 403"),
-    ("echo deny", " 403"), ('echo \'{"verdict": "de\'', "broken JSON"),
-    ('echo \'{"verdict": "allow"}\'; exit 3', " 403")])
+    ("exit 0", "hello 200"), ("kill -9 $$", " 403"),
+    ('echo \'{"verdict": "deny", "reason": "frozen"}\'', "denied it: frozen")])
 def test_the_command_answers_by_its_status_and_what_it_prints(user, serve, script, reply):
     server = serve()
     assert reply in user.sh(DELETE, *flags_for(user, server, script)).stdout

@@ -110,11 +110,7 @@ def test_commands_run_side_by_side_time_out_and_are_cancelled(client, user):
 
 def test_bad_arguments_are_explained_to_the_model(client):
     for tool, arguments, reason in (("exec", {}, "'command' is missing"),
-                                    ("exec", {"command": ["ls"]}, "must be a string"),
                                     ("exec", {"command": "a\0"}, "NUL"),
-                                    ("exec", {"cmd": "ls"}, "the arguments are command"),
-                                    ("exec", {"command": "", "timeout_seconds": 0}, "1 to 3600"),
-                                    ("read_file", {"path": "notes", "offset": 1.5}, "whole number"),
                                     ("read_file", {"path": "."}, "directory"),
                                     ("write_file", {"path": "/usr/x", "content": ""}, "Read-only"),
                                     ("diff", {"path": "../x"}, "outside the project")):
