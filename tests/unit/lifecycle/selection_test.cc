@@ -4,7 +4,7 @@
 
 #include "support/error_text.h"
 #include "support/test_user.h"
-#include "workspace/history/history.h"
+#include "workspace/history.h"
 
 namespace redoubt::lifecycle {
 namespace {
