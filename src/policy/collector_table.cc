@@ -22,26 +22,25 @@ Result<Collector> parse_collector(std::string_view text) {
                    .place = place};
 }
 
-Result<Strings> read_headers(const TomlValue& table) {
-  if (table.type != TomlValue::Type::kTable) return table.wrong_type("a table");
+Result<Strings> read_headers(const TomlView& table) {
   Strings headers;
-  for (const TomlValue& entry : table.items) {
+  for (const TomlView& entry : TRY(table.members())) {
     const std::string value = TRY(entry.text());
-    if (!net::is_http_token(entry.key) || printable(value) != value)
-      return entry.error(concat("'", entry.key, "' is not a header"),
+    if (!net::is_http_token(entry.key()) || printable(value) != value)
+      return entry.error(concat("'", entry.key(), "' is not a header"),
                          "write a name, and a value of one line");
-    headers.push_back(concat(entry.key, ": ", value));
+    headers.push_back(concat(entry.key(), ": ", value));
   }
   return headers;
 }
 
 }  // namespace
 
-Result<Collector> read_collector_table(const TomlValue& table, const PathContext& paths) {
+Result<Collector> read_collector_table(const TomlView& table, const PathContext& paths) {
   TRY(table.expect_table({"otlp_endpoint", "otlp_headers", "otlp_ca_file"}));
   Collector collector =
-      TRY(read_value<Collector>(*TRY(table.require("otlp_endpoint")), parse_collector));
-  if (const TomlValue* headers = table.find("otlp_headers"))
+      TRY(read_value<Collector>(TRY(table.require("otlp_endpoint")), parse_collector));
+  if (const auto headers = table.find("otlp_headers"))
     collector.headers = TRY(read_headers(*headers));
   TRY(read_key<std::string>(
       table, "otlp_ca_file", [&](std::string_view path) { return paths.resolve(path); },

@@ -47,24 +47,24 @@ Result<KeptPath> parse_kept_path(std::string_view text, std::optional<KeptKind> 
   return path;
 }
 
-Result<> read_kept_list(const TomlValue& list, std::optional<KeptKind> kind,
+Result<> read_kept_list(const TomlView& list, std::optional<KeptKind> kind,
                         std::vector<KeptPath>& paths) {
-  for (const TomlValue* element : list.elements())
-    paths.push_back(TRY(located(parse_kept_path(TRY(element->text()), kind), element->place)));
+  for (const TomlView& element : list.elements())
+    paths.push_back(TRY(located(parse_kept_path(TRY(element.text()), kind), element.place())));
   return {};
 }
 
 }  // namespace
 
-Result<std::vector<KeptPath>> read_kept_paths(const TomlValue& value) {
+Result<std::vector<KeptPath>> read_kept_paths(const TomlView& value) {
   std::vector<KeptPath> paths;
-  if (value.type != TomlValue::Type::kTable) {
+  if (!value.value().is_object()) {
     TRY(read_kept_list(value, std::nullopt, paths));
     return paths;
   }
   TRY(value.expect_table({"conversations", "memory", "caches"}));
   for (const auto& [key, kind] : kKeptKinds) {
-    if (const TomlValue* list = value.find(key)) TRY(read_kept_list(*list, kind, paths));
+    if (const auto list = value.find(key)) TRY(read_kept_list(*list, kind, paths));
   }
   return paths;
 }

@@ -10,7 +10,7 @@
 // The paths of `filesystem.keep`. All are relative to the home directory.
 namespace redoubt::policy {
 
-struct TomlValue;
+class TomlView;
 
 constexpr std::array<std::pair<const char*, KeptPath::Kind>, 3> kKeptKinds = {
     {{"conversations", KeptPath::Kind::kConversation},
@@ -18,7 +18,7 @@ constexpr std::array<std::pair<const char*, KeptPath::Kind>, 3> kKeptKinds = {
      {"caches", KeptPath::Kind::kCache}}};
 
 // Reads a table of lists by kind, or one list: that is memory, but for what lies in ~/.cache.
-Result<std::vector<KeptPath>> read_kept_paths(const TomlValue& value);
+Result<std::vector<KeptPath>> read_kept_paths(const TomlView& value);
 Strings kept_patterns(const std::vector<KeptPath>& paths, KeptPath::Kind kind);
 
 // Whether the path is one that the pattern matches, or lies beneath one.

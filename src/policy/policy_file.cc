@@ -12,6 +12,7 @@
 #include "policy/profiles.h"
 #include "policy/proxy.h"
 #include "policy/secret_table.h"
+#include "policy/toml_document.h"
 #include "policy/toml_values.h"
 
 namespace redoubt::policy {
@@ -67,7 +68,7 @@ class PolicyReader {
         resolve_([&paths](std::string_view path) { return paths.resolve(path); }),
         policy_{.ceiling_file = std::move(ceiling_file)} {}
 
-  Result<Policy> read_document(const TomlValue& document) {
+  Result<Policy> read_document(const TomlView& document) {
     TRY(read_version(document));
     TRY(read_sections(document, {"version", "project"}));
     TRY(each(document, "project", &PolicyReader::read_project));
@@ -75,14 +76,14 @@ class PolicyReader {
   }
 
  private:
-  using Section = Result<> (PolicyReader::*)(const TomlValue&);
+  using Section = Result<> (PolicyReader::*)(const TomlView&);
 
-  Result<> read_sections(const TomlValue& document, Strings keys) {
+  Result<> read_sections(const TomlView& document, Strings keys) {
     keys.insert(keys.end(), {"profiles", "workspace", "filesystem", "env", "limits", "network",
                              "secret", "tool", "approvals", "terminal", "isolation", "journal"});
     TRY(document.expect_table(keys));
     TRY(refuse_misplaced(document, {"env", "secret", "project"}, {"isolation", "journal"}));
-    if (const TomlValue* table = document.find("journal"))
+    if (const auto table = document.find("journal"))
       policy_.collector = TRY(read_collector_table(*table, paths_));
     TRY(each(document, "isolation", &PolicyReader::read_isolation));
     TRY(read_list<std::string>(document, "profiles", parse_profile_name, policy_.profiles));
@@ -98,11 +99,11 @@ class PolicyReader {
   }
 
   // Some keys only grant, and so mean nothing in a ceiling. Others mean something only there.
-  Result<> refuse_misplaced(const TomlValue& table, const Strings& granting,
+  Result<> refuse_misplaced(const TomlView& table, const Strings& granting,
                             const Strings& capping) const {
     for (const std::string& key : policy_.is_ceiling() ? granting : capping) {
-      const TomlValue* value = table.find(key);
-      if (value == nullptr) continue;
+      const auto value = table.find(key);
+      if (!value) continue;
       return policy_.is_ceiling()
                  ? value->error(concat("'", key, "' is a grant, and a ceiling grants nothing"),
                                 "put it in a user's or a project's policy")
@@ -112,42 +113,42 @@ class PolicyReader {
     return {};
   }
 
-  Result<> read_project(const TomlValue& table) {
+  Result<> read_project(const TomlView& table) {
     PolicyReader nested(paths_, "");
     TRY(nested.read_sections(table, {"path"}));
-    const std::string path = TRY(read_value(*TRY(table.require("path")), resolve_));
+    const std::string path = TRY(read_value(TRY(table.require("path")), resolve_));
     if (path == paths_.project || real_path(path).value_or(path) == paths_.project)
       merge(policy_, nested.policy_);
     return {};
   }
 
-  Result<> read_isolation(const TomlValue& table) {
+  Result<> read_isolation(const TomlView& table) {
     TRY(table.expect_table({"backends"}));
     TRY(refuse_empty(table, {"backends"}));
     return read_list<std::string>(table, "backends", parse_backend, policy_.backends);
   }
 
-  Result<> each(const TomlValue& table, std::string_view key, Section section) {
-    const TomlValue* value = table.find(key);
-    if (value == nullptr) return {};
+  Result<> each(const TomlView& table, std::string_view key, Section section) {
+    const auto value = table.find(key);
+    if (!value) return {};
     const bool repeats = key == "rule" || key == "secret" || key == "tool" || key == "project";
     if (!repeats) return (this->*section)(*value);
-    for (const TomlValue* element : value->elements()) TRY((this->*section)(*element));
+    for (const TomlView& element : value->elements()) TRY((this->*section)(element));
     return {};
   }
 
-  static Result<> read_version(const TomlValue& document) {
-    const TomlValue* version = document.find("version");
-    if (version == nullptr) return {};
+  static Result<> read_version(const TomlView& document) {
+    const auto version = document.find("version");
+    if (!version) return {};
     const uint64_t number = parse_unsigned(TRY(version->text_or_number())).value_or(0);
     if (number == 0 || number > INT32_MAX) {
       return version->error("this is not a version", concat("write version = ", kPolicyVersion));
     }
     return located(check_format_version(static_cast<int64_t>(number), kPolicyVersion, "the policy"),
-                   version->place);
+                   version->place());
   }
 
-  Result<> read_workspace(const TomlValue& table) {
+  Result<> read_workspace(const TomlView& table) {
     TRY(table.expect_table({"hide", "show", "mode", "auto_sync", "allow_live"}));
     TRY(refuse_misplaced(table, {"mode", "auto_sync"}, {"allow_live"}));
     TRY(read_flag(table, "auto_sync", policy_.auto_sync));
@@ -160,9 +161,9 @@ class PolicyReader {
     return {};
   }
 
-  Result<> read_filesystem(const TomlValue& table) {
+  Result<> read_filesystem(const TomlView& table) {
     TRY(table.expect_table({"read", "copy", "files", "keep"}));
-    if (const TomlValue* keep = table.find("keep")) {
+    if (const auto keep = table.find("keep")) {
       policy_.keep = TRY(read_kept_paths(*keep));
       policy_.lists_keep = true;
     }
@@ -172,31 +173,29 @@ class PolicyReader {
     return read_list(table, "read", resolve_, policy_.read);
   }
 
-  Result<> read_home_files(const TomlValue& table) {
-    if (table.type != TomlValue::Type::kTable) return table.wrong_type("a table");
-    for (const TomlValue& entry : table.items) {
-      const std::string path = TRY(located(parse_home_path(entry.key), entry.place));
+  Result<> read_home_files(const TomlView& table) {
+    for (const TomlView& entry : TRY(table.members())) {
+      const std::string path = TRY(located(parse_home_path(entry.key()), entry.place()));
       const std::string text = TRY(entry.text());
       if (path.ends_with(".json") &&
           JsonValue::parse(text).value_or(JsonValue()).type() != JsonValue::Type::kObject) {
-        return entry.error(entry.key + " is not a JSON object",
+        return entry.error(entry.key() + " is not a JSON object",
                            "write it as '{ \"key\": \"value\" }'");
       }
-      if (path.ends_with(".toml")) TRY(located(parse_toml(text, entry.key), entry.place));
+      if (path.ends_with(".toml")) TRY(located(parse_toml(text, entry.key()), entry.place()));
       policy_.home_files[path] = text;
     }
     return {};
   }
 
-  Result<> read_environment(const TomlValue& table) {
+  Result<> read_environment(const TomlView& table) {
     TRY(table.expect_table({"pass", "set", "plain"}));
     TRY(read_list<std::string>(table, "plain", parse_variable_name, policy_.plain_variables));
     TRY(read_list<std::string>(table, "pass", parse_variable_name, policy_.passed_variables));
-    const TomlValue* set = table.find("set");
-    if (set == nullptr) return {};
-    if (set->type != TomlValue::Type::kTable) return set->wrong_type("a table");
-    for (const TomlValue& entry : set->items) {
-      const std::string name = TRY(located(parse_variable_name(entry.key), entry.place));
+    const auto set = table.find("set");
+    if (!set) return {};
+    for (const TomlView& entry : TRY(set->members())) {
+      const std::string name = TRY(located(parse_variable_name(entry.key()), entry.place()));
       if (contains(policy_.passed_variables, name)) {
         return entry.error(name + " is both passed and set", "keep one of the two");
       }
@@ -205,15 +204,16 @@ class PolicyReader {
     return {};
   }
 
-  Result<> read_limits(const TomlValue& table) {
+  Result<> read_limits(const TomlView& table) {
     TRY(table.expect_table({"memory", "pids", "cpus", "disk", "journal", "timeout"}));
-    for (const TomlValue& entry : table.items) {
-      TRY(located(set_limit(policy_.limits, entry.key, TRY(entry.text_or_number())), entry.place));
+    for (const TomlView& entry : TRY(table.members())) {
+      TRY(located(set_limit(policy_.limits, entry.key(), TRY(entry.text_or_number())),
+                  entry.place()));
     }
     return {};
   }
 
-  Result<> read_network(const TomlValue& table) {
+  Result<> read_network(const TomlView& table) {
     TRY(table.expect_table({"unlisted", "upstream_proxy", "proxy_resolves", "address_pool",
                             "ca_files", "routes", "rule"}));
     TRY(refuse_misplaced(table, {"address_pool"}, {}));
@@ -227,21 +227,20 @@ class PolicyReader {
     return each(table, "rule", &PolicyReader::read_rule);
   }
 
-  Result<> read_unlisted(const TomlValue& table) {
-    const TomlValue* value = table.find("unlisted");
-    if (value == nullptr) return {};
+  Result<> read_unlisted(const TomlView& table) {
+    const auto value = table.find("unlisted");
+    if (!value) return {};
     policy_.unlisted = TRY(read_value<Action>(*value, parse_action));
-    policy_.unlisted_origin = value->place;
+    policy_.unlisted_origin = value->place();
     if (policy_.unlisted != Action::kAllow || policy_.is_ceiling()) return {};
     return value->error("unlisted hosts cannot all be allowed",
                         R"(write "ask" or "deny", and add rules)");
   }
 
-  Result<> read_routes(const TomlValue& table) {
-    if (table.type != TomlValue::Type::kTable) return table.wrong_type("a table");
-    for (const TomlValue& entry : table.items) {
-      const Endpoint from = TRY(located(parse_endpoint(entry.key), entry.place));
-      TRY(located(net::HostName::parse(from.host), entry.place));
+  Result<> read_routes(const TomlView& table) {
+    for (const TomlView& entry : TRY(table.members())) {
+      const Endpoint from = TRY(located(parse_endpoint(entry.key()), entry.place()));
+      TRY(located(net::HostName::parse(from.host), entry.place()));
       if (!policy_.routes.emplace(from, TRY(read_value<Endpoint>(entry, parse_endpoint))).second) {
         return entry.error(from.str() + " has two routes", "keep one of them");
       }
@@ -249,12 +248,12 @@ class PolicyReader {
     return {};
   }
 
-  Result<> read_rule(const TomlValue& table) {
+  Result<> read_rule(const TomlView& table) {
     TRY(table.expect_table({"host", "ports", "methods", "paths", "refs", "action", "irreversible",
                             "provider_fetch", "new_credentials", "max_upload", "inspect",
                             "exclusive"}));
     TRY(refuse_empty(table, {"ports", "methods", "paths", "refs"}));
-    const TomlValue& host = *TRY(table.require("host"));
+    const TomlView host = TRY(table.require("host"));
     NetworkRule rule = TRY(read_value<NetworkRule>(host, parse_rule_target));
     if (!rule.paths.empty()) {
       return host.error(
@@ -263,7 +262,7 @@ class PolicyReader {
     }
     const std::vector<uint16_t> implied = rule.ports;
     TRY(read_list<uint16_t>(table, "ports", net::parse_port, rule.ports));
-    if (TRY(net::parse_url(trim(host.scalar))).authority.port && rule.ports != implied) {
+    if (TRY(net::parse_url(trim(host.value().text()))).authority.port && rule.ports != implied) {
       return host.error("'host' has a port that 'ports' contradicts", "leave it out of 'host'");
     }
     TRY(read_list<std::string>(table, "methods", parse_method, rule.methods));
@@ -278,13 +277,13 @@ class PolicyReader {
     TRY(read_key<uint64_t>(table, "max_upload", parse_bytes, rule.max_upload));
     TRY(read_flag(table, "inspect", rule.inspect));
     TRY(read_flag(table, "exclusive", rule.is_exclusive));
-    if (rule.action != Action::kDeny) TRY(located(rule.host.check_grantable(), host.place));
-    rule.origin = table.place;
+    if (rule.action != Action::kDeny) TRY(located(rule.host.check_grantable(), host.place()));
+    rule.origin = table.place();
     policy_.rules.push_back(std::move(rule));
     return {};
   }
 
-  Result<> read_secret(const TomlValue& table) {
+  Result<> read_secret(const TomlView& table) {
     SecretGrant secret = TRY(read_secret_table(table, paths_));
     for (const SecretGrant& other : policy_.secrets) {
       if (other.variable != secret.variable ||
@@ -298,26 +297,26 @@ class PolicyReader {
     return {};
   }
 
-  Result<> read_terminal(const TomlValue& table) {
+  Result<> read_terminal(const TomlView& table) {
     TRY(table.expect_table({"images", "notifications", "clipboard_write"}));
     for (const auto& [key, setting] : kTerminalKeys)
       TRY(read_flag(table, key, policy_.terminal.*setting));
     return {};
   }
 
-  Result<> read_tool(const TomlValue& table) {
+  Result<> read_tool(const TomlView& table) {
     TRY(table.expect_table({"name", "server", "action"}));
-    ToolRule rule{.name = TRY(TRY(table.require("name"))->text()), .origin = table.place};
+    ToolRule rule{.name = TRY(TRY(table.require("name")).text()), .origin = table.place()};
     TRY(read_key<std::string>(table, "server", parse_server_pattern, rule.server));
     TRY(read_key<Action>(table, "action", parse_action, rule.action));
     policy_.tools.push_back(std::move(rule));
     return {};
   }
 
-  Result<> read_approvals(const TomlValue& table) {
+  Result<> read_approvals(const TomlView& table) {
     TRY(table.expect_table({"timeout", "command", "max_scope"}));
     TRY(read_key<Scope>(table, "max_scope", parse_scope, policy_.max_scope));
-    policy_.max_scope_origin = table.place;
+    policy_.max_scope_origin = table.place();
     policy_.approval_command = TRY(read_command(table, paths_));
     return read_key<uint64_t>(table, "timeout", parse_milliseconds, policy_.approval_timeout_ms);
   }
@@ -331,12 +330,14 @@ class PolicyReader {
 
 Result<Policy> parse_policy(std::string_view text, const std::string& name,
                             const PathContext& paths) {
-  return PolicyReader(paths, "").read_document(TRY(parse_toml(text, name)));
+  const JsonValue document = TRY(parse_toml(text, name));
+  return PolicyReader(paths, "").read_document({document, name});
 }
 
 Result<Policy> parse_ceiling(std::string_view text, const std::string& name,
                              const PathContext& paths) {
-  return PolicyReader(paths, name).read_document(TRY(parse_toml(text, name)));
+  const JsonValue document = TRY(parse_toml(text, name));
+  return PolicyReader(paths, name).read_document({document, name});
 }
 
 }  // namespace redoubt::policy

@@ -35,20 +35,20 @@ Result<std::string> resolve_secret_file(std::string_view text, const PathContext
   return paths.resolve(concat(start, halves.found ? "/" : "", halves.after));
 }
 
-Result<SecretSource> read_source(const TomlValue& table, const PathContext& paths) {
+Result<SecretSource> read_source(const TomlView& table, const PathContext& paths) {
   using enum SecretSource::Kind;
   TRY(table.expect_table({"env", "file", "command", "field", "expires", "refresh"}));
   SecretSource source;
   int named = 0;
-  if (const TomlValue* name = table.find("env")) {
+  if (const auto name = table.find("env")) {
     source = {kVariable, {TRY(read_value<std::string>(*name, parse_variable_name))}};
     ++named;
   }
-  if (const TomlValue* path = table.find("file")) {
-    source = {kFile, {TRY(located(resolve_secret_file(TRY(path->text()), paths), path->place))}};
+  if (const auto path = table.find("file")) {
+    source = {kFile, {TRY(located(resolve_secret_file(TRY(path->text()), paths), path->place()))}};
     ++named;
   }
-  if (table.find("command") != nullptr) {
+  if (table.find("command")) {
     source = {kCommand, TRY(read_command(table, paths))};
     ++named;
   }
@@ -70,7 +70,7 @@ Result<SecretSource> read_source(const TomlValue& table, const PathContext& path
 
 }  // namespace
 
-Result<Strings> read_command(const TomlValue& table, const PathContext& paths) {
+Result<Strings> read_command(const TomlView& table, const PathContext& paths) {
   Strings words;
   TRY(refuse_empty(table, {"command"}));
   TRY(read_list<std::string>(table, "command", as_written, words));
@@ -87,13 +87,13 @@ Result<Strings> read_command(const TomlValue& table, const PathContext& paths) {
   return words;
 }
 
-Result<SecretGrant> read_secret_table(const TomlValue& table, const PathContext& paths) {
+Result<SecretGrant> read_secret_table(const TomlView& table, const PathContext& paths) {
   TRY(table.expect_table({"env", "from", "hosts", "header", "query", "allow_foreign", "one_of",
                           "optional", "remedy"}));
-  SecretGrant secret{.origin = table.place};
-  secret.variable = TRY(read_value<std::string>(*TRY(table.require("env")), parse_variable_name));
+  SecretGrant secret{.origin = table.place()};
+  secret.variable = TRY(read_value<std::string>(TRY(table.require("env")), parse_variable_name));
   secret.source.words = {secret.variable};
-  if (const TomlValue* from = table.find("from")) secret.source = TRY(read_source(*from, paths));
+  if (const auto from = table.find("from")) secret.source = TRY(read_source(*from, paths));
   TRY(table.require("hosts"));
   TRY(refuse_empty(table, {"hosts"}));
   TRY(read_list<HostPattern>(table, "hosts", parse_secret_host, secret.hosts));

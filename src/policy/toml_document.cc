@@ -20,32 +20,31 @@
 // clang-format on
 
 #include "base/encoding.h"
-#include "policy/values.h"
 
 namespace redoubt::policy {
 namespace {
 
 constexpr size_t kMaxDotsInKey = 32;
 
-TomlValue convert(const toml::node& node, std::string_view key, const std::string& file) {
-  TomlValue value{.key = std::string(key), .place = concat(file, ":", node.source().begin.line)};
+JsonValue value_without_items(const toml::node& node) {
+  using enum JsonValue::Type;
+  if (const auto* text = node.as_string()) return JsonValue(kText, text->get());
+  if (const auto* flag = node.as_boolean()) return JsonValue(kFlag, flag->get() ? "true" : "false");
+  if (node.is_integer()) return JsonValue(kNumber, std::to_string(node.value_or(int64_t{})));
+  if (node.is_number()) return JsonValue(kNumber, std::to_string(node.value_or(0.0)));
+  if (node.is_table()) return JsonValue(kObject);
+  return JsonValue(node.is_array() ? kArray : kNull);
+}
+
+JsonValue convert(const toml::node& node, std::string_view key) {
+  JsonValue value = value_without_items(node);
+  value.set_key(std::string(key));
+  value.set_line(node.source().begin.line);
+  std::vector<JsonValue>& items = value.mutable_items();
   if (const auto* table = node.as_table()) {
-    for (const auto& [name, member] : *table) value.items.push_back(convert(member, name, file));
+    for (const auto& [name, member] : *table) items.push_back(convert(member, name));
   } else if (const auto* array = node.as_array()) {
-    value.type = TomlValue::Type::kList;
-    for (const toml::node& element : *array) value.items.push_back(convert(element, key, file));
-  } else if (const auto* text = node.as_string()) {
-    value.type = TomlValue::Type::kText;
-    value.scalar = text->get();
-  } else if (const auto* flag = node.as_boolean()) {
-    value.type = TomlValue::Type::kFlag;
-    value.scalar = flag->get() ? "true" : "false";
-  } else if (node.is_number()) {
-    value.type = TomlValue::Type::kNumber;
-    value.scalar = node.is_integer() ? std::to_string(node.value_or(int64_t{}))
-                                     : std::to_string(node.value_or(0.0));
-  } else {
-    value.type = TomlValue::Type::kDate;
+    for (const toml::node& element : *array) items.push_back(convert(element, key));
   }
   return value;
 }
@@ -88,66 +87,7 @@ std::string syntax_fix(std::string_view text, size_t line) {
 
 }  // namespace
 
-Failure TomlValue::error(std::string_view message, std::string fix) const {
-  return fail(concat(place, ": ", message), std::move(fix));
-}
-
-Failure TomlValue::wrong_type(std::string_view wanted) const {
-  constexpr std::string_view kNames[] = {"text",   "a number", "true or false",
-                                         "a date", "a list",   "a table"};
-  return error(
-      concat("'", key, "' is ", kNames[static_cast<size_t>(type)], ", and must be ", wanted),
-      concat("write '", key, "' as ", wanted));
-}
-
-Result<> TomlValue::expect_table(const Strings& keys) const {
-  if (type != Type::kTable) return wrong_type("a table");
-  for (const TomlValue& member : items) {
-    if (contains(keys, member.key)) continue;
-    return member.error(
-        concat("unknown key '", member.key, "'", key.empty() ? "" : concat(" in '", key, "'")),
-        suggest(member.key, keys));
-  }
-  return {};
-}
-
-const TomlValue* TomlValue::find(std::string_view member) const {
-  for (const TomlValue& item : items) {
-    if (item.key == member) return &item;
-  }
-  return nullptr;
-}
-
-Result<const TomlValue*> TomlValue::require(std::string_view member) const {
-  if (const TomlValue* found = find(member)) return found;
-  return error(concat("this '", key, "' has no '", member, "'"), concat("add ", member, " = ..."));
-}
-
-std::vector<const TomlValue*> TomlValue::elements() const {
-  if (type != Type::kList) return {this};
-  std::vector<const TomlValue*> found;
-  found.reserve(items.size());
-  for (const TomlValue& item : items) found.push_back(&item);
-  return found;
-}
-
-Result<std::string> TomlValue::text() const {
-  if (type != Type::kText) return wrong_type("text in quotes");
-  if (contains(scalar, '\0')) return error(concat("'", key, "' holds a NUL"), "remove it");
-  return scalar;
-}
-
-Result<std::string> TomlValue::text_or_number() const {
-  if (type == Type::kNumber) return scalar;
-  return text();
-}
-
-Result<bool> TomlValue::flag() const {
-  if (type != Type::kFlag) return wrong_type("true or false, without quotes");
-  return scalar == "true";
-}
-
-Result<TomlValue> parse_toml(std::string_view text, const std::string& file) {
+Result<JsonValue> parse_toml(std::string_view text, const std::string& file) {
   const std::string clean = TRY(decode_text(text, file));
   TRY(check_key_depth(clean, file));
   const toml::parse_result parsed = toml::parse(clean);
@@ -156,7 +96,7 @@ Result<TomlValue> parse_toml(std::string_view text, const std::string& file) {
     return fail(concat(file, ":", line, ": ", parsed.error().description()),
                 syntax_fix(clean, line));
   }
-  return convert(parsed.table(), "", file);
+  return convert(parsed.table(), "");
 }
 
 }  // namespace redoubt::policy

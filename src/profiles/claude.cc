@@ -58,17 +58,17 @@ Result<> switch_off_inner_sandbox(policy::Policy& profile, const UserSetup& user
   for (const UserSettings& file : claude.managed) {
     if (file.settings["sandbox"]["enabled"].exists()) managed = &file;
   }
-  if (managed != nullptr && managed->settings["sandbox"]["enabled"].value == "true") {
+  if (managed != nullptr && managed->settings["sandbox"]["enabled"].scalar() == "true") {
     user.notice(concat(managed->path, " turns on Claude Code's own sandbox, which cannot start ",
                        "within this one, so Bash calls may fail; ask its administrator"));
     return {};
   }
-  rootfs::Setting off;
-  off.table("sandbox").set_flag("enabled", false);
+  JsonValue off;
+  off.object_at("sandbox").set_flag("enabled", false);
   const std::string path = managed_path("managed-settings.d/redoubt.json");
   profile.etc_files.emplace(path, rootfs::format_settings(path, off));
   // Settings from the organisation's server replace all managed files.
-  if (claude.own.settings["sandbox"]["enabled"].value != "true") return {};
+  if (claude.own.settings["sandbox"]["enabled"].scalar() != "true") return {};
   return add_to_home_file(profile, ".claude/settings.json", off);
 }
 

@@ -24,7 +24,7 @@ constexpr uint64_t kKeyHelperRefreshMs = uint64_t{5} * 60 * 1000;
 const UserSettings* strongest_with(const ClaudeSettings& claude, const auto& member) {
   const UserSettings* found = nullptr;
   const auto consider = [&](const UserSettings& file) {
-    if (!member(file.settings).value.empty()) found = &file;
+    if (!member(file.settings).scalar().empty()) found = &file;
   };
   consider(claude.state);
   consider(claude.own);
@@ -33,9 +33,8 @@ const UserSettings* strongest_with(const ClaudeSettings& claude, const auto& mem
 }
 
 const UserSettings* file_that_sets(const ClaudeSettings& claude, const std::string& name) {
-  return strongest_with(claude, [&](const rootfs::Setting& all) -> const rootfs::Setting& {
-    return all["env"][name];
-  });
+  return strongest_with(claude,
+                        [&](const JsonValue& all) -> const JsonValue& { return all["env"][name]; });
 }
 
 // An `env` entry of the settings replaces the shell's variable, as it does for Claude Code.
@@ -43,7 +42,7 @@ UserValue claude_variable(const UserSetup& user, const ClaudeSettings& claude,
                           const std::string& name) {
   const UserSettings* file = file_that_sets(claude, name);
   if (file == nullptr) return user.variable({name});
-  return {file->settings["env"][name].value, concat(name, " in ", user.shown(file->path))};
+  return {file->settings["env"][name].scalar(), concat(name, " in ", user.shown(file->path))};
 }
 
 // True where the user's own policy switches to a cloud, and so has its rules and secrets too.
@@ -76,15 +75,14 @@ void read_keys_from_settings(policy::Policy& profile, const ClaudeSettings& clau
 void add_key_helper(policy::Policy& profile, const ClaudeSettings& claude,
                     const std::string& variable) {
   const UserSettings* file = strongest_with(
-      claude,
-      [](const rootfs::Setting& all) -> const rootfs::Setting& { return all["apiKeyHelper"]; });
+      claude, [](const JsonValue& all) -> const JsonValue& { return all["apiKeyHelper"]; });
   const auto login =
       std::ranges::find(profile.secrets, kClaudeLogin, &policy::SecretGrant::variable);
   if (file == nullptr || login == profile.secrets.end()) return;
   policy::SecretGrant secret = *login;
   secret.variable = variable;
   secret.source = {.kind = policy::SecretSource::Kind::kCommand,
-                   .words = {"sh", "-c", file->settings["apiKeyHelper"].value},
+                   .words = {"sh", "-c", file->settings["apiKeyHelper"].scalar()},
                    .refresh_ms = kKeyHelperRefreshMs};
   profile.secrets.erase(login, profile.secrets.end());
   profile.secrets.push_back(std::move(secret));
@@ -103,15 +101,15 @@ Result<> pass_subscription(policy::Policy& profile, const UserSetup& user,
   if (!stored) return {};
   for (const auto& [field, name] : {std::pair{"subscriptionType", "CLAUDE_CODE_SUBSCRIPTION_TYPE"},
                                     std::pair{"rateLimitTier", "CLAUDE_CODE_RATE_LIMIT_TIER"}}) {
-    const rootfs::Setting& value = stored->settings["claudeAiOauth"][field];
-    if (value.type == rootfs::Setting::Type::kText) profile.set_variables[name] = value.value;
+    const JsonValue& value = stored->settings["claudeAiOauth"][field];
+    if (value.is_text()) profile.set_variables[name] = value.scalar();
   }
   return {};
 }
 
 // WebFetch asks Anthropic about each site first, whichever endpoint serves the model.
 Result<> skip_web_fetch_preflight(policy::Policy& profile) {
-  rootfs::Setting settings;
+  JsonValue settings;
   settings.set_flag("skipWebFetchPreflight", true);
   return add_to_home_file(profile, ".claude/settings.json", settings);
 }

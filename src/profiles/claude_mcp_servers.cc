@@ -10,25 +10,26 @@ namespace redoubt::profiles {
 // ~/.claude.json also has the account and other projects' history, so only the servers are taken.
 Result<> bring_claude_mcp_servers(policy::Policy& profile, const UserSetup& user,
                                   const ClaudeSettings& claude) {
-  const rootfs::Setting& state = claude.state.settings;
+  const JsonValue& state = claude.state.settings;
   UserSettings inside{claude.state.path};
-  rootfs::Setting& servers = inside.settings.table("mcpServers");
-  for (const rootfs::Setting* scope : {&state, &state["projects"][user.project]}) {
-    for (const rootfs::Setting& server : (*scope)["mcpServers"].items) {
+  JsonValue& servers = inside.settings.object_at("mcpServers");
+  for (const JsonValue* scope : {&state, &state["projects"][user.project]}) {
+    for (const JsonValue& server : (*scope)["mcpServers"].items()) {
       if (contains(
-              std::views::transform(state["projects"][user.project]["disabledMcpServers"].items,
-                                    &rootfs::Setting::value),
-              server.key))
+              std::views::transform(state["projects"][user.project]["disabledMcpServers"].items(),
+                                    &JsonValue::scalar),
+              server.key()))
         continue;
-      if (can_start_mcp_server(user, server)) servers.set(server.key, server);
+      if (can_start_mcp_server(user, server)) servers.set(server.key(), server);
     }
   }
-  if (servers.items.empty()) return {};
+  if (servers.items().empty()) return {};
   if (const Strings removed = rootfs::remove_credentials(inside.settings); !removed.empty())
     user.notice(rootfs::removal_notice(user.shown(inside.path), removed));
-  std::erase_if(inside.settings.table("mcpServers").items, [](const rootfs::Setting& server) {
-    return !server["command"].exists() && !server["url"].exists();
-  });
+  std::erase_if(inside.settings.object_at("mcpServers").mutable_items(),
+                [](const JsonValue& server) {
+                  return !server["command"].exists() && !server["url"].exists();
+                });
   bring_named_programs(profile, user, inside);
   return add_to_home_file(profile, ".claude.json", inside.settings);
 }

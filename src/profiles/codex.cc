@@ -19,35 +19,35 @@ constexpr const char* kCodexConfig = ".codex/config.toml";
 // The model provider that Codex would use on the host.
 struct CodexProvider {
   std::string id;
-  rootfs::Setting table;  // empty for OpenAI's own
-  std::string file;       // that has the table
+  JsonValue table;   // empty for OpenAI's own
+  std::string file;  // that has the table
   UserValue url;
 };
 
 // `layers` are in order of strength.
 Result<CodexProvider> find_codex_provider(const UserSetup& user,
                                           const std::vector<UserSettings>& layers) {
-  rootfs::Setting config;
+  JsonValue config;
   for (const UserSettings& layer : layers) {
     if (layer.settings.exists()) rootfs::merge_settings(config, layer.settings);
   }
-  const rootfs::Setting& chosen = config["profiles"][config["profile"].value]["model_provider"];
-  CodexProvider provider{.id = (chosen.exists() ? chosen : config["model_provider"]).value};
+  const JsonValue& chosen = config["profiles"][config["profile"].scalar()]["model_provider"];
+  CodexProvider provider{.id = (chosen.exists() ? chosen : config["model_provider"]).scalar()};
   const bool is_openai = provider.id.empty() || provider.id == "openai";
   for (const UserSettings& layer : layers) {
-    const rootfs::Setting& settings = layer.settings;
+    const JsonValue& settings = layer.settings;
     if (is_openai ? settings["openai_base_url"].exists()
                   : settings["model_providers"][provider.id].exists())
       provider.file = layer.path;
   }
   const std::string where = provider.file.empty() ? "Codex's settings" : user.shown(provider.file);
   if (is_openai) {
-    provider.url = {config["openai_base_url"].value, "openai_base_url in " + where};
+    provider.url = {config["openai_base_url"].scalar(), "openai_base_url in " + where};
     if (provider.url.text.empty()) provider.url = user.variable({"OPENAI_BASE_URL"});
     return provider;
   }
   provider.table = config["model_providers"][provider.id];
-  provider.url = {provider.table["base_url"].value,
+  provider.url = {provider.table["base_url"].scalar(),
                   concat("the model_provider '", provider.id, "' in ", where)};
   if (has_text(provider.id, "bedrock") || provider.table["aws"].exists() ||
       provider.table["gateway_oauth"].exists()) {
@@ -68,11 +68,11 @@ Result<CodexProvider> find_codex_provider(const UserSetup& user,
 // A provider of the user's own gets only the key that its table names.
 Result<> choose_codex_key(policy::Policy& profile, const CodexProvider& provider,
                           const std::string& dotenv) {
-  const rootfs::Setting& table = provider.table;
+  const JsonValue& table = provider.table;
   policy::SecretGrant secret = profile.secrets.at(0);
   if (table["env_key"].exists()) {
     secret.variable =
-        TRY(located(policy::parse_variable_name(table["env_key"].value), provider.url.place));
+        TRY(located(policy::parse_variable_name(table["env_key"].scalar()), provider.url.place));
     secret.source.words = {secret.variable};
   } else if (table["experimental_bearer_token"].exists()) {
     secret.source = {
@@ -80,11 +80,11 @@ Result<> choose_codex_key(policy::Policy& profile, const CodexProvider& provider
         .words = {provider.file},
         .field = concat("model_providers.", provider.id, ".experimental_bearer_token")};
   } else if (table["auth"]["command"].exists()) {
-    secret.source = {policy::SecretSource::Kind::kCommand, {table["auth"]["command"].value}};
-    for (const rootfs::Setting& word : table["auth"]["args"].items)
-      secret.source.words.push_back(word.value);
+    secret.source = {policy::SecretSource::Kind::kCommand, {table["auth"]["command"].scalar()}};
+    for (const JsonValue& word : table["auth"]["args"].items())
+      secret.source.words.push_back(word.scalar());
   } else {
-    if (table["requires_openai_auth"].value != "true") profile.secrets.clear();
+    if (table["requires_openai_auth"].scalar() != "true") profile.secrets.clear();
     return {};
   }
   secret.remedy = "give the key that " + provider.url.place + " names";
@@ -97,16 +97,16 @@ Result<> choose_codex_key(policy::Policy& profile, const CodexProvider& provider
 }
 
 // The profile's provider "redoubt" becomes a copy of the user's.
-rootfs::Setting codex_provider_inside(const policy::Policy& profile, const UserSetup& user,
-                                      const CodexProvider& provider,
-                                      const policy::ServiceEndpoint& endpoint) {
-  rootfs::Setting table = provider.table;
+JsonValue codex_provider_inside(const policy::Policy& profile, const UserSetup& user,
+                                const CodexProvider& provider,
+                                const policy::ServiceEndpoint& endpoint) {
+  JsonValue table = provider.table;
   for (const char* key : {"auth", "env_key", "supports_websockets"}) table.erase(key);
   rootfs::remove_credentials(table);
-  for (const rootfs::Setting& header : provider.table["env_http_headers"].items) {
-    if (contains(user.context.written.passed_variables, header.value)) continue;
-    user.notice(concat(provider.url.place, " takes its header ", header.key, " from $",
-                       header.value, ", which is passed in only with --env or --secret"));
+  for (const JsonValue& header : provider.table["env_http_headers"].items()) {
+    if (contains(user.context.written.passed_variables, header.scalar())) continue;
+    user.notice(concat(provider.url.place, " takes its header ", header.key(), " from $",
+                       header.scalar(), ", which is passed in only with --env or --secret"));
   }
   table.set_text("base_url", endpoint.url);
   if (provider.table.exists() || profile.secrets.empty()) {
@@ -125,26 +125,26 @@ bool lets_provider_fetch(const policy::Policy& written, const policy::ServiceEnd
       });
 }
 
-bool is_in_list(const rootfs::Setting& list, std::string_view word) {
-  return std::ranges::find(list.items, word, &rootfs::Setting::value) != list.items.end();
+bool is_in_list(const JsonValue& list, std::string_view word) {
+  return std::ranges::find(list.items(), word, &JsonValue::scalar) != list.items().end();
 }
 
 // Without its own sandbox, Codex turns a cached search into a live one, which the gateway would
 // refuse. Only a requirement stops that.
-void require_cached_search(rootfs::Setting& requirements) {
+void require_cached_search(JsonValue& requirements) {
   const std::string key = "allowed_web_search_modes";
   const bool may_search = !requirements[key].exists() || is_in_list(requirements[key], "cached");
-  const rootfs::Setting mode{.type = rootfs::Setting::Type::kText,
-                             .value = may_search ? "cached" : "disabled"};
-  requirements.set(key, {.type = rootfs::Setting::Type::kList, .items = {mode}});
+  JsonValue modes;
+  modes.push_text(may_search ? "cached" : "disabled");
+  requirements.set(key, std::move(modes));
 }
 
 // The organisation's own word is left as it is.
 void note_required_sandbox(const UserSetup& user, const UserSettings& file) {
   constexpr std::string_view kOff = "danger-full-access";
-  const rootfs::Setting& modes = file.settings["allowed_sandbox_modes"];
-  const rootfs::Setting& mode = file.settings["sandbox_mode"];
-  if ((!modes.exists() || is_in_list(modes, kOff)) && (!mode.exists() || mode.value == kOff))
+  const JsonValue& modes = file.settings["allowed_sandbox_modes"];
+  const JsonValue& mode = file.settings["sandbox_mode"];
+  if ((!modes.exists() || is_in_list(modes, kOff)) && (!mode.exists() || mode.scalar() == kOff))
     return;
   user.notice(concat(file.path, " turns on Codex's own sandbox, which cannot start within this ",
                      "one, so commands may fail; ask its administrator"));
@@ -177,15 +177,15 @@ Result<> fit_codex(policy::Policy& profile, const UserSetup& user) {
       TRY(move_to_endpoint(profile, user, api, provider.url, {}));
   if (provider.table.exists() || profile.secrets.empty())
     profile.home_files.erase(".codex/auth.json");
-  rootfs::Setting config;
-  config.table("model_providers")
+  JsonValue config;
+  config.object_at("model_providers")
       .set("redoubt", codex_provider_inside(profile, user, provider, endpoint));
   managed.settings.erase("model_provider");
 
   const bool may_fetch = lets_provider_fetch(user.context.written, endpoint);
   if (!may_fetch) require_cached_search(requirements.settings);
-  if (const rootfs::Setting& search = own.settings["web_search"];
-      search.exists() && (may_fetch || search.value == "disabled"))
+  if (const JsonValue& search = own.settings["web_search"];
+      search.exists() && (may_fetch || search.scalar() == "disabled"))
     config.set("web_search", search);
 
   note_required_sandbox(user, managed);

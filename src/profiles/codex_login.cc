@@ -18,8 +18,8 @@ std::string web_token_part(std::string_view json) {
 
 // Codex reads the plan and the workspace from the identity token. This one has no more than those,
 // and no signature.
-std::string unsigned_identity(const rootfs::Setting& tokens) {
-  const JsonValue real = secrets::web_token_claims(tokens["id_token"].value);
+std::string unsigned_identity(const JsonValue& tokens) {
+  const JsonValue real = secrets::web_token_claims(tokens["id_token"].scalar());
   JsonObject kept;
   for (const char* claim : {"chatgpt_plan_type", "chatgpt_account_id"}) {
     if (const std::string& text = real[kChatGptClaims][claim].text(); !text.empty())
@@ -30,23 +30,22 @@ std::string unsigned_identity(const rootfs::Setting& tokens) {
 }
 
 // In this mode, Codex leaves it to another program to refresh the login.
-std::string login_inside(const rootfs::Setting& tokens) {
+std::string login_inside(const JsonValue& tokens) {
   JsonObject inside;
   inside.text("id_token", unsigned_identity(tokens)).text("refresh_token", "");
   inside.text("access_token", concat("${", kChatGptToken, "}"));
-  if (tokens["account_id"].type == rootfs::Setting::Type::kText)
-    inside.text("account_id", tokens["account_id"].value);
+  if (tokens["account_id"].is_text()) inside.text("account_id", tokens["account_id"].scalar());
   JsonObject login;
   login.text("auth_mode", "chatgptAuthTokens").raw("OPENAI_API_KEY", "null");
   return login.raw("tokens", inside.str()).text("last_refresh", "2100-01-01T00:00:00Z").str();
 }
 
-bool has_api_key(const UserSetup& user, const rootfs::Setting& stored) {
+bool has_api_key(const UserSetup& user, const JsonValue& stored) {
   const auto is_key = [](const policy::SecretGrant& secret) {
     return secret.variable == "OPENAI_API_KEY";
   };
   return !user.variable({"OPENAI_API_KEY", "CODEX_API_KEY"}).text.empty() ||
-         stored["OPENAI_API_KEY"].type == rootfs::Setting::Type::kText ||
+         stored["OPENAI_API_KEY"].is_text() ||
          std::ranges::any_of(user.context.written.secrets, is_key);
 }
 
@@ -56,14 +55,14 @@ Result<bool> use_chatgpt_login(policy::Policy& profile, const UserSetup& user,
                                const std::string& directory,
                                const std::vector<UserSettings>& layers) {
   const UserSettings stored = TRY(user.read_settings(join_path(directory, "auth.json")));
-  const rootfs::Setting& tokens = stored.settings["tokens"];
+  const JsonValue& tokens = stored.settings["tokens"];
   const bool is_forced = std::ranges::any_of(layers, [](const UserSettings& layer) {
-    return layer.settings["forced_login_method"].value == "chatgpt";
+    return layer.settings["forced_login_method"].scalar() == "chatgpt";
   });
   if (!tokens["access_token"].exists() || (!is_forced && has_api_key(user, stored.settings)))
     return false;
   for (const UserSettings& layer : layers) {
-    const std::string& url = layer.settings["chatgpt_base_url"].value;
+    const std::string& url = layer.settings["chatgpt_base_url"].scalar();
     if (url.empty() || url.starts_with("https://chatgpt.com/")) continue;
     return fail(concat("chatgpt_base_url in ", user.shown(layer.path), " names another server, ",
                        "and the profile codex sends a login only to chatgpt.com"),

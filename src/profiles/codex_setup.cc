@@ -19,17 +19,17 @@ constexpr std::pair<std::string_view, const char*> kCatalogueSources[] = {
     {"chatgpt.com", "/backend-api/ps/plugins/**"}};
 
 Result<> bring_codex_plugins(policy::Policy& profile, const UserSetup& user,
-                             const rootfs::Setting& config, rootfs::Setting& inside) {
-  const auto is_enabled = [](const rootfs::Setting& plugin) {
-    return plugin["enabled"].value != "false";
+                             const JsonValue& config, JsonValue& inside) {
+  const auto is_enabled = [](const JsonValue& plugin) {
+    return plugin["enabled"].scalar() != "false";
   };
-  if (config["features"]["plugins"].value == "false" ||
-      std::ranges::none_of(config["plugins"].items, is_enabled)) {
+  if (config["features"]["plugins"].scalar() == "false" ||
+      std::ranges::none_of(config["plugins"].items(), is_enabled)) {
     std::erase(profile.copy_to_home, kCodexPlugins);
     return {};
   }
   if (!copy_if_ceiling_allows(profile, user, kCodexPlugins)) return {};
-  inside.table("features").set_flag("plugins", true);
+  inside.object_at("features").set_flag("plugins", true);
   for (const auto& [host, path] : kCatalogueSources) {
     profile.rules.push_back({.host = TRY(policy::HostPattern::parse(host)),
                              .paths = {path},
@@ -40,27 +40,27 @@ Result<> bring_codex_plugins(policy::Policy& profile, const UserSetup& user,
 }
 
 // Codex keys its trust in a hook by the file's path, which is another inside under $CODEX_HOME.
-void move_hook_trust(const rootfs::Setting& config, const std::string& from, const std::string& to,
-                     rootfs::Setting& inside) {
-  for (const rootfs::Setting& hook : config["hooks"]["state"].items) {
-    if (from != to && hook.key.starts_with(from + "/"))
-      inside.table("hooks").table("state").set(to + hook.key.substr(from.size()), hook);
+void move_hook_trust(const JsonValue& config, const std::string& from, const std::string& to,
+                     JsonValue& inside) {
+  for (const JsonValue& hook : config["hooks"]["state"].items()) {
+    if (from != to && hook.key().starts_with(from + "/"))
+      inside.object_at("hooks").object_at("state").set(to + hook.key().substr(from.size()), hook);
   }
 }
 
 }  // namespace
 
 Result<> bring_codex_setup(policy::Policy& profile, const UserSetup& user, const UserSettings& own,
-                           const std::string& directory, rootfs::Setting& inside) {
+                           const std::string& directory, JsonValue& inside) {
   for (const char* path : {".agents/skills", ".codex/AGENTS.override.md", ".codex/agents",
                            ".codex/hooks.json", ".codex/rules"})
     copy_if_ceiling_allows(profile, user, path);
   bring_named_programs(profile, user, own);
   bring_named_programs(profile, user, TRY(user.read_settings(join_path(directory, "hooks.json"))));
   move_hook_trust(own.settings, directory, join_path(user.host.home, ".codex"), inside);
-  for (const rootfs::Setting& server : own.settings["mcp_servers"].items) {
-    if (server["enabled"].value != "false" && !can_start_mcp_server(user, server))
-      inside.table("mcp_servers").table(server.key).set_flag("enabled", false);
+  for (const JsonValue& server : own.settings["mcp_servers"].items()) {
+    if (server["enabled"].scalar() != "false" && !can_start_mcp_server(user, server))
+      inside.object_at("mcp_servers").object_at(server.key()).set_flag("enabled", false);
   }
   TRY(bring_codex_plugins(profile, user, own.settings, inside));
   // The profile denies only what Codex fetches unasked, and no setting stops.

@@ -25,16 +25,15 @@ Strings paths_in(const std::string& directory) {
 
 // GitHub's own server reads every repository that the token can, so it comes with the profile that
 // allows that.
-rootfs::Setting disabled_mcp_servers(policy::Policy& profile, const UserSetup& user,
-                                     const CopilotSettings& copilot, const UserSettings& servers) {
-  rootfs::Setting list{.type = rootfs::Setting::Type::kList,
-                       .items = copilot.own.settings["disabledMcpServers"].items};
+JsonValue disabled_mcp_servers(policy::Policy& profile, const UserSetup& user,
+                               const CopilotSettings& copilot, const UserSettings& servers) {
+  JsonValue list = JsonValue::array(copilot.own.settings["disabledMcpServers"].items());
   const auto is_off = [&](std::string_view name) {
-    return std::ranges::find(list.items, name, &rootfs::Setting::value) != list.items.end();
+    return std::ranges::find(list.items(), name, &JsonValue::scalar) != list.items().end();
   };
   Strings names = {"githubiq"};
-  for (const rootfs::Setting& server : servers.settings["mcpServers"].items) {
-    if (!is_off(server.key) && !can_start_mcp_server(user, server)) names.push_back(server.key);
+  for (const JsonValue& server : servers.settings["mcpServers"].items()) {
+    if (!is_off(server.key()) && !can_start_mcp_server(user, server)) names.push_back(server.key());
   }
   const std::string own = "github-mcp-server";
   if (!contains(user.context.written.profiles, "github")) {
@@ -45,8 +44,7 @@ rootfs::Setting disabled_mcp_servers(policy::Policy& profile, const UserSetup& u
       user.notice(concat("the MCP server ", own, " is left out; it needs: --profile github"));
     names.push_back(own);
   }
-  for (const std::string& name : names)
-    list.items.push_back({.type = rootfs::Setting::Type::kText, .value = name});
+  for (const std::string& name : names) list.push_text(name);
   return list;
 }
 
@@ -61,7 +59,7 @@ Result<> bring_copilot_hooks_and_policies(policy::Policy& profile, const UserSet
     if (!path.ends_with(".json")) continue;
     const UserSettings file = TRY(user.read_settings(path));
     bring_managed_file(profile, user, file);
-    if (file.settings["sandbox"]["enabled"].value != "true") continue;
+    if (file.settings["sandbox"]["enabled"].scalar() != "true") continue;
     user.notice(concat(path, " turns on Copilot's own sandbox, which cannot start within this ",
                        "one, so commands may fail; ask its administrator"));
   }
@@ -90,20 +88,20 @@ Result<> fit_copilot(policy::Policy& profile, const UserSetup& user) {
       TRY(user.read_settings(join_path(copilot.directory, "mcp-config.json")));
   bring_named_programs(profile, user, copilot.own);
   bring_named_programs(profile, user, servers);
-  for (const rootfs::Setting& skills : copilot.own.settings["skillDirectories"].items)
-    bring_path(profile, user, expand_path("/", user.host.home, skills.value), "skillDirectories");
+  for (const JsonValue& skills : copilot.own.settings["skillDirectories"].items())
+    bring_path(profile, user, expand_path("/", user.host.home, skills.scalar()),
+               "skillDirectories");
   TRY(bring_copilot_hooks_and_policies(profile, user, copilot));
   show_unpacked_copilot(profile, user);
 
   // config.json also has the logins, so only the plugins are taken.
-  rootfs::Setting state;
-  if (const rootfs::Setting& plugins = copilot.state.settings["installedPlugins"];
-      plugins.exists()) {
+  JsonValue state;
+  if (const JsonValue& plugins = copilot.state.settings["installedPlugins"]; plugins.exists()) {
     state.set("installedPlugins", plugins);
     rootfs::remove_credentials(state, rootfs::SettingsRole::kData);
     TRY(add_to_home_file(profile, ".copilot/config.json", state));
   }
-  rootfs::Setting settings;
+  JsonValue settings;
   settings.set("disabledMcpServers", disabled_mcp_servers(profile, user, copilot, servers));
   return add_to_home_file(profile, ".copilot/settings.json", settings);
 }

@@ -74,7 +74,7 @@ UserValue copilot_github(const UserSetup& user, const CopilotSettings& copilot) 
   const bool has_token =
       !user.variable({"COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"}).text.empty();
   if (named.text.empty() && !has_token) {
-    named = {copilot.state.settings["lastLoggedInUser"]["host"].value,
+    named = {copilot.state.settings["lastLoggedInUser"]["host"].scalar(),
              "your login in " + user.shown(copilot.state.path)};
   }
   const Strings parts = split(replace_all(lower_case(named.text), "https://", ""), '/');
@@ -91,9 +91,9 @@ void choose_github_token(policy::Policy& profile, const UserSetup& user,
     return name != secret.variable && (user.variable({name}).text.starts_with("ghp_") ||
                                        (!of_gh.empty() && !equal_ignoring_case(of_gh, host)));
   });
-  const rootfs::Setting& state = copilot.state.settings;
+  const JsonValue& state = copilot.state.settings;
   const std::string account =
-      concat("https://", host, ":", state["lastLoggedInUser"]["login"].value);
+      concat("https://", host, ":", state["lastLoggedInUser"]["login"].scalar());
   policy::SecretGrant login = profile.secrets.at(0);
   login.source = {policy::SecretSource::Kind::kFile,
                   {copilot.state.path},

@@ -28,8 +28,8 @@ Result<> fit_gemini(policy::Policy& profile, const UserSetup& user) {
   if (is_switched_on(vertex.text)) return refuse_vertex(vertex.place);
   const UserSettings own =
       TRY(user.read_settings(join_path(user.host.home, ".gemini/settings.json")));
-  if (own.settings["security"]["auth"]["selectedType"].value == "vertex-ai" ||
-      own.settings["selectedAuthType"].value == "vertex-ai")
+  if (own.settings["security"]["auth"]["selectedType"].scalar() == "vertex-ai" ||
+      own.settings["selectedAuthType"].scalar() == "vertex-ai")
     return refuse_vertex(user.shown(own.path));
 
   const std::string name = "GOOGLE_GEMINI_BASE_URL";

@@ -27,16 +27,17 @@ bool can_fetch(const policy::Policy& written, const PackageRunner& runner) {
 }
 
 // The flag without which starting this server would raise a question. Empty where it needs none.
-std::string missing_grant(const policy::Policy& written, const rootfs::Setting& server) {
+std::string missing_grant(const policy::Policy& written, const JsonValue& server) {
   // Gemini CLI has a key of its own for streamable HTTP.
-  const rootfs::Setting& address = server[server["httpUrl"].exists() ? "httpUrl" : "url"];
-  if (const auto url = net::parse_url(address.value); url && !url->scheme.empty()) {
+  const JsonValue& address = server[server["httpUrl"].exists() ? "httpUrl" : "url"];
+  if (const auto url = net::parse_url(address.scalar()); url && !url->scheme.empty()) {
     const net::Authority& place = url->authority;
     if (lists_host(written, place.host)) return {};
     return concat("--allow ", place.host, place.port ? concat(":", *place.port) : "");
   }
-  const rootfs::Setting& command = server["command"];
-  const std::string program = base_name((command.items.empty() ? command : command.items[0]).value);
+  const JsonValue& command = server["command"];
+  const std::string program =
+      base_name((command.items().empty() ? command : command.items()[0]).scalar());
   for (const PackageRunner& runner : kPackageRunners) {
     if (program == runner.program && !can_fetch(written, runner))
       return concat("--profile ", runner.profile);
@@ -46,10 +47,10 @@ std::string missing_grant(const policy::Policy& written, const rootfs::Setting& 
 
 }  // namespace
 
-bool can_start_mcp_server(const UserSetup& user, const rootfs::Setting& server) {
+bool can_start_mcp_server(const UserSetup& user, const JsonValue& server) {
   const std::string flag = missing_grant(user.context.written, server);
   if (!flag.empty())
-    user.notice(concat("the MCP server ", server.key, " is left out; it needs: ", flag));
+    user.notice(concat("the MCP server ", server.key(), " is left out; it needs: ", flag));
   return flag.empty();
 }
 

@@ -46,23 +46,20 @@ Strings command_words(std::string_view command) {
   return words;
 }
 
-void collect_command_words(const rootfs::Setting& setting, bool is_command, Strings& words) {
-  if (is_command && setting.type == rootfs::Setting::Type::kText) {
+void collect_command_words(const JsonValue& setting, bool is_command, Strings& words) {
+  if (is_command && setting.is_text()) {
     // A list's element is one word, and the quoted word after `sh -c` is a command again.
-    words.push_back(setting.value);
-    for (const std::string& word : command_words(setting.value)) {
+    words.push_back(setting.scalar());
+    for (const std::string& word : command_words(setting.scalar())) {
       words.push_back(word);
       for (const std::string& inner : command_words(word)) words.push_back(inner);
     }
   }
-  for (const rootfs::Setting& item : setting.items) {
+  for (const JsonValue& item : setting.items()) {
     // The commands beneath "auth" run on the host.
-    if (item.key == "auth") continue;
-    collect_command_words(item,
-                          setting.type == rootfs::Setting::Type::kList
-                              ? is_command
-                              : contains(kCommandKeys, item.key),
-                          words);
+    if (item.key() == "auth") continue;
+    collect_command_words(
+        item, setting.is_array() ? is_command : contains(kCommandKeys, item.key()), words);
   }
 }
 

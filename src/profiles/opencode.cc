@@ -64,31 +64,31 @@ Result<OpencodeSettings> read_opencode_settings(const UserSetup& user) {
 
 // opencode does not start without a file that a "{file:PATH}" names. Only a prompt's is brought.
 void bring_referenced_files(policy::Policy& profile, const UserSetup& user,
-                            const std::string& settings_path, const rootfs::Setting& setting) {
+                            const std::string& settings_path, const JsonValue& setting) {
   constexpr std::string_view kOpening = "{file:";
-  for (const rootfs::Setting& item : setting.items)
+  for (const JsonValue& item : setting.items())
     bring_referenced_files(profile, user, settings_path, item);
-  for (size_t at = 0; (at = setting.value.find(kOpening, at)) != std::string::npos;) {
+  for (size_t at = 0; (at = setting.scalar().find(kOpening, at)) != std::string::npos;) {
     at += kOpening.size();
     const std::string path =
         expand_path(parent_path(settings_path), user.host.home,
-                    cut(std::string_view(setting.value).substr(at), '}').before);
-    if (setting.key == "prompt" || setting.key == "template") {
+                    cut(std::string_view(setting.scalar()).substr(at), '}').before);
+    if (setting.key() == "prompt" || setting.key() == "template") {
       bring_path(profile, user, path, user.shown(settings_path));
     } else {
-      user.notice(concat(user.shown(settings_path), " takes its ", setting.key, " from ",
+      user.notice(concat(user.shown(settings_path), " takes its ", setting.key(), " from ",
                          user.shown(path), ", which may be private; to let it in: --read ", path));
     }
   }
 }
 
 // Gives the plugins that can be loaded inside.
-rootfs::Setting bring_opencode_plugins(policy::Policy& profile, const UserSetup& user,
-                                       const UserSettings& layer) {
-  rootfs::Setting plugins = layer.settings["plugin"];
-  std::erase_if(plugins.items, [&](const rootfs::Setting& plugin) {
+JsonValue bring_opencode_plugins(policy::Policy& profile, const UserSetup& user,
+                                 const UserSettings& layer) {
+  JsonValue plugins = layer.settings["plugin"];
+  std::erase_if(plugins.mutable_items(), [&](const JsonValue& plugin) {
     const std::string name =
-        replace_all((plugin.items.empty() ? plugin : plugin.items[0]).value, "file://", "");
+        replace_all((plugin.items().empty() ? plugin : plugin.items()[0]).scalar(), "file://", "");
     if (name.starts_with('/') || name.starts_with('.')) {
       bring_path(profile, user, absolute_path(parent_path(layer.path), name), "a plugin");
       return false;
@@ -115,20 +115,20 @@ Result<> bring_opencode_layer(policy::Policy& profile, const UserSetup& user,
   bring_named_programs(profile, user, clean);
   if (!layer.path.starts_with('/')) return {};
   bring_referenced_files(profile, user, layer.path, clean.settings);
-  for (const rootfs::Setting& file : clean.settings["instructions"].items) {
-    if (file.value.starts_with('/') || file.value.starts_with("~/"))
-      bring_path(profile, user, expand_path("/", user.host.home, file.value),
+  for (const JsonValue& file : clean.settings["instructions"].items()) {
+    if (file.scalar().starts_with('/') || file.scalar().starts_with("~/"))
+      bring_path(profile, user, expand_path("/", user.host.home, file.scalar()),
                  user.shown(layer.path));
   }
-  rootfs::Setting changes;
+  JsonValue changes;
   if (clean.settings["plugin"].exists())
     changes.set("plugin", bring_opencode_plugins(profile, user, clean));
   // A server that has lost its URL or command with a credential is valid only if it is off.
-  for (const rootfs::Setting& server : layer.settings["mcp"].items) {
-    const rootfs::Setting& left = clean.settings["mcp"][server.key];
+  for (const JsonValue& server : layer.settings["mcp"].items()) {
+    const JsonValue& left = clean.settings["mcp"][server.key()];
     if (left["url"].exists() != server["url"].exists() ||
-        left["command"].items.size() != server["command"].items.size())
-      changes.table("mcp").table(server.key).set_flag("enabled", false);
+        left["command"].items().size() != server["command"].items().size())
+      changes.object_at("mcp").object_at(server.key()).set_flag("enabled", false);
   }
   const std::string copy = copy_of_layer(user, opencode, layer.path);
   return copy.empty() || !changes.exists() ? Result<>() : add_to_home_file(profile, copy, changes);
@@ -178,26 +178,27 @@ Result<> settle_plugin_package(policy::Policy& profile, const UserSetup& user,
       user.notice("your opencode tools and plugins lack their packages; they need: --profile npm");
     profile.home_files[join_path(kOpencodeInside, "node_modules/.keep")] = "";
   }
-  const rootfs::Setting manifest =
+  const JsonValue manifest =
       TRY(user.read_settings(join_path(opencode.directory, "package.json"))).settings;
-  rootfs::Setting lock;
-  rootfs::Setting& listed = lock.table("packages").table("").table("dependencies");
+  JsonValue lock;
+  JsonValue& listed = lock.object_at("packages").object_at("").object_at("dependencies");
   listed.set_text(kOpencodePluginPackage, "*");
   for (const char* kind : {"dependencies", "devDependencies", "optionalDependencies"}) {
-    for (const rootfs::Setting& package : manifest[kind].items) listed.set_text(package.key, "*");
+    for (const JsonValue& package : manifest[kind].items()) listed.set_text(package.key(), "*");
   }
   return add_to_home_file(profile, join_path(kOpencodeInside, "package-lock.json"), lock);
 }
 
-Result<rootfs::Setting> content_inside(const UserSetup& user, const OpencodeSettings& opencode) {
+Result<JsonValue> content_inside(const UserSetup& user, const OpencodeSettings& opencode) {
   UserSettings own = TRY(read_settings_variable(user, kOpencodeContent));
   if (const Strings removed = rootfs::remove_credentials(own.settings); !removed.empty())
     user.notice(rootfs::removal_notice(own.path, removed));
-  for (const rootfs::Setting& server : opencode.merged["mcp"].items) {
-    if (server["enabled"].value != "false" && !can_start_mcp_server(user, server))
-      own.settings.table("mcp").table(server.key).set_flag("enabled", false);
+  for (const JsonValue& server : opencode.merged["mcp"].items()) {
+    if (server["enabled"].scalar() != "false" && !can_start_mcp_server(user, server))
+      own.settings.object_at("mcp").object_at(server.key()).set_flag("enabled", false);
   }
-  if (opencode.merged["share"].value == "auto" || opencode.merged["autoshare"].value == "true") {
+  if (opencode.merged["share"].scalar() == "auto" ||
+      opencode.merged["autoshare"].scalar() == "true") {
     own.settings.set_text("share", "manual");
     user.notice("opencode does not share each session by itself here; /share asks first");
   }
@@ -208,7 +209,7 @@ Result<rootfs::Setting> content_inside(const UserSetup& user, const OpencodeSett
 
 Result<> fit_opencode(policy::Policy& profile, const UserSetup& user) {
   const OpencodeSettings opencode = TRY(read_opencode_settings(user));
-  rootfs::Setting inside = TRY(content_inside(user, opencode));
+  JsonValue inside = TRY(content_inside(user, opencode));
   TRY(fit_opencode_providers(profile, user, opencode, inside));
   profile.set_variables[kOpencodeContent] = trim(rootfs::format_settings(".json", inside));
 

@@ -55,11 +55,11 @@ class OpencodeProvider {
 
   UserValue url() const {
     for (const bool is_option : {true, false}) {
-      const auto member = [&](const rootfs::Setting& own) -> const rootfs::Setting& {
+      const auto member = [&](const JsonValue& own) -> const JsonValue& {
         return is_option ? own["options"]["baseURL"] : own["api"];
       };
       if (const UserSettings* layer = strongest_with(member)) {
-        return {with_variables(member(table()).value),
+        return {with_variables(member(table()).scalar()),
                 concat("the provider '", id_, "' in ", user_.shown(layer->path))};
       }
     }
@@ -68,15 +68,15 @@ class OpencodeProvider {
 
   // In opencode's order: the settings, `opencode auth login`, and then a variable.
   std::optional<policy::SecretGrant> key() const {
-    const auto member = [](const rootfs::Setting& own) -> const rootfs::Setting& {
+    const auto member = [](const JsonValue& own) -> const JsonValue& {
       return own["options"]["apiKey"];
     };
     if (const UserSettings* layer = strongest_with(member))
-      return key_in_settings(*layer, member(table()).value);
-    if (login()["type"].value == "api") return key_in(opencode_.logins.path, id_ + ".key");
+      return key_in_settings(*layer, member(table()).scalar());
+    if (login()["type"].scalar() == "api") return key_in(opencode_.logins.path, id_ + ".key");
     Strings names = built_in_ == nullptr ? Strings() : split(built_in_->key_variables, ' ');
     if (table()["env"].exists()) names.clear();
-    for (const rootfs::Setting& name : table()["env"].items) names.push_back(name.value);
+    for (const JsonValue& name : table()["env"].items()) names.push_back(name.scalar());
     for (const std::string& name : names) {
       if (auto secret = key_in_variable(name)) return secret;
     }
@@ -84,7 +84,7 @@ class OpencodeProvider {
   }
 
   // The part of `profile` that this provider needs.
-  Result<policy::Policy> grants(const policy::Policy& profile, rootfs::Setting& inside) const {
+  Result<policy::Policy> grants(const policy::Policy& profile, JsonValue& inside) const {
     const UserValue named = url();
     TRY(check_support(named));
     const Provider provider = named.text.empty() ? built_in_->usual : api_at_endpoint();
@@ -95,7 +95,7 @@ class OpencodeProvider {
     if (auto secret = key()) part.secrets = {std::move(*secret)};
     const policy::ServiceEndpoint endpoint =
         TRY(move_to_endpoint(part, user_, provider, named, {}));
-    rootfs::Setting options;
+    JsonValue options;
     if (!endpoint.is_usual()) options.set_text("baseURL", endpoint.url);
     if (is_plain_http(endpoint)) options.set_text("apiKey", kNoKey);
     for (policy::SecretGrant& secret : part.secrets) {
@@ -103,18 +103,18 @@ class OpencodeProvider {
       secret.origin = "profile opencode";
       options.set_text("apiKey", concat("{env:", secret.variable, "}"));
     }
-    if (options.exists()) inside.table("provider").table(id_).set("options", options);
+    if (options.exists()) inside.object_at("provider").object_at(id_).set("options", options);
     return part;
   }
 
  private:
-  const rootfs::Setting& table() const { return opencode_.merged["provider"][id_]; }
-  const rootfs::Setting& login() const { return opencode_.logins.settings[id_]; }
+  const JsonValue& table() const { return opencode_.merged["provider"][id_]; }
+  const JsonValue& login() const { return opencode_.logins.settings[id_]; }
 
   const UserSettings* strongest_with(
-      const std::function<const rootfs::Setting&(const rootfs::Setting&)>& member) const {
+      const std::function<const JsonValue&(const JsonValue&)>& member) const {
     for (const UserSettings& layer : std::views::reverse(opencode_.layers)) {
-      if (!member(layer.settings["provider"][id_]).value.empty()) return &layer;
+      if (!member(layer.settings["provider"][id_]).scalar().empty()) return &layer;
     }
     return nullptr;
   }
@@ -158,30 +158,31 @@ class OpencodeProvider {
   }
 
   Provider api_at_endpoint() const {
-    const std::string package = table()["npm"].exists() ? table()["npm"].value : "@ai-sdk/" + id_;
+    const std::string package =
+        table()["npm"].exists() ? table()["npm"].scalar() : "@ai-sdk/" + id_;
     if (package == "@ai-sdk/anthropic") return kBuiltInProviders[0].usual;
     return kBuiltInProviders[package == "@ai-sdk/google" ? 2 : 1].usual;
   }
 
   Result<> check_support(const UserValue& named) const {
     for (const auto& [word, cloud] : kCloudProviders) {
-      if (has_text(id_, word) || has_text(table()["npm"].value, word))
+      if (has_text(id_, word) || has_text(table()["npm"].scalar(), word))
         return fail(concat("it is ", cloud, ", for which the profile has no rules or keys"),
                     "give its rules and secrets in a policy");
     }
     if (has_text(named.text, "{"))
       return fail(named.place + " has a reference in its URL that is not a variable with a value",
                   "export that variable, or write the URL out");
-    if (login()["type"].value == "oauth" && !key())
+    if (login()["type"].scalar() == "oauth" && !key())
       return fail("it has a subscription's login, which is not brokered", "give it an API key");
     if (named.text.empty() && built_in_ == nullptr)
       return fail("the profile does not know its endpoint",
                   concat("set provider.", id_, ".options.baseURL in opencode's settings"));
-    const auto has_own_url = [](const rootfs::Setting& model) {
+    const auto has_own_url = [](const JsonValue& model) {
       return model["provider"]["api"].exists();
     };
     if (!table()["options"]["baseURL"].exists() &&
-        std::ranges::any_of(table()["models"].items, has_own_url))
+        std::ranges::any_of(table()["models"].items(), has_own_url))
       return fail("one of its models has an endpoint of its own", "make that a provider");
     return {};
   }
@@ -192,19 +193,19 @@ class OpencodeProvider {
   const BuiltInProvider* built_in_ = nullptr;
 };
 
-bool lists(const rootfs::Setting& list, std::string_view id) {
-  return std::ranges::find(list.items, id, &rootfs::Setting::value) != list.items.end();
+bool lists(const JsonValue& list, std::string_view id) {
+  return std::ranges::find(list.items(), id, &JsonValue::scalar) != list.items().end();
 }
 
 // Those that have a key, settings of their own or the default model, and are not turned off.
 std::vector<OpencodeProvider> providers_in_use(const UserSetup& user,
                                                const OpencodeSettings& opencode,
                                                const std::string& chosen) {
-  const rootfs::Setting& all = opencode.merged;
+  const JsonValue& all = opencode.merged;
   Strings ids = {chosen};
   for (const BuiltInProvider& provider : kBuiltInProviders) ids.emplace_back(provider.id);
-  for (const rootfs::Setting* table : {&all["provider"], &opencode.logins.settings}) {
-    for (const rootfs::Setting& provider : table->items) ids.push_back(provider.key);
+  for (const JsonValue* table : {&all["provider"], &opencode.logins.settings}) {
+    for (const JsonValue& provider : table->items()) ids.push_back(provider.key());
   }
   std::ranges::sort(ids);
   ids.erase(std::ranges::unique(ids).begin(), ids.end());
@@ -243,9 +244,9 @@ void add_provider_grants(policy::Policy& all, policy::Policy part) {
 }
 
 Result<> refuse_remote_settings(const OpencodeSettings& opencode) {
-  for (const rootfs::Setting& login : opencode.logins.settings.items) {
-    if (login["type"].value != "wellknown") continue;
-    return fail(concat("opencode takes settings from ", login.key, ", which may name the ",
+  for (const JsonValue& login : opencode.logins.settings.items()) {
+    if (login["type"].scalar() != "wellknown") continue;
+    return fail(concat("opencode takes settings from ", login.key(), ", which may name the ",
                        "endpoint that your key is for, and the profile opencode cannot read them"),
                 "put those settings in opencode.json and log out of it, or leave the profile out "
                 "and write a policy");
@@ -256,9 +257,9 @@ Result<> refuse_remote_settings(const OpencodeSettings& opencode) {
 }  // namespace
 
 Result<> fit_opencode_providers(policy::Policy& profile, const UserSetup& user,
-                                const OpencodeSettings& opencode, rootfs::Setting& inside) {
+                                const OpencodeSettings& opencode, JsonValue& inside) {
   TRY(refuse_remote_settings(opencode));
-  const std::string chosen(cut(opencode.merged["model"].value, '/').before);
+  const std::string chosen(cut(opencode.merged["model"].scalar(), '/').before);
   const bool has_own_secrets = !user.context.written.secrets.empty();
   const std::vector<OpencodeProvider> providers = providers_in_use(user, opencode, chosen);
   // The first needs no key, and the second starts from the placeholder of the profile github.
@@ -282,10 +283,8 @@ Result<> fit_opencode_providers(policy::Policy& profile, const UserSetup& user,
       if (provider.id() != chosen) disabled.push_back(provider.id());
     }
   }
-  rootfs::Setting list{.type = rootfs::Setting::Type::kList,
-                       .items = opencode.merged["disabled_providers"].items};
-  for (const std::string& id : disabled)
-    list.items.push_back({.type = rootfs::Setting::Type::kText, .value = id});
+  JsonValue list = JsonValue::array(opencode.merged["disabled_providers"].items());
+  for (const std::string& id : disabled) list.push_text(id);
   inside.set("disabled_providers", list);
   if (granted.rules.empty() && !has_own_secrets && left_out) return Failure(*left_out);
   // With no provider at all, the profile's own secrets stay, and the run says which are missing.

@@ -37,9 +37,9 @@ Result<std::string> read_users_text(const UserSetup& user, const std::string& pa
 // Stands for "${" until the text is formatted, and then becomes an escape of it.
 constexpr std::string_view kDollarMark = "\x01{";
 
-void mark_dollars(rootfs::Setting& setting) {
-  setting.value = replace_all(std::move(setting.value), "${", kDollarMark);
-  for (rootfs::Setting& item : setting.items) mark_dollars(item);
+void mark_dollars(JsonValue& setting) {
+  setting.replace_text(replace_all(setting.text(), "${", kDollarMark));
+  for (JsonValue& item : setting.mutable_items()) mark_dollars(item);
 }
 
 }  // namespace
@@ -52,17 +52,17 @@ UserValue UserSetup::variable(const Strings& names) const {
   return {};
 }
 
-Result<UserSettings> UserSetup::read_settings(
-    const std::string& path, const std::function<std::string(const std::string&)>& shorten) const {
+Result<UserSettings> UserSetup::read_settings(const std::string& path,
+                                              const rootfs::SettingsFilter& keeps) const {
   const std::string text = TRY(read_users_text(*this, path));
   if (trim(text).empty()) return UserSettings{path};
-  Result<rootfs::Setting> settings = rootfs::parse_settings(path, shorten ? shorten(text) : text);
+  Result<JsonValue> settings = rootfs::parse_settings(path, text, keeps);
   if (!settings && may_name_endpoint(text)) {
     TRY(decode_text(text, path));
     return fail(shown(path) + " cannot be parsed, and may name the endpoint that your key is for",
                 "correct its syntax");
   }
-  return UserSettings{path, std::move(settings).value_or(rootfs::Setting())};
+  return UserSettings{path, std::move(settings).value_or(JsonValue())};
 }
 
 Result<UserValue> UserSetup::read_dotenv(const std::string& path, const std::string& name) const {
@@ -99,11 +99,10 @@ void drop_secrets_in_unused_directory(policy::Policy& profile, const std::string
 }
 
 Result<> add_to_home_file(policy::Policy& profile, const std::string& path,
-                          const rootfs::Setting& settings) {
+                          const JsonValue& settings) {
   std::string& text = profile.home_files[path];
-  rootfs::Setting whole =
-      text.empty() ? rootfs::Setting() : TRY(rootfs::parse_settings(path, text));
-  rootfs::Setting marked = settings;
+  JsonValue whole = text.empty() ? JsonValue() : TRY(rootfs::parse_settings(path, text));
+  JsonValue marked = settings;
   mark_dollars(marked);
   rootfs::merge_settings(whole, marked);
   text = replace_all(rootfs::format_settings(path, whole), "\\u0001{", "\\u0024{");

@@ -13,7 +13,7 @@ struct UserValue {
 
 struct UserSettings {
   std::string path;
-  rootfs::Setting settings;  // empty where there is no such file
+  JsonValue settings;  // empty where there is no such file
 };
 
 // The user's own variables and settings files, from which a profile is fitted. Nothing is taken
@@ -28,10 +28,9 @@ struct UserSetup {
   UserValue variable(const Strings& names) const;
   // A file that is the project's or cannot be parsed counts as empty, unless it may name an
   // endpoint. That is an error, since a key would then go to the wrong server.
-  // `shorten`, if given, takes out of its text what is not needed.
-  Result<UserSettings> read_settings(
-      const std::string& path,
-      const std::function<std::string(const std::string&)>& shorten = {}) const;
+  // `keeps`, if given, chooses the parts of a JSON file that are needed.
+  Result<UserSettings> read_settings(const std::string& path,
+                                     const rootfs::SettingsFilter& keeps = {}) const;
   Result<UserValue> read_dotenv(const std::string& path, const std::string& name) const;
   // Also where a link on the way lies in the project.
   bool is_projects(const std::string& path) const;
@@ -49,6 +48,6 @@ void drop_secrets_in_unused_directory(policy::Policy& profile, const std::string
 
 // Merges settings into one of a profile's `files`. A "${" in them is not expanded.
 Result<> add_to_home_file(policy::Policy& profile, const std::string& path,
-                          const rootfs::Setting& settings);
+                          const JsonValue& settings);
 
 }  // namespace redoubt::profiles

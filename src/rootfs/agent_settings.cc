@@ -88,7 +88,10 @@ bool carries_credential(std::string_view text) {
   return has_token(text);
 }
 
-using enum Setting::Type;
+// A number, a flag or a null.
+bool is_plain(const JsonValue& value) {
+  return !value.is_text() && !value.is_array() && !value.is_object();
+}
 
 // "${NAME}", "Bearer ${NAME}" or opencode's "{env:NAME}", which only says where to look.
 bool is_only_reference(std::string_view value) {
@@ -102,22 +105,22 @@ bool is_only_reference(std::string_view value) {
   return !name.empty() && name.find_first_not_of(kCapitalsAndDigits) == std::string_view::npos;
 }
 
-bool is_harmless_variable(const Setting& entry) {
-  const std::string& value = entry.value;
+bool is_harmless_variable(const JsonValue& entry) {
+  const std::string& value = entry.scalar();
   // The host's proxy and roots would part the sandbox from its gateway.
-  if (!entry.items.empty() || contains(kLeftToProfiles, entry.key) ||
-      is_trust_variable(entry.key) || upper_case(entry.key).ends_with("_PROXY"))
+  if (!entry.items().empty() || contains(kLeftToProfiles, entry.key()) ||
+      is_trust_variable(entry.key()) || upper_case(entry.key()).ends_with("_PROXY"))
     return false;
   if (value.empty() || is_only_reference(value) || contains(kSwitchWords, lower_case(value)))
     return true;
   // MAX_THINKING_TOKENS is a count, and DB_PASS may be digits.
   if (value.size() <= kLongestHarmlessNumber && std::ranges::all_of(value, is_digit))
-    return !names_credential(replace_all(entry.key, "TOKENS", "")) && !entry.key.ends_with("PIN") &&
-           !net::looks_like_credential(entry.key, value);
-  if (names_credential(entry.key) || net::looks_like_credential(entry.key, value) ||
+    return !names_credential(replace_all(entry.key(), "TOKENS", "")) &&
+           !entry.key().ends_with("PIN") && !net::looks_like_credential(entry.key(), value);
+  if (names_credential(entry.key()) || net::looks_like_credential(entry.key(), value) ||
       carries_credential(value))
     return false;
-  const auto fits = [&](std::string_view pattern) { return glob_matches(pattern, entry.key); };
+  const auto fits = [&](std::string_view pattern) { return glob_matches(pattern, entry.key()); };
   // Only a URL without a path, since a webhook's has its secret there.
   const size_t scheme = value.find("://");
   if (scheme != std::string::npos)
@@ -126,80 +129,82 @@ bool is_harmless_variable(const Setting& entry) {
          std::ranges::any_of(kHarmlessVariables, fits);
 }
 
-bool is_credential(const Setting& member, SettingsRole role) {
-  const Strings words = words_of(member.key);
-  if (member.type == kText) {
+bool is_credential(const JsonValue& member, SettingsRole role) {
+  const Strings words = words_of(member.key());
+  if (member.is_text()) {
     // As in env_key = "OPENAI_API_KEY", which only says where to look.
     const bool refers = contains(words, "env") && words.size() > 1 &&
-                        member.value.find_first_not_of(kCapitalsAndDigits) == std::string::npos;
+                        member.scalar().find_first_not_of(kCapitalsAndDigits) == std::string::npos;
     // As in "secrets/**": "deny", which is a permission.
-    if (contains(kPermissionWords, member.value)) return false;
-    if (!refers && !is_only_reference(member.value) && names_credential(member.key)) return true;
+    if (contains(kPermissionWords, member.scalar())) return false;
+    if (!refers && !is_only_reference(member.scalar()) && names_credential(member.key()))
+      return true;
   }
-  if (member.type == kPlain || role == SettingsRole::kData) return false;
+  if (is_plain(member) || role == SettingsRole::kData) return false;
   // A table named "auth" mostly says how to log in, so it is judged member by member. One with a
   // command gets a key, which is for the host to do.
-  if (member.type == kTable && member.key == "auth") return member["command"].exists();
+  if (member.is_object() && member.key() == "auth") return member["command"].exists();
   // Without its command a hook is invalid, and an agent may then ignore the whole file.
-  if (carries_credential(member["command"].value)) return true;
-  return member.type != kText && names_credential(member.key);
+  if (carries_credential(member["command"].scalar())) return true;
+  return !member.is_text() && names_credential(member.key());
 }
 
 class CredentialRemover {
  public:
   explicit CredentialRemover(SettingsRole role) : role_(role) {}
 
-  void clean(Setting& setting, const std::string& place) {
-    std::vector<Setting> kept;
+  void clean(JsonValue& setting, const std::string& place) {
+    std::vector<JsonValue> kept;
     bool follows_flag = false;
-    for (Setting& item : setting.items) {
-      const bool is_member = setting.type == kTable;
+    for (JsonValue& item : setting.mutable_items()) {
+      const bool is_member = setting.is_object();
       const std::string name =
-          is_member ? concat(place, place.empty() ? "" : ".", item.key) : place;
+          is_member ? concat(place, place.empty() ? "" : ".", item.key()) : place;
       if (is_member && is_table_of_values(item)) {
         if (keep_harmless_values(item, name)) kept.push_back(std::move(item));
         continue;
       }
-      const bool is_command = role_ == SettingsRole::kSettings && item.type == kText &&
-                              !contains(kDigestKeys, item.key);
-      const bool is_flag = is_command && !is_member && is_credential_flag(item.value);
+      const bool is_command =
+          role_ == SettingsRole::kSettings && item.is_text() && !contains(kDigestKeys, item.key());
+      const bool is_flag = is_command && !is_member && is_credential_flag(item.scalar());
       if (std::exchange(follows_flag, is_flag) || is_flag ||
-          (is_command && carries_credential(item.value)) ||
-          ((is_member || item.type == kTable) && is_credential(item, role_))) {
+          (is_command && carries_credential(item.scalar())) ||
+          ((is_member || item.is_object()) && is_credential(item, role_))) {
         // A profile runs the command beneath "auth" itself.
-        if (item.key != "auth" || !item["command"].exists()) note(name, item.key);
+        if (item.key() != "auth" || !item["command"].exists()) note(name, item.key());
         continue;
       }
       clean(item, name);
       kept.push_back(std::move(item));
     }
-    setting.items = std::move(kept);
+    setting.mutable_items() = std::move(kept);
   }
 
   bool has_removed() const { return has_removed_; }
   const Strings& names() const { return names_; }
 
  private:
-  bool is_table_of_values(const Setting& member) const {
-    return role_ == SettingsRole::kSettings && member.type != kPlain &&
-           (member.key == "env" || member.key == "environment" ||
-            contains(words_of(member.key), "headers"));
+  bool is_table_of_values(const JsonValue& member) const {
+    return role_ == SettingsRole::kSettings && !is_plain(member) &&
+           (member.key() == "env" || member.key() == "environment" ||
+            contains(words_of(member.key()), "headers"));
   }
 
   // Returns whether any is left.
-  bool keep_harmless_values(Setting& table, const std::string& place) {
-    if (table.type != kTable) {
-      note(place, table.key);
+  bool keep_harmless_values(JsonValue& table, const std::string& place) {
+    if (!table.is_object()) {
+      note(place, table.key());
       return false;
     }
-    std::erase_if(table.items, [&](const Setting& entry) {
+    std::erase_if(table.mutable_items(), [&](const JsonValue& entry) {
       // Codex's env_http_headers has the names of variables.
-      const bool is_name = table.key.starts_with("env_") && is_only_reference("$" + entry.value);
+      const bool is_name =
+          table.key().starts_with("env_") && is_only_reference("$" + entry.scalar());
       if (is_name || is_harmless_variable(entry)) return false;
-      note(concat(place, ".", entry.key), entry.key);
+      note(concat(place, ".", entry.key()), entry.key());
       return true;
     });
-    return !table.items.empty();
+    return !table.items().empty();
   }
 
   void note(const std::string& name, const std::string& key) {
@@ -216,7 +221,7 @@ class CredentialRemover {
 
 }  // namespace
 
-Strings remove_credentials(Setting& settings, SettingsRole role) {
+Strings remove_credentials(JsonValue& settings, SettingsRole role) {
   CredentialRemover remover(role);
   remover.clean(settings, "");
   return remover.names();
@@ -230,7 +235,7 @@ std::string removal_notice(std::string_view file, const Strings& removed) {
 Result<CleanSettings> without_credentials(const std::string& path, std::string_view content,
                                           SettingsRole role) {
   if (!is_settings_file(path)) return CleanSettings{std::string(content)};
-  Result<Setting> settings = parse_settings(path, content);
+  Result<JsonValue> settings = parse_settings(path, content);
   CredentialRemover remover(role);
   if (settings) remover.clean(*settings, "");
   if (role == SettingsRole::kData && !remover.has_removed())

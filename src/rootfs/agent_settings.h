@@ -19,7 +19,7 @@ enum class SettingsRole : uint8_t {
 
 // Returns the names of what it took out, such as "env.DB_PASSWORD", but for those that a profile
 // brokers or sets itself.
-Strings remove_credentials(Setting& settings, SettingsRole role = SettingsRole::kSettings);
+Strings remove_credentials(JsonValue& settings, SettingsRole role = SettingsRole::kSettings);
 std::string removal_notice(std::string_view file, const Strings& removed);
 
 struct CleanSettings {

@@ -34,7 +34,7 @@ std::string expand(std::string_view text, const Environment& inside, bool is_quo
 Result<> write_home_file(const std::string& path, const std::string& text, const Directory& home) {
   std::string content = text;
   if (is_settings_file(path) && home.has(path)) {
-    Setting settings = TRY(parse_settings(path, TRY(home.read(path, kMaxMergedSize))));
+    JsonValue settings = TRY(parse_settings(path, TRY(home.read(path, kMaxMergedSize))));
     merge_settings(settings, TRY(parse_settings(path, text)));
     content = format_settings(path, settings);
   }

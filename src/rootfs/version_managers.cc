@@ -20,16 +20,13 @@ void add_each_in(const std::string& directory, Strings& shown) {
 // The versions alone: the same file's [env] is where people keep tokens.
 std::string mise_versions(const std::string& path) {
   const auto document = policy::parse_toml(read_file(path).value_or(""), path);
-  const policy::TomlValue* tools = document ? document->find("tools") : nullptr;
-  if (tools == nullptr) return {};
+  if (!document || !(*document)["tools"].exists()) return {};
   std::string text = "[tools]\n";
-  for (const policy::TomlValue& tool : tools->items) {
+  for (const JsonValue& tool : (*document)["tools"].items()) {
     Strings versions;
-    for (const policy::TomlValue* choice : tool.elements()) {
-      const policy::TomlValue* version = choice->find("version");
-      versions.push_back(json_string((version != nullptr ? version : choice)->scalar));
-    }
-    text += concat(json_string(tool.key), " = ", json_array(versions), "\n");
+    for (const JsonValue& choice : tool.is_array() ? tool.items() : std::vector{tool})
+      versions.push_back(json_string((choice.is_object() ? choice["version"] : choice).scalar()));
+    text += concat(json_string(tool.key()), " = ", json_array(versions), "\n");
   }
   return text;
 }

@@ -18,7 +18,7 @@ set(reached
     image/unpack/manifest.cc image/reference.cc image/pull/challenge.cc image/rooted_path.cc
     backend/microvm/guest_reports.cc backend/microvm/wire/*.cc backend/microvm/relay/file_*.cc
     backend/microvm/relay/node_table.cc backend/microvm/relay/relay.cc ipc/channel.cc
-    net/loopback.cc ipc/file_stream.cc frontends/mcp/rpc/json_tree.cc frontends/mcp/rpc/message.cc
+    net/loopback.cc ipc/file_stream.cc frontends/mcp/rpc/message.cc
     image/unpack/budget.cc image/unpack/image_lists.cc image/unpack/layer_writer.cc
     gateway/examine/git_request.cc gateway/examine/tool_calls.cc policy/catalogue/*.cc
     gateway/observe/model_apis.cc gateway/observe/reply_*.cc gateway/observe/splitter.cc

@@ -12,10 +12,10 @@ void fuzz_message(std::string_view input) {
   require(JsonValue::parse(mcp::remains_of(input).id).has_value());
   const auto message = mcp::Message::parse(input);
   if (!message) return;
-  const std::string sent = message->json.str();
+  const std::string sent = mcp::wire_text(message->json);
   require(sent.find_first_of("\r\n") == std::string::npos);
   const auto again = mcp::Message::parse(sent);
-  require(again && again->json.str() == sent && again->id == message->id);
+  require(again && mcp::wire_text(again->json) == sent && again->id == message->id);
   const auto other = JsonValue::parse(sent);
   require(other && (*other)["method"].text() == message->method);
 }

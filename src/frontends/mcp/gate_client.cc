@@ -11,7 +11,7 @@ constexpr size_t kMaxNameSize = 256;
 
 Result<Judge> call_question(const Message& call, Judge::Matter matter) {
   const std::string name = call.parameters()["name"].text();
-  const std::string arguments = call.parameters()["arguments"].str();
+  const std::string arguments = wire_text(call.parameters()["arguments"]);
   const auto is_control = [](char byte) { return static_cast<unsigned char>(byte) < ' '; };
   if (name.empty() || name.size() > kMaxNameSize || std::ranges::any_of(name, is_control))
     return fail("a call must name its tool, in up to 256 bytes of plain text");

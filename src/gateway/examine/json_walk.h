@@ -14,26 +14,19 @@ struct JsonVisit {
   std::string_view text;
 };
 
-// Shows every value, those of repeated keys too, and keeps none: servers differ on which they use.
-Result<> walk_json(std::string_view json, const std::function<void(const JsonVisit&)>& visit);
-
-// Takes values out of a document during its walk, so that nothing has to parse it again.
-struct JsonCopier {
+// What else to take from a document during its walk, so that nothing has to parse it again.
+struct JsonTaps {
+  // Called at each key, with the path that ends in it. This sees what a visit does not show: a key
+  // whose value is null or an empty array.
+  std::function<void(const Strings& path)> see_key;
   // Asked at each key, except within a value that is being copied.
-  std::function<bool(const Strings& path)> wants;
+  std::function<bool(const Strings& path)> wants_copy;
   // Gets the key's value as JSON in the journal's encoding, with its repeated keys.
-  std::function<void(std::string json)> take;
+  std::function<void(std::string json)> take_copy;
 };
+
+// Shows every value, those of repeated keys too, and keeps none: servers differ on which they use.
 Result<> walk_json(std::string_view json, const std::function<void(const JsonVisit&)>& visit,
-                   const JsonCopier& copier);
-
-// Whether an object has twice a key for which `watched` gives a name, which is what is compared.
-// This sees what walk_json does not show: a key whose value is null or an empty array.
-bool repeats_key(std::string_view json,
-                 const std::function<std::string(std::string_view)>& watched);
-
-// JavaScript writes half of a surrogate pair where a text was cut within one. Servers take that and
-// this parser does not, so each lone half becomes U+FFFD.
-std::string without_surrogates(std::string_view json);
+                   const JsonTaps& taps = {});
 
 }  // namespace redoubt::gateway

@@ -181,10 +181,27 @@ bool is_search_endpoint(std::string_view target) {
   return (has_text(path, "/alpha") || has_text(path, "\\alpha")) && has_text(path, "search");
 }
 
-std::string as_switch_key(std::string_view key) {
-  std::string name = folded(key);
-  return contains(kSwitchKeys, name) ? name : "";
-}
+// Notices an object that has one of kSwitchKeys twice.
+class RepeatFinder {
+ public:
+  void visit(const JsonVisit& value) {
+    if (value.kind == Kind::kObjectBegins) seen_.emplace_back();
+    if (value.kind == Kind::kObjectEnds) seen_.pop_back();
+  }
+
+  void see_key(std::string_view key) {
+    std::string name = folded(key);
+    if (has_found_ || !contains(kSwitchKeys, name)) return;
+    has_found_ = contains(seen_.back(), name);
+    seen_.back().push_back(std::move(name));
+  }
+
+  bool has_found() const { return has_found_; }
+
+ private:
+  std::vector<Strings> seen_;  // for each object that is open
+  bool has_found_ = false;
+};
 
 }  // namespace
 
@@ -192,10 +209,16 @@ Result<std::string> find_provider_fetch(std::string_view json, std::string_view 
   // Google also takes a message as an array of its fields, which has no keys to go by.
   if (!trim(json).starts_with('{')) return fail("it is not a JSON object");
   FetchFinder finder;
-  TRY(walk_json(json, [&](const JsonVisit& value) { finder.visit(value); }));
+  RepeatFinder repeats;
+  const auto visit = [&](const JsonVisit& value) {
+    finder.visit(value);
+    repeats.visit(value);
+  };
+  const JsonTaps taps{.see_key = [&](const Strings& path) { repeats.see_key(path.back()); }};
+  TRY(walk_json(json, visit, taps));
   if (!finder.finding().empty()) return finder.finding();
   if (is_search_endpoint(target) && !finder.is_cached_search()) return std::string(kLiveSearch);
-  if (finder.relies_on_switch() && repeats_key(json, as_switch_key))
+  if (finder.relies_on_switch() && repeats.has_found())
     return fail("it repeats a key that switches the provider's network off");
   return std::string();
 }

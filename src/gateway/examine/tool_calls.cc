@@ -105,12 +105,12 @@ std::vector<net::ToolCall> find_tool_calls(std::string_view body) {
       calls.push_back({message.name(), std::move(message.arguments)});
     message = {};
   };
-  const JsonCopier copier{.wants =
-                              [&](const Strings& path) {
-                                return body.size() <= kLargestWithArguments && is_arguments(path);
-                              },
-                          .take = [&](std::string_view json) { message.take_arguments(json); }};
-  if (!walk_json(body, visit, copier)) return {net::ToolCall()};
+  const JsonTaps taps{.wants_copy =
+                          [&](const Strings& path) {
+                            return body.size() <= kLargestWithArguments && is_arguments(path);
+                          },
+                      .take_copy = [&](std::string_view json) { message.take_arguments(json); }};
+  if (!walk_json(body, visit, taps)) return {net::ToolCall()};
   return calls;
 }
 

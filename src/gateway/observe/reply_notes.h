@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "base/json_nesting.h"
+#include "gateway/observe/json_nesting.h"
 #include "ipc/gateway_records.h"
 
 namespace redoubt::gateway {

@@ -1,7 +1,7 @@
 #include "gateway/observe/reply_reader.h"
 
+#include "base/json_parser.h"
 #include "base/units.h"
-#include "gateway/examine/json_walk.h"
 #include "gateway/observe/model_apis.h"
 
 namespace redoubt::gateway {
@@ -12,13 +12,6 @@ constexpr size_t kMaxValues = 200'000;
 constexpr uint64_t kMaxDecodedSize = 256 * kMiB;
 // The largest window of brotli's or zstd's, with its tables.
 constexpr size_t kDecoderSize = 20 * kMiB;
-
-bool has_too_many_values(std::string_view json) {
-  if (json.size() <= kMaxValues) return false;
-  JsonNesting nesting;
-  for (const char byte : json) nesting.take(byte);
-  return nesting.values() > kMaxValues;
-}
 
 }  // namespace
 
@@ -55,16 +48,16 @@ bool ReplyReader::read(std::string_view& input) {
 }
 
 void ReplyReader::read_document(std::optional<std::string_view> text) {
-  if (text == "[DONE]") {
-    notes_.end_answer();
-  } else if (!text || has_too_many_values(*text)) {
+  if (text == "[DONE]") return notes_.end_answer();
+  const Result<JsonValue> document =
+      text ? parse_json(*text, {.mends_surrogates = true, .max_values = kMaxValues})
+           : fail(ErrorKind::kTooLarge, "too large");
+  if (document) {
+    read_model_document(*document, notes_);
+  } else if (document.error().kind == ErrorKind::kTooLarge) {
     notes_.tell_unread(concat("a part of the reply has more than ",
                               format_bytes(Splitter::kMaxDocumentSize), " or ", kMaxValues,
                               " values"));
-  } else if (const auto document = JsonValue::parse(*text).or_else([&](const Error& /*error*/) {
-               return JsonValue::parse(without_surrogates(*text));
-             })) {
-    read_model_document(*document, notes_);
   } else {
     notes_.tell_unread("a part of the reply is " + document.error().message);
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/json_nesting.h"
+#include "gateway/observe/json_nesting.h"
 #include "net/websocket_header.h"
 
 namespace redoubt::gateway {

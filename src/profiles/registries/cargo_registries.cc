@@ -38,14 +38,14 @@ class CargoFitter {
 
   void add_registries() {
     Strings done;
-    for (const rootfs::Setting& registry : settings_["registries"].items) {
-      const std::string variable = cargo_variable(registry.key, "INDEX");
+    for (const JsonValue& registry : settings_["registries"].items()) {
+      const std::string variable = cargo_variable(registry.key(), "INDEX");
       if (!registry["index"].exists() || !registries_.variable(variable).empty()) continue;
       done.push_back(variable);
-      inside_.table("registries")
-          .table(registry.key)
+      inside_.object_at("registries")
+          .object_at(registry.key())
           .set_text("index",
-                    add(registry.key, registry["index"].value, file_source(settings_path_)));
+                    add(registry.key(), registry["index"].scalar(), file_source(settings_path_)));
     }
     for (const auto& [name, url] : registries_.user().host.environment) {
       constexpr std::string_view kEnd = "_INDEX";
@@ -55,23 +55,23 @@ class CargoFitter {
       done.push_back(name);
       registries_.profile().set_variables[name] = add(name_of(name), url, variable_source(name));
     }
-    for (const rootfs::Setting& registry : credentials_["registries"].items) {
-      if (contains(done, cargo_variable(registry.key, "INDEX"))) continue;
-      registries_.note_left_out(concat("Cargo's token for ", registry.key),
+    for (const JsonValue& registry : credentials_["registries"].items()) {
+      if (contains(done, cargo_variable(registry.key(), "INDEX"))) continue;
+      registries_.note_left_out(concat("Cargo's token for ", registry.key()),
                                 "name its index in " + registries_.user().shown(settings_path_));
     }
   }
 
   // A directory is copied as it is named, so that Cargo stops and does not turn to crates.io.
   void add_sources() {
-    for (const rootfs::Setting& source : settings_["source"].items) {
-      rootfs::Setting& copy = inside_.table("source").table(source.key);
-      for (const rootfs::Setting& member : source.items) {
-        const std::string& value = member.value;
-        copy.set_text(member.key, member.key == "registry"
-                                      ? add({}, value, file_source(settings_path_))
-                                      : split_login(value).url);
-        if ((member.key == "directory" || member.key == "local-registry") &&
+    for (const JsonValue& source : settings_["source"].items()) {
+      JsonValue& copy = inside_.object_at("source").object_at(source.key());
+      for (const JsonValue& member : source.items()) {
+        const std::string& value = member.scalar();
+        copy.set_text(member.key(), member.key() == "registry"
+                                        ? add({}, value, file_source(settings_path_))
+                                        : split_login(value).url);
+        if ((member.key() == "directory" || member.key() == "local-registry") &&
             registries_.user().context.written.read.empty())
           registries_.note_left_out("Cargo's source " + value, "grant it with --read");
       }
@@ -80,14 +80,13 @@ class CargoFitter {
 
   void write() {
     if (settings_["registry"]["default"].exists())
-      inside_.table("registry").set("default", settings_["registry"]["default"]);
+      inside_.object_at("registry").set("default", settings_["registry"]["default"]);
     auto& files = registries_.profile().home_files;
     if (tokens_.exists()) {
       // Without a provider, Cargo refuses a registry that needs a token to read.
-      inside_.table("registry")
+      inside_.object_at("registry")
           .set("global-credential-providers",
-               {.type = rootfs::Setting::Type::kList,
-                .items = {{.type = rootfs::Setting::Type::kText, .value = "cargo:token"}}});
+               JsonValue::array({JsonValue(JsonValue::Type::kText, "cargo:token")}));
       files[kCargoCredentials] = rootfs::format_settings(kCargoCredentials, tokens_);
     }
     if (inside_.exists()) files[kCargoSettings] = rootfs::format_settings(kCargoSettings, inside_);
@@ -96,9 +95,9 @@ class CargoFitter {
  private:
   // A variable does not tell "-" from "_", and the files do.
   std::string name_of(const std::string& variable) const {
-    for (const rootfs::Setting* file : {&credentials_, &settings_}) {
-      for (const rootfs::Setting& registry : (*file)["registries"].items) {
-        if (cargo_variable(registry.key, "INDEX") == variable) return registry.key;
+    for (const JsonValue* file : {&credentials_, &settings_}) {
+      for (const JsonValue& registry : (*file)["registries"].items()) {
+        if (cargo_variable(registry.key(), "INDEX") == variable) return registry.key();
       }
     }
     const std::string rest = variable.substr(kRegistryVariable.size());
@@ -108,16 +107,17 @@ class CargoFitter {
   RegistryLogin token_of(const std::string& name) const {
     if (name.empty()) return {};
     const std::string variable = cargo_variable(name, "TOKEN");
-    for (RegistryLogin login : {RegistryLogin{"", registries_.user().variable({variable}).text,
-                                              variable_source(variable)},
-                                RegistryLogin{"", credentials_["registries"][name]["token"].value,
-                                              file_source(credentials_path_, name)},
-                                RegistryLogin{"", settings_["registries"][name]["token"].value,
-                                              file_source(settings_path_, name)}}) {
+    for (RegistryLogin login :
+         {RegistryLogin{"", registries_.user().variable({variable}).text,
+                        variable_source(variable)},
+          RegistryLogin{"", credentials_["registries"][name]["token"].scalar(),
+                        file_source(credentials_path_, name)},
+          RegistryLogin{"", settings_["registries"][name]["token"].scalar(),
+                        file_source(settings_path_, name)}}) {
       if (!login.password.empty()) return login;
     }
     if (settings_["registries"][name]["credential-provider"].exists() ||
-        settings_["registry"]["global-credential-providers"].items.size() > 1) {
+        settings_["registry"]["global-credential-providers"].items().size() > 1) {
       registries_.note_left_out(concat("a token for ", name, " from Cargo's credential provider"),
                                 "export it as " + variable);
     }
@@ -140,17 +140,17 @@ class CargoFitter {
     const RegistryInside inside = registries_.add(index.substr(kSparse.size()), source, login);
     if (!inside.user.empty()) return concat(kSparse, inside.url_with_login());
     if (!inside.variable.empty())
-      tokens_.table("registries").table(name).set_text("token", scheme + inside.password);
+      tokens_.object_at("registries").object_at(name).set_text("token", scheme + inside.password);
     return concat(kSparse, inside.url);
   }
 
   Registries& registries_;
   std::string settings_path_;
   std::string credentials_path_;
-  rootfs::Setting settings_;
-  rootfs::Setting credentials_;
-  rootfs::Setting inside_;
-  rootfs::Setting tokens_;
+  JsonValue settings_;
+  JsonValue credentials_;
+  JsonValue inside_;
+  JsonValue tokens_;
 };
 
 }  // namespace

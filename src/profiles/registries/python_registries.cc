@@ -59,7 +59,7 @@ class PythonFitter {
         "UV_CREDENTIALS_DIR",
         user_.host.directory_from("XDG_DATA_HOME", ".local/share") + "/uv/credentials");
     uv_logins_path_ = directory + "/credentials.toml";
-    uv_logins_ = TRY(registries_.read_toml(uv_logins_path_))["credential"].items;
+    uv_logins_ = TRY(registries_.read_toml(uv_logins_path_))["credential"].items();
     return {};
   }
 
@@ -103,9 +103,9 @@ class PythonFitter {
     if (is_switched_on(user_.variable({"UV_NO_CONFIG"}).text)) return {};
     const std::string path = registries_.path_from(
         "UV_CONFIG_FILE", user_.host.directory_from("XDG_CONFIG_HOME", ".config") + "/uv/uv.toml");
-    const rootfs::Setting settings = TRY(registries_.read_toml(path));
-    rootfs::Setting inside = uv_table(settings, path);
-    if (rootfs::Setting pip = uv_table(settings["pip"], path); pip.exists())
+    const JsonValue settings = TRY(registries_.read_toml(path));
+    JsonValue inside = uv_table(settings, path);
+    if (JsonValue pip = uv_table(settings["pip"], path); pip.exists())
       inside.set("pip", std::move(pip));
     if (inside.exists())
       registries_.profile().home_files[kUvSettings] = rootfs::format_settings(kUvSettings, inside);
@@ -132,24 +132,24 @@ class PythonFitter {
     return lines;
   }
 
-  rootfs::Setting uv_table(const rootfs::Setting& table, const std::string& path) {
-    rootfs::Setting inside;
-    for (const rootfs::Setting& member : table.items) {
-      if (member.key == "keyring-provider")
+  JsonValue uv_table(const JsonValue& table, const std::string& path) {
+    JsonValue inside;
+    for (const JsonValue& member : table.items()) {
+      if (member.key() == "keyring-provider")
         registries_.note_left_out("a login in uv's keyring", "put it in ~/.netrc");
-      if (member.key == "index-strategy" || member.key == "no-index")
-        inside.set(member.key, member);
-      if (member.key != "index" && !contains(kIndexKeys, member.key)) continue;
-      rootfs::Setting copy = member;
-      copy.value = url_inside(copy.value, path);
-      for (rootfs::Setting& item : copy.items) {
-        item.value = url_inside(item.value, path);
-        std::erase_if(item.items,
-                      [](const rootfs::Setting& one) { return !contains(kUvIndexKeys, one.key); });
+      if (member.key() == "index-strategy" || member.key() == "no-index")
+        inside.set(member.key(), member);
+      if (member.key() != "index" && !contains(kIndexKeys, member.key())) continue;
+      JsonValue copy = member;
+      copy.replace_text(url_inside(copy.text(), path));
+      for (JsonValue& item : copy.mutable_items()) {
+        item.replace_text(url_inside(item.text(), path));
+        std::erase_if(item.mutable_items(),
+                      [](const JsonValue& one) { return !contains(kUvIndexKeys, one.key()); });
         if (item["url"].exists())
-          item.set_text("url", url_inside(item["url"].value, path, item["name"].value));
+          item.set_text("url", url_inside(item["url"].scalar(), path, item["name"].scalar()));
       }
-      inside.set(member.key, std::move(copy));
+      inside.set(member.key(), std::move(copy));
     }
     return inside;
   }
@@ -179,12 +179,12 @@ class PythonFitter {
       return {user, password.text, variable_source(prefix + "PASSWORD")};
     }
     RegistryLogin login = netrc_login(netrc_, url);
-    for (const rootfs::Setting& stored : uv_logins_) {
-      const std::string& service = stored["service"].value;
+    for (const JsonValue& stored : uv_logins_) {
+      const std::string& service = stored["service"].scalar();
       if (login.password.empty() && !service.empty() &&
           (split_login(url).url + "/")
               .starts_with(service.ends_with('/') ? service : service + "/"))
-        login = {stored["username"].value, stored["password"].value,
+        login = {stored["username"].scalar(), stored["password"].scalar(),
                  file_source(uv_logins_path_, service)};
     }
     return login;
@@ -208,7 +208,7 @@ class PythonFitter {
   const UserSetup& user_;
   UserFile netrc_;
   std::string uv_logins_path_;
-  std::vector<rootfs::Setting> uv_logins_;
+  std::vector<JsonValue> uv_logins_;
 };
 
 }  // namespace

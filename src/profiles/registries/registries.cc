@@ -97,10 +97,10 @@ Result<UserFile> Registries::read(const std::string& path) const {
   return UserFile{path, TRY(decode_text(bytes, path, InvalidUtf8::kKeep))};
 }
 
-Result<rootfs::Setting> Registries::read_toml(const std::string& path) const {
+Result<JsonValue> Registries::read_toml(const std::string& path) const {
   const std::string text = TRY(decode_text(TRY(read(path)).text, path));
-  if (text.empty()) return rootfs::Setting();
-  Result<rootfs::Setting> settings = rootfs::parse_settings("settings.toml", text);
+  if (text.empty()) return JsonValue();
+  Result<JsonValue> settings = rootfs::parse_settings("settings.toml", text);
   if (settings) return settings;
   // The parser's own words may quote a token.
   const std::string_view line = cut(cut(settings.error().message, ':').after, ':').before;

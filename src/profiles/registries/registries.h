@@ -42,7 +42,7 @@ class Registries {
 
   // One that lies in the project counts as empty, with a notice.
   Result<UserFile> read(const std::string& path) const;
-  Result<rootfs::Setting> read_toml(const std::string& path) const;
+  Result<JsonValue> read_toml(const std::string& path) const;
   // The user's variable, unless the policy itself gives the sandbox one of that name.
   std::string variable(const std::string& name) const;
   // The file that a variable names, else `fallback`.

@@ -2,18 +2,22 @@
 
 #include <algorithm>
 
+#include "base/json_parser.h"
+#include "base/json_writer.h"
+
 namespace redoubt::mcp {
 namespace {
 
-using Type = JsonTree::Type;
+using Type = JsonValue::Type;
 
+constexpr size_t kMaxDepth = 64;
 constexpr size_t kMaxIdSize = 1024;
 constexpr size_t kMaxMethodSize = 256;
 
-bool is_id(const JsonTree& id) {
+bool is_id(const JsonValue& id) {
   const bool is_whole =
-      id.type == Type::kNumber && id.value.find_first_of(".eE") == std::string::npos;
-  return (is_whole || id.type == Type::kText) && id.value.size() <= kMaxIdSize;
+      id.type() == Type::kNumber && id.scalar().find_first_of(".eE") == std::string::npos;
+  return (is_whole || id.is_text()) && id.scalar().size() <= kMaxIdSize;
 }
 
 bool is_method(const std::string& name) {
@@ -28,31 +32,32 @@ std::string folded(const std::string& key) {
 }
 
 // Go's decoder, for one, would take "Name" for "name".
-Result<> refuse_lookalikes(const JsonTree& tree, std::initializer_list<std::string_view> judged) {
-  for (const JsonTree& member : tree.items) {
-    const std::string plain = folded(member.key);
+Result<> refuse_lookalikes(const JsonValue& tree, std::initializer_list<std::string_view> judged) {
+  for (const JsonValue& member : tree.items()) {
+    const std::string plain = folded(member.key());
     for (const std::string_view key : judged) {
-      if (member.key != key && equal_ignoring_case(plain, key))
+      if (member.key() != key && equal_ignoring_case(plain, key))
         return fail(concat("a message with a key that could be taken for \"", key, "\""));
     }
   }
   return {};
 }
 
-Result<> check_judged_keys(const JsonTree& body) {
+Result<> check_judged_keys(const JsonValue& body) {
   TRY(refuse_lookalikes(body,
                         {"name", "arguments", "tools", "instructions", "inputRequests", "code"}));
-  for (const JsonTree& tool : body["tools"].items) TRY(refuse_lookalikes(tool, {"name"}));
-  for (const JsonTree& request : body["inputRequests"].items)
+  for (const JsonValue& tool : body["tools"].items()) TRY(refuse_lookalikes(tool, {"name"}));
+  for (const JsonValue& request : body["inputRequests"].items())
     TRY(refuse_lookalikes(request, {"method"}));
   return {};
 }
 
-Result<> check_members(const JsonTree& json, const Strings& allowed) {
-  for (const JsonTree& member : json.items) {
-    if (member.key == "jsonrpc" || member.key == "id" || member.key == "method") continue;
-    if (!contains(allowed, member.key)) return fail("a message with a member that JSON-RPC lacks");
-    if (!member.is_object()) return fail(concat("a message whose ", member.key, " is no object"));
+Result<> check_members(const JsonValue& json, const Strings& allowed) {
+  for (const JsonValue& member : json.items()) {
+    if (member.key() == "jsonrpc" || member.key() == "id" || member.key() == "method") continue;
+    if (!contains(allowed, member.key()))
+      return fail("a message with a member that JSON-RPC lacks");
+    if (!member.is_object()) return fail(concat("a message whose ", member.key(), " is no object"));
     TRY(check_judged_keys(member));
   }
   return {};
@@ -60,39 +65,50 @@ Result<> check_members(const JsonTree& json, const Strings& allowed) {
 
 }  // namespace
 
+std::string wire_text(const JsonValue& value) {
+  return format_json(value, {.strings = JsonStrings::kUnicode});
+}
+
 Result<Message> Message::parse(std::string_view line) {
-  Message message{.json = TRY(JsonTree::parse(line))};
-  JsonTree& json = message.json;
-  if (json.type == Type::kArray) return fail("a batch; send its messages one at a time");
+  const JsonOptions options{.form = JsonOptions::Form::kUnambiguous,
+                            .strings = JsonStrings::kUnicode,
+                            .mends_surrogates = true,
+                            .max_depth = kMaxDepth,
+                            .max_values = kMaxJsonValues};
+  Message message{.json = TRY(parse_json(line, options))};
+  JsonValue& json = message.json;
+  if (json.is_array()) return fail("a batch; send its messages one at a time");
   if (json["jsonrpc"].text() != "2.0") return fail("not a message of JSON-RPC 2.0");
-  if (const JsonTree* id = json.find("id")) {
+  if (const JsonValue* id = json.find("id")) {
     if (!is_id(*id)) return fail("a message whose id is neither a short text nor a whole number");
-    message.id = id->str();
+    message.id = wire_text(*id);
   }
-  if (json.find("method") != nullptr) {
+  if (json["method"].exists()) {
     message.kind = message.id.empty() ? Kind::kNotification : Kind::kRequest;
     message.method = json["method"].text();
     if (!is_method(message.method)) return fail("a message whose method is not a plain name");
     // Some clients write this for no parameters.
-    if (json["params"].type == Type::kLiteral && json["params"].value == "null")
-      json.erase("params");
+    if (json["params"].type() == Type::kNull) json.erase("params");
     TRY(check_members(json, {"params"}));
     return message;
   }
   message.kind = Kind::kResponse;
-  if (message.id.empty() || (json.find("result") == nullptr) == (json.find("error") == nullptr))
+  if (message.id.empty() || json["result"].exists() == json["error"].exists())
     return fail("neither a request nor a response");
   TRY(check_members(json, {"result", "error"}));
   return message;
 }
 
 Remains remains_of(std::string_view line) {
-  const JsonTree json = JsonTree::salvage(line);
-  return {.id = is_id(json["id"]) ? json["id"].str() : "null",
-          .is_response = json.find("method") == nullptr &&
-                         (json.find("result") != nullptr || json.find("error") != nullptr),
-          .code = json.items.empty() && json.type != Type::kArray ? ErrorCode::kParse
-                                                                  : ErrorCode::kInvalidRequest};
+  JsonParser parser(line, {.form = JsonOptions::Form::kAsWritten,
+                           .strings = JsonStrings::kUnicode,
+                           .keeps = [](const Strings& path) { return path.size() == 1; }});
+  const JsonValue json = parser.salvage();
+  return {.id = is_id(json["id"]) ? wire_text(json["id"]) : "null",
+          .is_response =
+              !json["method"].exists() && (json["result"].exists() || json["error"].exists()),
+          .code = json.items().empty() && !json.is_array() ? ErrorCode::kParse
+                                                           : ErrorCode::kInvalidRequest};
 }
 
 std::string result_message(std::string_view id, const JsonObject& result) {

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/json.h"
-#include "frontends/mcp/rpc/json_tree.h"
 
 // JSON-RPC 2.0, as the Model Context Protocol uses it.
 namespace redoubt::mcp {
@@ -24,6 +23,10 @@ enum class ErrorCode : int16_t {
 constexpr std::string_view kVersionKey = "io.modelcontextprotocol/protocolVersion";
 constexpr std::string_view kCapabilitiesKey = "io.modelcontextprotocol/clientCapabilities";
 
+// A value from a message, on one line and with the meaning that it came with. JsonValue::str()
+// would escape some characters as the journal does.
+std::string wire_text(const JsonValue& value);
+
 // One message, which no two readers can take for different things.
 struct Message {
   enum class Kind : uint8_t { kRequest, kNotification, kResponse };
@@ -31,12 +34,14 @@ struct Message {
   Kind kind = Kind::kRequest;
   std::string id;  // as JSON; empty in a notification
   std::string method;
-  JsonTree json;
+  JsonValue json;
 
+  // Refuses a key that comes twice, bytes that are not UTF-8, and more than 64 levels or a million
+  // values. Half of a surrogate pair becomes U+FFFD.
   static Result<Message> parse(std::string_view line);
 
-  const JsonTree& parameters() const { return json["params"]; }
-  bool is_stateless() const { return parameters()["_meta"].find(kVersionKey) != nullptr; }
+  const JsonValue& parameters() const { return json["params"]; }
+  bool is_stateless() const { return parameters()["_meta"][kVersionKey].exists(); }
 };
 
 // What a line that is no Message was probably meant to be, so that nobody waits for it in vain.

@@ -56,7 +56,7 @@ class Server {
 
   void take(Message message) {
     if (message.method == "notifications/cancelled")
-      cancel(message.parameters()["requestId"].str());
+      cancel(wire_text(message.parameters()["requestId"]));
     if (message.kind != Message::Kind::kRequest) return;
     const std::string version = message.parameters()["_meta"][kVersionKey].text();
     if (running_.contains(message.id) || gate_.is_waiting(message.id)) {

@@ -37,20 +37,18 @@ bool imitates_judged_method(const Message& message) {
 
 // From the revision 2026-07-28 on, a server's requests come within its results. Before that, an
 // error could send the user to a URL.
-std::vector<JsonTree> requests_within(const JsonTree& message) {
-  std::vector<JsonTree> requests;
-  for (const JsonTree* body : {&message["result"], &message["params"]}) {
-    const std::vector<JsonTree>& items = (*body)["inputRequests"].items;
+std::vector<JsonValue> requests_within(const JsonValue& message) {
+  std::vector<JsonValue> requests;
+  for (const JsonValue* body : {&message["result"], &message["params"]}) {
+    const std::vector<JsonValue>& items = (*body)["inputRequests"].items();
     requests.insert(requests.end(), items.begin(), items.end());
   }
-  const JsonTree& error = message["error"];
-  if (std::strtod(error["code"].value.c_str(), nullptr) ==
+  const JsonValue& error = message["error"];
+  if (std::strtod(error["code"].scalar().c_str(), nullptr) ==
       static_cast<int>(ErrorCode::kUrlElicitation)) {
-    JsonTree parameters = error["data"];
-    parameters.key = "params";
-    requests.push_back({.type = JsonTree::Type::kObject,
-                        .items = {{JsonTree::Type::kText, "method", "elicitation/create", {}},
-                                  std::move(parameters)}});
+    JsonValue& request = requests.emplace_back();
+    request.set_text("method", "elicitation/create");
+    request.set("params", error["data"]);
   }
   return requests;
 }
@@ -60,7 +58,7 @@ std::vector<JsonTree> requests_within(const JsonTree& message) {
 void Mediator::from_client(Message message) {
   const std::string& id = message.id;
   if (message.kind == Kind::kResponse) {
-    if (servers_requests_.erase(id) > 0) parts_.to_server(message.json.str());
+    if (servers_requests_.erase(id) > 0) parts_.to_server(wire_text(message.json));
     return;
   }
   const bool is_reused = clients_requests_.contains(id) || parts_.gate.is_waiting(clients(id));
@@ -78,11 +76,11 @@ void Mediator::from_client(Message message) {
   if (message.method == "tools/call") return judge_call(std::move(message));
   if (message.kind == Kind::kRequest) return forward_request(message);
   if (message.method == kCancelled) {
-    const std::string cancelled = message.parameters()["requestId"].str();
+    const std::string cancelled = wire_text(message.parameters()["requestId"]);
     if (parts_.gate.withdraw(clients(cancelled))) return;
     clients_requests_.erase(cancelled);
   }
-  parts_.to_server(message.json.str());
+  parts_.to_server(wire_text(message.json));
 }
 
 void Mediator::judge_call(Message call) {
@@ -104,14 +102,14 @@ void Mediator::judge_call(Message call) {
 }
 
 void Mediator::forward_request(const Message& request) {
-  const JsonTree& parameters = request.parameters();
+  const JsonValue& parameters = request.parameters();
   clients_requests_[request.id] = {
       .method = request.method,
       .is_stateless = request.is_stateless(),
       .is_first_page = parameters["cursor"].text().empty(),
       .wants_tool_changes = request.method == kListen &&
-                            parameters["notifications"]["toolsListChanged"].value == "true"};
-  parts_.to_server(request.json.str());
+                            parameters["notifications"]["toolsListChanged"].scalar() == "true"};
+  parts_.to_server(wire_text(request.json));
 }
 
 void Mediator::from_server(Message message) {
@@ -129,7 +127,7 @@ void Mediator::take_request(const Message& request) {
       parts_.gate.is_waiting(servers(request.id))) {
     return on_refused("its id is in use, or too many requests are under way");
   }
-  const auto pass = [this, id = request.id, text = request.json.str()] {
+  const auto pass = [this, id = request.id, text = wire_text(request.json)] {
     servers_requests_.insert(id);
     parts_.to_client(text);
   };
@@ -142,13 +140,13 @@ void Mediator::take_notification(const Message& notification) {
   if (!notification.method.starts_with("notifications/"))
     return refuse("server", "a request without an id");
   if (notification.method == kCancelled) {
-    const std::string cancelled = notification.parameters()["requestId"].str();
+    const std::string cancelled = wire_text(notification.parameters()["requestId"]);
     if (parts_.gate.withdraw(servers(cancelled))) return;
     servers_requests_.erase(cancelled);
   }
   pass_if_granted(
       concat("notification ", ++notifications_), requests_within(notification.json),
-      [this, text = notification.json.str()] { parts_.to_client(text); },
+      [this, text = wire_text(notification.json)] { parts_.to_client(text); },
       [](const std::string&) {});
 }
 
@@ -158,7 +156,7 @@ void Mediator::take_response(Message response) {
   const auto found = clients_requests_.find(response.id);
   if (found == clients_requests_.end()) return;
   const Request request = std::move(clients_requests_.extract(found).mapped());
-  if (JsonTree* result = response.json.find("result")) {
+  if (JsonValue* result = response.json.find("result")) {
     if (const auto screened = screen(request, *result); !screened) {
       const std::string reason =
           concat("an answer to ", request.method, ": ", screened.error().message);
@@ -168,13 +166,13 @@ void Mediator::take_response(Message response) {
   }
   pass_if_granted(
       clients(response.id), requests_within(response.json),
-      [this, text = response.json.str()] { parts_.to_client(text); },
+      [this, text = wire_text(response.json)] { parts_.to_client(text); },
       [this, id = response.id](const std::string& reason) {
         fail_request(id, "redoubt refused what the server asked for in its answer: " + reason);
       });
 }
 
-void Mediator::pass_if_granted(const std::string& key, std::vector<JsonTree> requests,
+void Mediator::pass_if_granted(const std::string& key, std::vector<JsonValue> requests,
                                const std::function<void()>& pass,
                                const std::function<void(const std::string&)>& on_refused) {
   if (requests.empty()) return pass();
@@ -182,7 +180,7 @@ void Mediator::pass_if_granted(const std::string& key, std::vector<JsonTree> req
   const std::string method = requests.back()["method"].text().substr(0, 256);
   Judge question{.matter = Matter::kRequest,
                  .names = {method},
-                 .details = requests.back()["params"].str(),
+                 .details = wire_text(requests.back()["params"]),
                  .refusal = parts_.grants.objection(method)};
   requests.pop_back();
   parts_.gate.ask(key, std::move(question),
@@ -192,19 +190,20 @@ void Mediator::pass_if_granted(const std::string& key, std::vector<JsonTree> req
                   });
 }
 
-Result<> Mediator::screen(const Request& request, JsonTree& result) {
+Result<> Mediator::screen(const Request& request, JsonValue& result) {
   if (request.method == "tools/list") {
     const auto changes = TRY(parts_.pins.screen_tools(result, request.is_first_page));
-    if (!changes.empty() && request.is_stateless) result.set_literal("ttlMs", "0");
+    if (!changes.empty() && request.is_stateless)
+      result.set("ttlMs", JsonValue(JsonValue::Type::kNumber, "0"));
     ask_about(changes);
   } else if (request.method == "initialize" || request.method == "server/discover") {
     ask_about(TRY(parts_.pins.screen_instructions(result)));
     if (request.method != "initialize") return {};
     has_shaken_hands_ = true;
     // An approval changes the list, whatever the server says of its own.
-    JsonTree* capabilities = result.find("capabilities");
-    if (JsonTree* tools = capabilities != nullptr ? capabilities->find("tools") : nullptr)
-      tools->set_literal("listChanged", "true");
+    JsonValue* capabilities = result.find("capabilities");
+    JsonValue* tools = capabilities != nullptr ? capabilities->find("tools") : nullptr;
+    if (tools != nullptr && tools->is_object()) tools->set_flag("listChanged", true);
   }
   return {};
 }

@@ -46,10 +46,10 @@ class Mediator {
   void take_response(Message response);
   void take_notification(const Message& notification);
   // Passes a message on if all the requests in it may be made, and else calls `on_refused`.
-  void pass_if_granted(const std::string& key, std::vector<JsonTree> requests,
+  void pass_if_granted(const std::string& key, std::vector<JsonValue> requests,
                        const std::function<void()>& pass,
                        const std::function<void(const std::string& reason)>& on_refused);
-  Result<> screen(const Request& request, JsonTree& result);
+  Result<> screen(const Request& request, JsonValue& result);
   void ask_about(const std::vector<ToolPins::Change>& changes);
   void announce_tool_changes();
   void fail_request(const std::string& id, const std::string& reason) const;

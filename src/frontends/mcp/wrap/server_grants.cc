@@ -17,7 +17,7 @@ constexpr std::array<Feature, 3> kFeatures = {{{"sampling", "sampling/createMess
                                                {"elicitation", "elicitation/create"},
                                                {"roots", "roots/list"}}};
 
-JsonTree* descend(JsonTree* tree, std::initializer_list<std::string_view> path) {
+JsonValue* descend(JsonValue* tree, std::initializer_list<std::string_view> path) {
   for (const std::string_view name : path) tree = tree == nullptr ? nullptr : tree->find(name);
   return tree;
 }
@@ -54,8 +54,8 @@ void ServerGrants::narrow(Message& message) const {
   if (message.method == "initialize") narrow(descend(&message.json, {"params", "capabilities"}));
 }
 
-void ServerGrants::narrow(JsonTree* capabilities) const {
-  for (JsonTree* holder : {capabilities, descend(capabilities, {"tasks", "requests"})}) {
+void ServerGrants::narrow(JsonValue* capabilities) const {
+  for (JsonValue* holder : {capabilities, descend(capabilities, {"tasks", "requests"})}) {
     for (const Feature& feature : kFeatures) {
       if (holder != nullptr && !contains(granted_, feature.name)) holder->erase(feature.name);
     }

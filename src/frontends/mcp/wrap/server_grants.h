@@ -17,7 +17,7 @@ class ServerGrants {
   void narrow(Message& message) const;
 
  private:
-  void narrow(JsonTree* capabilities) const;
+  void narrow(JsonValue* capabilities) const;
 
   Strings granted_;
 };

@@ -1,6 +1,8 @@
 #include "frontends/mcp/wrap/tool_pins.h"
 
 #include "base/crypto.h"
+#include "base/json_parser.h"
+#include "base/json_writer.h"
 #include "base/report.h"
 #include "base/units.h"
 
@@ -11,6 +13,9 @@ namespace {
 
 constexpr const char* kPinsDirectory = "mcp-pins.v1";
 constexpr const char* kListedMark = "listed";
+constexpr JsonStyle kPinStyle{
+    .strings = JsonStrings::kUnicode, .is_indented = true, .sorts_keys = true};
+constexpr size_t kMaxPinDepth = 64;
 constexpr size_t kMaxTools = 2048;
 constexpr size_t kMaxDefinitionSize = 256 * kKiB;
 
@@ -49,7 +54,8 @@ std::vector<Error> ToolPins::find_damage(const Directory& state) {
     const std::string directory = concat(kPinsDirectory, "/", server.name);
     for (const DirectoryEntry& pin : list(directory)) {
       const std::string path = concat(directory, "/", pin.name);
-      if (pin.name.ends_with(".json") && !JsonTree::parse(state.read(path).value_or("")))
+      if (pin.name.ends_with(".json") &&
+          !is_valid_json(state.read(path).value_or(""), kMaxPinDepth))
         damage.push_back(damaged_pin(state.path_of(path)));
     }
   }
@@ -62,11 +68,12 @@ std::string ToolPins::Change::describe() const {
 }
 
 Result<std::optional<ToolPins::Change>> ToolPins::compare(const std::string& tool,
-                                                          JsonTree definition, bool may_pin) {
-  definition.sort_keys();
+                                                          const JsonValue& definition,
+                                                          bool may_pin) {
   // Before it is indented, which can make it many times as long.
-  const bool is_too_large = definition.str().size() > kMaxDefinitionSize;
-  Change change{.tool = tool, .after = is_too_large ? "" : definition.indented()};
+  const bool is_too_large =
+      format_json(definition, {.strings = JsonStrings::kUnicode}).size() > kMaxDefinitionSize;
+  Change change{.tool = tool, .after = is_too_large ? "" : format_json(definition, kPinStyle)};
   if (is_too_large || change.after.size() > kMaxDefinitionSize)
     return fail("it has a definition of more than " + format_bytes(kMaxDefinitionSize));
   auto pinned = directory_.read(file_of(tool));
@@ -77,27 +84,27 @@ Result<std::optional<ToolPins::Change>> ToolPins::compare(const std::string& too
   }
   change.before = pinned.value_or("");
   if (change.before == change.after) return std::nullopt;
-  if (pinned && !JsonTree::parse(*pinned)) {
+  if (pinned && !is_valid_json(*pinned, kMaxPinDepth)) {
     say(damaged_pin(directory_.path_of(file_of(tool))));
     change.before.clear();
   }
   return change;
 }
 
-Result<std::vector<ToolPins::Change>> ToolPins::screen_tools(JsonTree& result, bool is_first_page) {
-  JsonTree* tools = result.find("tools");
-  if (tools == nullptr || tools->type != JsonTree::Type::kArray)
-    return fail("it has no list of tools");
+Result<std::vector<ToolPins::Change>> ToolPins::screen_tools(JsonValue& result,
+                                                             bool is_first_page) {
+  JsonValue* tools = result.find("tools");
+  if (tools == nullptr || !tools->is_array()) return fail("it has no list of tools");
   if (is_first_page) {
     is_first_list_ = !directory_.has(kListedMark);
     if (is_first_list_) TRY(directory_.replace_durably(kListedMark, ""));
     listed_ = 0;
   }
-  listed_ += tools->items.size();
+  listed_ += tools->items().size();
   if (listed_ > kMaxTools) return fail(concat("it has more than ", kMaxTools, " tools"));
   std::vector<Change> changes;
   std::set<std::string> names;
-  for (const JsonTree& tool : tools->items) {
+  for (const JsonValue& tool : tools->items()) {
     const std::string name = tool["name"].text();
     if (name.empty() || !names.insert(name).second)
       return fail("a tool in it has no name of its own");
@@ -110,13 +117,13 @@ Result<std::vector<ToolPins::Change>> ToolPins::screen_tools(JsonTree& result, b
       withheld_.erase(name);
     }
   }
-  std::erase_if(tools->items,
-                [&](const JsonTree& tool) { return is_withheld(tool["name"].text()); });
+  std::erase_if(tools->mutable_items(),
+                [&](const JsonValue& tool) { return is_withheld(tool["name"].text()); });
   if (result["nextCursor"].text().empty()) end_first_list();
   return changes;
 }
 
-Result<std::vector<ToolPins::Change>> ToolPins::screen_instructions(JsonTree& result) {
+Result<std::vector<ToolPins::Change>> ToolPins::screen_instructions(JsonValue& result) {
   auto change = TRY(compare("", result["instructions"], true));
   if (!change || result.find("instructions") == nullptr) return std::vector<Change>();
   result.erase("instructions");

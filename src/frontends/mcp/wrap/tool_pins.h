@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/directory.h"
-#include "frontends/mcp/rpc/json_tree.h"
+#include "base/json.h"
 
 namespace redoubt::mcp {
 
@@ -27,9 +27,9 @@ class ToolPins {
   };
 
   // Takes what differs out of the result of a tools/list. The very first list is pinned as it is.
-  Result<std::vector<Change>> screen_tools(JsonTree& result, bool is_first_page);
+  Result<std::vector<Change>> screen_tools(JsonValue& result, bool is_first_page);
   // Likewise for the result of a handshake.
-  Result<std::vector<Change>> screen_instructions(JsonTree& result);
+  Result<std::vector<Change>> screen_instructions(JsonValue& result);
   // The first list is over, even if the server says that there is more.
   void end_first_list() { is_first_list_ = false; }
 
@@ -38,7 +38,8 @@ class ToolPins {
 
  private:
   explicit ToolPins(Directory directory) : directory_(std::move(directory)) {}
-  Result<std::optional<Change>> compare(const std::string& tool, JsonTree definition, bool may_pin);
+  Result<std::optional<Change>> compare(const std::string& tool, const JsonValue& definition,
+                                        bool may_pin);
 
   Directory directory_;
   std::set<std::string> withheld_;

@@ -5,35 +5,37 @@ namespace redoubt::scan {
 namespace {
 
 // A hook is one command, or a map of several.
-void read_hook(const TreeNode& hook, std::vector<Words>& commands) {
-  if (hook.type == TreeNode::Type::kMap) {
-    for (const TreeNode& command : hook.items) commands.push_back(arguments_of(command));
-  } else if (hook) {
+void read_hook(const JsonValue& hook, std::vector<Words>& commands) {
+  if (hook.is_object()) {
+    for (const JsonValue& command : hook.items()) commands.push_back(arguments_of(command));
+  } else if (hook.exists()) {
     commands.push_back(arguments_of(hook));
   }
 }
 
 // These features change the container's settings by being named.
-void read_features(const TreeNode& features, Container& container) {
-  for (const TreeNode& feature : features.items) {
-    if (has_any_of(feature.key, "docker-outside-of-docker docker-from-docker"))
-      apply_option("use-api-socket", {"true", feature.line}, container);
-    if (has_text(feature.key, "docker-in-docker"))
-      container.privileged.push_back({"docker-in-docker", feature.line});
+void read_features(const JsonValue& features, Container& container) {
+  for (const JsonValue& feature : features.items()) {
+    if (has_any_of(feature.key(), "docker-outside-of-docker docker-from-docker"))
+      apply_option("use-api-socket", {"true", feature.line()}, container);
+    if (has_text(feature.key(), "docker-in-docker"))
+      container.privileged.push_back({"docker-in-docker", feature.line()});
   }
 }
 
 }  // namespace
 
-bool read_devcontainer(const TreeNode& written, bool is_named_so, Reading& reading) {
-  if (!is_named_so && !written["runArgs"] && !written["remoteUser"] && !written["containerEnv"] &&
-      !written["workspaceMount"] && !written["postCreateCommand"] &&
-      !(written["image"] && (written["mounts"] || written["features"] || written["privileged"])))
+bool read_devcontainer(const JsonValue& written, bool is_named_so, Reading& reading) {
+  if (!is_named_so && !written["runArgs"].exists() && !written["remoteUser"].exists() &&
+      !written["containerEnv"].exists() && !written["workspaceMount"].exists() &&
+      !written["postCreateCommand"].exists() &&
+      !(written["image"].exists() && (written["mounts"].exists() || written["features"].exists() ||
+                                      written["privileged"].exists())))
     return false;
-  const TreeNode root = expanded(written, reading.variables);
-  Container& container = reading.add("dev container", root["name"].text, root.line);
-  if (!root["dockerComposeFile"]) container.network = Container::Network::kOpen;
-  apply_options(root["runArgs"].words(), 0, container);
+  const JsonValue root = expanded(written, reading.variables);
+  Container& container = reading.add("dev container", root["name"].scalar(), root.line());
+  if (!root["dockerComposeFile"].exists()) container.network = Container::Network::kOpen;
+  apply_options(words_of(root["runArgs"]), 0, container);
   apply_members(root,
                 {{"image", "image"},
                  {"privileged", "privileged"},
@@ -48,13 +50,13 @@ bool read_devcontainer(const TreeNode& written, bool is_named_so, Reading& readi
                 container);
   apply_members(root["build"], {{"args", "env"}}, container);
   // A bare number is published on loopback.
-  for (const Word& port : root["appPort"].words()) {
+  for (const Word& port : words_of(root["appPort"])) {
     if (has_text(port.text, ":")) container.ports.push_back(port);
   }
-  for (const TreeNode& mount : root["mounts"].items) {
-    if (mount["source"])
+  for (const JsonValue& mount : root["mounts"].items()) {
+    if (mount["source"].exists())
       container.mounts.push_back(
-          {mount["source"].text, mount["target"].text, mount["source"].line});
+          {mount["source"].scalar(), mount["target"].scalar(), mount["source"].line()});
   }
   // Every dev container has its project mounted, whether or not the file says so.
   std::erase_if(container.mounts,

@@ -124,15 +124,16 @@ void apply_option(std::string_view name, const Word& value, Container& container
   if (name == "env") add_variable(value, container);
 }
 
-void apply_members(const TreeNode& map, std::initializer_list<OptionKey> keys,
+void apply_members(const JsonValue& map, std::initializer_list<OptionKey> keys,
                    Container& container) {
   for (const auto& [key, option] : keys) {
-    const TreeNode& member = map[key];
-    for (const Word& value : member.words()) apply_option(option, value, container);
-    if (member.type != TreeNode::Type::kMap) continue;
-    for (const TreeNode& entry : member.items) {
-      const bool has_value = entry.type == TreeNode::Type::kScalar;
-      apply_option(option, {concat(entry.key, has_value ? "=" : "", entry.text), entry.line},
+    const JsonValue& member = map[key];
+    for (const Word& value : words_of(member)) apply_option(option, value, container);
+    if (!member.is_object()) continue;
+    for (const JsonValue& entry : member.items()) {
+      const bool has_value = entry.is_scalar();
+      apply_option(option,
+                   {concat(entry.key(), has_value ? "=" : "", entry.scalar()), entry.line()},
                    container);
     }
   }
@@ -194,17 +195,17 @@ bool read_docker_run(const ShellCommand& command, Container& container) {
   return true;
 }
 
-Words arguments_of(const TreeNode& command) {
-  return command.type == TreeNode::Type::kScalar ? in_shell(command.word()) : command.words();
+Words arguments_of(const JsonValue& command) {
+  return command.is_scalar() ? in_shell(word_of(command)) : words_of(command);
 }
 
 void append(Words& words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
 }
 
-TreeNode expanded(TreeNode node, Variables& variables) {
-  node.text = variables.expand(node.text);
-  for (TreeNode& item : node.items) item = expanded(std::move(item), variables);
+JsonValue expanded(JsonValue node, Variables& variables) {
+  node.replace_text(variables.expand(node.text()));
+  for (JsonValue& item : node.mutable_items()) item = expanded(std::move(item), variables);
   return node;
 }
 

@@ -16,7 +16,7 @@ struct OptionKey {
 };
 // Applies the members of a map that stand for options: each element of a list, and each member of a
 // map as KEY=VALUE.
-void apply_members(const TreeNode& map, std::initializer_list<OptionKey> keys,
+void apply_members(const JsonValue& map, std::initializer_list<OptionKey> keys,
                    Container& container);
 
 // Applies options from index `at` on, and gives the index of the first word that is not one.
@@ -26,9 +26,9 @@ size_t apply_options(const Words& words, size_t at, Container& container);
 bool read_docker_run(const ShellCommand& command, Container& container);
 
 // A command that is written as a list of arguments, or as one text for a shell.
-Words arguments_of(const TreeNode& command);
+Words arguments_of(const JsonValue& command);
 void append(Words& words, const Words& more);
 // A copy in which the variables of every value are expanded.
-TreeNode expanded(TreeNode node, Variables& variables);
+JsonValue expanded(JsonValue node, Variables& variables);
 
 }  // namespace redoubt::scan

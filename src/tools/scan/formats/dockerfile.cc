@@ -84,7 +84,7 @@ class DockerfileReader {
   static Words json_form(const Word& rest) {
     if (!trim(rest.text).starts_with('[')) return {};
     const Documents parsed = read_json(replace_all(rest.text, "\\\n", "\n"));
-    Words words = parsed.fault || parsed.roots.empty() ? Words() : parsed.roots[0].words();
+    Words words = parsed.fault || parsed.roots.empty() ? Words() : words_of(parsed.roots[0]);
     for (Word& word : words) word.line += rest.line - 1;
     return words;
   }

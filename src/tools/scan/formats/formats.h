@@ -18,15 +18,15 @@ struct Reading {
 };
 
 // Each of these says whether the document is of its format.
-bool read_compose(const TreeNode& root, bool is_named_so, Reading& reading);
-bool read_inspection(const TreeNode& root, Reading& reading);
-bool read_kubernetes(const TreeNode& root, Reading& reading);
-bool read_devcontainer(const TreeNode& written, bool is_named_so, Reading& reading);
-bool read_mcp_settings(const TreeNode& root, bool is_named_so, Reading& reading);
+bool read_compose(const JsonValue& root, bool is_named_so, Reading& reading);
+bool read_inspection(const JsonValue& root, Reading& reading);
+bool read_kubernetes(const JsonValue& root, Reading& reading);
+bool read_devcontainer(const JsonValue& written, bool is_named_so, Reading& reading);
+bool read_mcp_settings(const JsonValue& root, bool is_named_so, Reading& reading);
 // The scripts within a CI pipeline or a task file.
-bool read_pipeline(const TreeNode& root, Reading& reading);
+bool read_pipeline(const JsonValue& root, Reading& reading);
 
-void read_policy(const std::string& text, const TreeNode& root, Reading& reading);
+void read_policy(const std::string& text, const JsonValue& root, Reading& reading);
 void read_dockerfile(std::string_view text, Reading& reading);
 
 enum class Dialect : uint8_t { kShell, kMake, kWindows, kUnit, kMarkdown };

@@ -8,28 +8,31 @@ namespace redoubt::scan {
 namespace {
 
 // One mount is listed in up to three places.
-void read_mounts(const TreeNode& object, Container& container) {
+void read_mounts(const JsonValue& object, Container& container) {
   std::set<std::string> targets;
   for (const Mount& mount : container.mounts) targets.insert(mount.target);
-  for (const TreeNode* list : {&object["HostConfig"]["Mounts"], &object["Mounts"]}) {
-    for (const TreeNode& mount : list->items) {
-      const std::string& target = (mount["Target"] ? mount["Target"] : mount["Destination"]).text;
-      if (!mount["Source"] || mount["Type"].text == "volume" || !targets.insert(target).second)
+  for (const JsonValue* list : {&object["HostConfig"]["Mounts"], &object["Mounts"]}) {
+    for (const JsonValue& mount : list->items()) {
+      const std::string& target =
+          (mount["Target"].exists() ? mount["Target"] : mount["Destination"]).scalar();
+      if (!mount["Source"].exists() || mount["Type"].scalar() == "volume" ||
+          !targets.insert(target).second)
         continue;
-      container.mounts.push_back({mount["Source"].text, target, mount["Source"].line,
-                                  is_true(mount["ReadOnly"].text) || mount["RW"].text == "false",
-                                  mount["Propagation"].text.ends_with("shared")});
+      container.mounts.push_back(
+          {mount["Source"].scalar(), target, mount["Source"].line(),
+           is_true(mount["ReadOnly"].scalar()) || mount["RW"].scalar() == "false",
+           mount["Propagation"].scalar().ends_with("shared")});
     }
   }
 }
 
-bool read_object(const TreeNode& object, Reading& reading) {
-  const TreeNode& host = object["HostConfig"];
-  const TreeNode& config = object["Config"];
-  if (!host && !(config && object["RepoTags"])) return false;
-  std::string name = object["Name"].text;
+bool read_object(const JsonValue& object, Reading& reading) {
+  const JsonValue& host = object["HostConfig"];
+  const JsonValue& config = object["Config"];
+  if (!host.exists() && !(config.exists() && object["RepoTags"].exists())) return false;
+  std::string name = object["Name"].scalar();
   if (name.starts_with('/')) name.erase(0, 1);
-  Container& container = reading.add(host ? "container" : "image", name, object.line);
+  Container& container = reading.add(host.exists() ? "container" : "image", name, object.line());
   apply_members(host,
                 {{"Privileged", "privileged"},
                  {"CapAdd", "cap-add"},
@@ -45,29 +48,30 @@ bool read_object(const TreeNode& object, Reading& reading) {
                 container);
   apply_members(config, {{"Env", "env"}, {"Image", "image"}}, container);
   // The image has had its say by now, so no user is root.
-  if (const TreeNode& user = config["User"])
-    container.users = {{user.text.empty() ? "root" : user.text, user.line}};
-  for (const TreeNode& device : host["Devices"].items)
+  if (const JsonValue& user = config["User"]; user.exists())
+    container.users = {{user.scalar().empty() ? "root" : user.scalar(), user.line()}};
+  for (const JsonValue& device : host["Devices"].items())
     apply_members(device, {{"PathOnHost", "device"}}, container);
-  for (const TreeNode& port : host["PortBindings"].items) {
-    for (const TreeNode& binding : port.items) {
-      container.ports.push_back({concat(binding["HostIp"].text, ":", binding["HostPort"].text, ":",
-                                        port.key.substr(0, 16)),
-                                 port.line});
+  for (const JsonValue& port : host["PortBindings"].items()) {
+    for (const JsonValue& binding : port.items()) {
+      container.ports.push_back(
+          {concat(binding["HostIp"].scalar(), ":", binding["HostPort"].scalar(), ":",
+                  port.key().substr(0, 16)),
+           port.line()});
     }
   }
   read_mounts(object, container);
-  container.commands.push_back(config["Entrypoint"].words());
-  append(container.commands.back(), config["Cmd"].words());
+  container.commands.push_back(words_of(config["Entrypoint"]));
+  append(container.commands.back(), words_of(config["Cmd"]));
   return true;
 }
 
 }  // namespace
 
-bool read_inspection(const TreeNode& root, Reading& reading) {
-  if (root.type != TreeNode::Type::kList) return read_object(root, reading);
+bool read_inspection(const JsonValue& root, Reading& reading) {
+  if (!root.is_array()) return read_object(root, reading);
   bool found = false;
-  for (const TreeNode& object : root.items) found = read_object(object, reading) || found;
+  for (const JsonValue& object : root.items()) found = read_object(object, reading) || found;
   return found;
 }
 

@@ -99,17 +99,18 @@ Syntax syntax_by_content(std::string_view text) {
 }
 
 // Other programs' settings have a version and a workspace too.
-bool is_policy(const TreeNode& root) {
-  const TreeNode& network = root["network"];
-  const TreeNode& secrets = root["secret"];
-  return network["rule"] || network["routes"] || network["unlisted"] ||
-         root["filesystem"]["read"] || (!secrets.items.empty() && secrets.items[0]["hosts"]) ||
-         (root["version"].text == "1" &&
-          (root["profiles"] || root["env"] || root["limits"] || root["workspace"] || root["tool"] ||
-           root.items.size() == 1));
+bool is_policy(const JsonValue& root) {
+  const JsonValue& network = root["network"];
+  const JsonValue& secrets = root["secret"];
+  return network["rule"].exists() || network["routes"].exists() || network["unlisted"].exists() ||
+         root["filesystem"]["read"].exists() ||
+         (!secrets.items().empty() && secrets.items()[0]["hosts"].exists()) ||
+         (root["version"].scalar() == "1" &&
+          (root["profiles"].exists() || root["env"].exists() || root["limits"].exists() ||
+           root["workspace"].exists() || root["tool"].exists() || root.items().size() == 1));
 }
 
-bool read_tree(const Name& name, const TreeNode& root, Reading& reading) {
+bool read_tree(const Name& name, const JsonValue& root, Reading& reading) {
   const bool is_container = read_kubernetes(root, reading) || read_inspection(root, reading) ||
                             read_compose(root, name.is_compose(), reading) ||
                             read_devcontainer(root, name.is_devcontainer(), reading);
@@ -129,7 +130,7 @@ bool read_documents(const Name& name, Syntax syntax, const std::string& text, Re
   reading.fault = documents.fault;
 
   bool is_known = documents.fault || name.is_compose() || name.is_mcp() || name.is_devcontainer();
-  for (const TreeNode& root : documents.roots) {
+  for (const JsonValue& root : documents.roots) {
     if (syntax == Syntax::kToml && (name.is_policy() || is_policy(root))) {
       read_policy(text, root, reading);
       return true;

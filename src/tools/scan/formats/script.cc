@@ -88,15 +88,15 @@ void read_by_line(std::string_view text, Dialect dialect, Reading& reading) {
 }
 
 // A job's container, or its services, with the options of `docker create` as one text.
-void read_job_containers(const TreeNode& node, Reading& reading) {
-  const auto read = [&](const TreeNode& entry) {
-    if (entry["options"].type != TreeNode::Type::kScalar) return;
-    read_commands(
-        {"docker create " + replace_all(entry["options"].text, "\n", " "), entry["options"].line},
-        reading);
+void read_job_containers(const JsonValue& node, Reading& reading) {
+  const auto read = [&](const JsonValue& entry) {
+    if (!entry["options"].is_scalar()) return;
+    read_commands({"docker create " + replace_all(entry["options"].scalar(), "\n", " "),
+                   entry["options"].line()},
+                  reading);
   };
   read(node);
-  for (const TreeNode& service : node.items) read(service);
+  for (const JsonValue& service : node.items()) read(service);
 }
 
 }  // namespace
@@ -109,14 +109,14 @@ void read_script(std::string_view text, Dialect dialect, Reading& reading) {
   }
 }
 
-bool read_pipeline(const TreeNode& root, Reading& reading) {
+bool read_pipeline(const JsonValue& root, Reading& reading) {
   const size_t before = reading.containers.size();
-  for (const TreeNode& item : root.items) {
-    if (is_one_of(item.key,
+  for (const JsonValue& item : root.items()) {
+    if (is_one_of(item.key(),
                   "run script before_script after_script cmd cmds command commands shell bash")) {
-      for (const Word& source : item.words()) read_commands(source, reading);
+      for (const Word& source : words_of(item)) read_commands(source, reading);
     }
-    if (is_one_of(item.key, "container services")) read_job_containers(item, reading);
+    if (is_one_of(item.key(), "container services")) read_job_containers(item, reading);
     read_pipeline(item, reading);
   }
   return reading.containers.size() > before;

@@ -1,40 +1,34 @@
 #include "tools/scan/syntax/document.h"
 
+#include "base/json_parser.h"
+#include "base/relaxed_json.h"
 #include "policy/toml_document.h"
 
 namespace redoubt::scan {
 namespace {
 
-constexpr size_t kMaxExpandedBytes = 4 * kMaxFileBytes;
-
 size_t line_of_place(std::string_view place) {
   return parse_unsigned(cut(cut(place, ':').after, ':').before).value_or(1);
 }
 
-TreeNode node_of(const policy::TomlValue& value) {
-  TreeNode node{TreeNode::Type::kScalar, value.key, value.scalar,
-                std::max<size_t>(1, line_of_place(value.place))};
-  if (value.type == policy::TomlValue::Type::kList) node.type = TreeNode::Type::kList;
-  if (value.type == policy::TomlValue::Type::kTable) node.type = TreeNode::Type::kMap;
-  for (const policy::TomlValue& item : value.items) node.items.push_back(node_of(item));
-  return node;
+Fault fault_of(const JsonParser& parser) {
+  if (parser.fault() == JsonParser::Fault::kTooDeep) return too_deep(parser.line());
+  if (parser.fault() == JsonParser::Fault::kTooManyValues) return too_many_values(parser.line());
+  return {parser.line(), "this is not valid JSON",
+          "look there, and just before, for a missing comma, straight quote or bracket"};
 }
 
 }  // namespace
 
-const TreeNode& TreeNode::operator[](std::string_view member) const {
-  static const TreeNode absent;
-  for (size_t i = type == Type::kMap ? items.size() : 0; i > 0; --i) {
-    if (items[i - 1].key == member) return items[i - 1];
-  }
-  return absent;
+Word word_of(const JsonValue& value) {
+  return {value.scalar(), value.line()};
 }
 
-Words TreeNode::words() const {
-  if (type == Type::kScalar) return {word()};
+Words words_of(const JsonValue& value) {
+  if (value.is_scalar()) return {word_of(value)};
   Words found;
-  for (const TreeNode& item : items) {
-    if (type == Type::kList && item.type == Type::kScalar) found.push_back(item.word());
+  for (const JsonValue& item : value.items()) {
+    if (value.is_array() && item.is_scalar()) found.push_back(word_of(item));
   }
   return found;
 }
@@ -61,9 +55,26 @@ Fault fault_of_policy_error(const Error& error) {
           fix_quotes_nothing ? error.fix : "mend that line; text goes in straight quotes"};
 }
 
+Documents read_json(const std::string& text) {
+  const std::string strict = strict_json(text);
+  JsonParser parser(strict, {.form = JsonOptions::Form::kAsWritten,
+                             .strings = JsonStrings::kUnicode,
+                             .max_depth = kMaxDepth,
+                             .max_values = kMaxValues});
+  Documents documents;
+  while (!documents.fault && !parser.is_at_end()) {
+    if (auto root = parser.parse_next()) {
+      documents.roots.push_back(std::move(*root));
+    } else {
+      documents.fault = fault_of(parser);
+    }
+  }
+  return documents;
+}
+
 Documents read_toml(const std::string& text) {
-  const auto parsed = policy::parse_toml(text, "");
-  if (parsed) return {{node_of(*parsed)}};
+  auto parsed = policy::parse_toml(text, "");
+  if (parsed) return {{std::move(*parsed)}};
   Fault fault = fault_of_policy_error(parsed.error());
   fault.message = "this is not valid TOML";
   return {.fault = fault};
@@ -74,54 +85,9 @@ Fault too_many_values(size_t line) {
           "split the file, or use fewer aliases"};
 }
 
-bool TreeBuilder::charge(size_t bytes, size_t depth, size_t line) {
-  bytes_ += bytes;
-  if (++values_ > kMaxValues || bytes_ > kMaxExpandedBytes) documents.fault = too_many_values(line);
-  if (depth > kMaxDepth) {
-    documents.fault = {line, concat("values are nested more than ", kMaxDepth, " deep"),
-                       "look for brackets that are not closed"};
-  }
-  return !documents.fault;
-}
-
-bool TreeBuilder::charge_tree(const TreeNode& tree, size_t depth, size_t line) {
-  if (!charge(tree.key.size() + tree.text.size(), depth, line)) return false;
-  for (const TreeNode& item : tree.items) {
-    if (!charge_tree(item, depth + 1, line)) return false;
-  }
-  return true;
-}
-
-bool TreeBuilder::charge_copy(const TreeNode& tree, size_t line) {
-  return charge_tree(tree, levels_.size(), line);
-}
-
-bool TreeBuilder::add(TreeNode node) {
-  if (!levels_.empty() && levels_.back().node.type == TreeNode::Type::kMap) {
-    std::optional<Word>& key = levels_.back().key;
-    if (!key) {
-      key = node.word();
-      return true;
-    }
-    node.key = std::move(key->text);
-    // A parser places these at what follows the key.
-    if (node.type != TreeNode::Type::kScalar) node.line = key->line;
-    key.reset();
-  }
-  if (!charge(0, 0, node.line)) return false;
-  (levels_.empty() ? documents.roots : levels_.back().node.items).push_back(std::move(node));
-  return true;
-}
-
-bool TreeBuilder::open(TreeNode::Type type, size_t line) {
-  levels_.push_back({{.type = type, .line = line}});
-  return levels_.size() <= kMaxDepth || charge(0, levels_.size(), line);
-}
-
-TreeNode TreeBuilder::close() {
-  TreeNode node = std::move(levels_.back().node);
-  levels_.pop_back();
-  return node;
+Fault too_deep(size_t line) {
+  return {line, concat("values are nested more than ", kMaxDepth, " deep"),
+          "look for brackets that are not closed"};
 }
 
 }  // namespace redoubt::scan
