@@ -1,3 +1,5 @@
+#include "frontends/mcp/worker/main.h"
+
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -94,6 +96,7 @@ int run_program(const Strings& typed) {
   if (typed == Strings{image::kExtractorRole}) return image::run_extractor();
   if (typed == Strings{image::kDocumentParserRole}) return image::run_document_parser();
   if (typed == Strings{http::kHttpWorkerRole}) return http::run_http_worker();
+  if (typed == Strings{mcp::kWorkerRole}) return mcp::run_worker();
   if (typed == Strings{selftest::kProbeRole}) return selftest::run_probe();
   if (typed == Strings{selftest::kCanaryRole}) return selftest::run_canary();
   if (typed == Strings{workspace::protocol::kWorkerRole}) return workspace::run_worker();

@@ -2,38 +2,73 @@
 
 #include <unistd.h>
 
-#include "base/units.h"
+#include "frontends/mcp/rpc/message.h"
+#include "frontends/mcp/worker/main.h"
 
 namespace redoubt::mcp {
+namespace {
 
-ClientLink::ClientLink(EventLoop& loop, Handlers handlers)
-    : handlers_(std::move(handlers)),
-      input_(loop, STDIN_FILENO, kMaxMessageSize,
-             {.on_line = [this](std::string_view line) { take(line); },
-              .on_too_long =
-                  [this](std::string_view start) {
-                    refuse(remains_of(start),
-                           "a message of more than " + format_bytes(kMaxMessageSize));
-                  },
-              .on_end = handlers_.on_end}) {
+// Written anew, a byte of a message can become an escape of six.
+constexpr size_t kMaxSizeToClient = 8 * kMaxMessageSize;
+
+}  // namespace
+
+Result<> ClientLink::start(const worker_protocol::Start& start, std::vector<int> descriptors,
+                           Handler handler) {
+  handler_ = std::move(handler);
+  descriptors.insert(descriptors.begin(), STDIN_FILENO);
+  worker_.emplace(TRY(confine::Worker::start(
+      {.role = kWorkerRole, .name = "the MCP worker", .descriptors = descriptors})));
+  loop_.watch(worker().fd(), [this] {
+    if (const Result<> taken = take_frames(); !taken) fail_worker(taken.error());
+  });
   // With no events asked for, only a hang-up is told.
-  loop.watch(STDOUT_FILENO, [this] { has_gone_ = true; }, 0);
+  loop_.watch(STDOUT_FILENO, [this] { has_gone_ = true; }, 0);
+  return worker().send(start);
+}
+
+Result<> ClientLink::take_frames() {
+  for (const ipc::Frame& frame : TRY(worker().receive_ready())) {
+    if (frame.type == ipc::Failed::kType)
+      return Failure(TRY(ipc::decode<ipc::Failed>(frame)).error());
+    if (frame.type == worker_protocol::Done::kType) {
+      is_worker_done_ = true;
+      end_worker();
+      return {};
+    }
+    if (frame.type != worker_protocol::ToClient::kType) {
+      TRY(handler_(frame));
+      continue;
+    }
+    const auto part = TRY(ipc::decode<worker_protocol::ToClient>(frame));
+    pieces_ += part.piece;
+    if (pieces_.size() > kMaxSizeToClient) return fail("the MCP worker wrote too long a message");
+    if (part.is_last) send(std::exchange(pieces_, {}));
+  }
+  return {};
 }
 
 void ClientLink::send(std::string_view message) {
   if (!has_gone_) has_gone_ = !write_all(STDOUT_FILENO, concat(message, "\n"));
 }
 
-void ClientLink::take(std::string_view line) {
-  auto message = Message::parse(line);
-  if (!message) return refuse(remains_of(line), message.error().message);
-  handlers_.on_message(std::move(*message));
+void ClientLink::end_worker() {
+  loop_.forget(worker().fd());
+  worker_.reset();
 }
 
-void ClientLink::refuse(const Remains& remains, const std::string& reason) {
-  handlers_.on_refused(remains, reason);
-  send(error_message(remains.is_response ? "null" : remains.id, remains.code,
-                     "redoubt refused this: it is " + reason));
+void ClientLink::fail_worker(Error error) {
+  if (!worker_) return;
+  failure_ = worker_->explain(std::move(error));
+  end_worker();
+}
+
+Result<> ClientLink::report_failure(Strings open_ids) {
+  if (!failure_) return {};
+  if (open_ids.empty()) open_ids = {"null"};
+  for (const std::string& id : open_ids)
+    send(error_message(id, ErrorCode::kInternal, "redoubt cannot go on: " + failure_->message));
+  return Failure(*failure_);
 }
 
 }  // namespace redoubt::mcp

@@ -1,32 +1,46 @@
 #pragma once
 
-#include "frontends/mcp/rpc/lines.h"
-#include "frontends/mcp/rpc/message.h"
+#include "base/event_loop.h"
+#include "confine/worker.h"
+#include "frontends/mcp/rpc/worker_messages.h"
 
 namespace redoubt::mcp {
 
-// The client that started us, on standard input and output. What is not one sound message gets an
-// error here, and goes no further.
+// The client that started us. We write to it on standard output, and a confined worker reads our
+// standard input.
 class ClientLink {
  public:
-  struct Handlers {
-    std::function<void(Message)> on_message;
-    std::function<void(const Remains&, const std::string& reason)> on_refused;
-    // Its input has ended, though it may still read.
-    std::function<void()> on_end;
-  };
-  ClientLink(EventLoop& loop, Handlers handlers);
+  // Gets each message of the worker's but ToClient and Done. An error ends the worker.
+  using Handler = std::function<Result<>(const ipc::Frame&)>;
+
+  explicit ClientLink(EventLoop& loop) : loop_(loop) {}
+
+  // The worker gets `descriptors` after the client's input.
+  Result<> start(const worker_protocol::Start& start, std::vector<int> descriptors,
+                 Handler handler);
+  ipc::Channel& worker() { return worker_->channel(); }
 
   void send(std::string_view message);
   bool has_gone() const { return has_gone_; }
-  LineReader& input() { return input_; }
+  // Whether the worker has ended as it should.
+  bool is_worker_done() const { return is_worker_done_; }
+
+  // Kills the worker, so that nothing more is read.
+  void fail_worker(Error error);
+  bool has_worker_failed() const { return failure_.has_value(); }
+  // If the worker has failed, answers these requests with an error, and returns why it did.
+  Result<> report_failure(Strings open_ids);
 
  private:
-  void take(std::string_view line);
-  void refuse(const Remains& remains, const std::string& reason);
+  Result<> take_frames();
+  void end_worker();
 
-  Handlers handlers_;
-  LineReader input_;
+  EventLoop& loop_;
+  std::optional<confine::Worker> worker_;
+  Handler handler_;
+  std::string pieces_;
+  std::optional<Error> failure_;
+  bool is_worker_done_ = false;
   bool has_gone_ = false;
 };
 

@@ -2,8 +2,7 @@
 
 #include <functional>
 
-#include "base/event_loop.h"
-#include "base/fd.h"
+#include "base/text.h"
 
 // The stdio transport: one message a line.
 namespace redoubt::mcp {
@@ -29,25 +28,6 @@ class LineSplitter {
   Handlers handlers_;
   std::string line_;
   bool is_skipping_ = false;
-};
-
-class LineReader {
- public:
-  LineReader(EventLoop& loop, int fd, size_t limit, LineSplitter::Handlers handlers);
-  LineReader(const LineReader&) = delete;
-  LineReader& operator=(const LineReader&) = delete;
-  ~LineReader() { pause(); }
-
-  void pause() { loop_.forget(fd_); }
-  void resume();
-
- private:
-  void read_once();
-
-  EventLoop& loop_;
-  int fd_;
-  LineSplitter lines_;
-  bool has_ended_ = false;
 };
 
 }  // namespace redoubt::mcp

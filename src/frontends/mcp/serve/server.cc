@@ -4,13 +4,17 @@
 
 #include "base/background.h"
 #include "base/version.h"
-#include "frontends/mcp/gate_client.h"
+#include "client/gate_client.h"
 #include "frontends/mcp/rpc/client_link.h"
+#include "frontends/mcp/rpc/message.h"
+#include "frontends/mcp/rpc/tool_call.h"
 #include "frontends/mcp/serve/sandbox_tools.h"
 #include "frontends/mcp/serve/tool_list.h"
 
 namespace redoubt::mcp {
 namespace {
+
+using worker_protocol::Request;
 
 constexpr std::string_view kServerName = "redoubt";
 constexpr const char* kStatelessVersion = "2026-07-28";
@@ -34,18 +38,19 @@ class Server {
       : sandbox_(sandbox),
         tools_(sandboxes, sandbox),
         gate_(loop_, sandbox, std::string(kServerName)),
-        client_(loop_, {.on_message = [this](Message message) { take(std::move(message)); },
-                        .on_refused =
-                            [this](const Remains&, const std::string& reason) {
-                              gate_.record_refusal(Judge::Matter::kMessage, "client", reason);
-                            },
-                        .on_end = [this] { has_more_input_ = false; }}) {}
+        client_(loop_) {}
 
   Result<> run() {
     background_ = TRY(Background::create(loop_));
-    while (!client_.has_gone() && (has_more_input_ || !running_.empty())) loop_.turn();
-    gate_.give_up("the client has ended");
-    return {};
+    TRY(client_.start({}, {}, [this](const ipc::Frame& frame) { return take_frame(frame); }));
+    while (!client_.has_gone() && !client_.has_worker_failed() &&
+           (!client_.is_worker_done() || !running_.empty()))
+      loop_.turn();
+    gate_.give_up(client_.has_worker_failed() ? "the MCP worker has failed"
+                                              : "the client has ended");
+    Strings open_ids;
+    for (const auto& [id, running] : running_) open_ids.push_back(id);
+    return client_.report_failure(std::move(open_ids));
   }
 
  private:
@@ -54,14 +59,23 @@ class Server {
     bool is_cancelled = false;
   };
 
-  void take(Message message) {
-    if (message.method == "notifications/cancelled")
-      cancel(wire_text(message.parameters()["requestId"]));
-    if (message.kind != Message::Kind::kRequest) return;
-    const std::string version = message.parameters()["_meta"][kVersionKey].text();
+  Result<> take_frame(const ipc::Frame& frame) {
+    if (frame.type == worker_protocol::Cancelled::kType) {
+      cancel(TRY(ipc::decode<worker_protocol::Cancelled>(frame)).id);
+    } else if (frame.type == worker_protocol::Refused::kType) {
+      const auto refused = TRY(ipc::decode<worker_protocol::Refused>(frame));
+      gate_.record_refusal(Judge::Matter::kMessage, "client", refused.reason);
+    } else {
+      take(TRY(ipc::decode<Request>(frame)));
+    }
+    return {};
+  }
+
+  void take(Request message) {
+    const std::string& version = message.stateless_version;
     if (running_.contains(message.id) || gate_.is_waiting(message.id)) {
       reject(message, ErrorCode::kInvalidRequest, "a request with this id is under way");
-    } else if (message.is_stateless() && version != kStatelessVersion) {
+    } else if (message.is_stateless && version != kStatelessVersion) {
       client_.send(error_message(
           message.id, ErrorCode::kUnsupportedVersion,
           "this revision of the protocol is not supported",
@@ -75,16 +89,16 @@ class Server {
     }
   }
 
-  std::optional<JsonObject> describe(const Message& request) const {
+  std::optional<JsonObject> describe(const Request& request) const {
     if (request.method == "ping") return JsonObject();
     JsonObject result;
-    if (request.is_stateless()) result.number("ttlMs", 0).text("cacheScope", "private");
+    if (request.is_stateless) result.number("ttlMs", 0).text("cacheScope", "private");
     if (request.method == "tools/list") return result.raw("tools", tool_list().str());
     result.raw("capabilities", R"({"tools":{}})").text("instructions", instructions());
-    if (request.method == "server/discover" && request.is_stateless())
+    if (request.method == "server/discover" && request.is_stateless)
       return result.texts("supportedVersions", {kStatelessVersion});
     if (request.method != "initialize") return std::nullopt;
-    const std::string wanted = request.parameters()["protocolVersion"].text();
+    const std::string& wanted = request.handshake_version;
     return result.raw("serverInfo", identity())
         .text("protocolVersion",
               contains(kHandshakeVersions, wanted) ? wanted : kHandshakeVersions[0]);
@@ -100,14 +114,17 @@ class Server {
                   sandbox_.name());
   }
 
-  void judge(Message call) {
-    const auto question = call_question(call, Judge::Matter::kOwnCall);
+  void judge(Request call) {
+    const Result<JsonValue> written = arguments_of(std::exchange(call.arguments, {}));
+    const Result<Judge> question = written.and_then([&](const JsonValue& value) {
+      return call_question(call.tool, value, Judge::Matter::kOwnCall);
+    });
     if (!question) {
       gate_.record_refusal(Judge::Matter::kMessage, "client", question.error().message);
       return reject(call, ErrorCode::kInvalidParameters, question.error().message);
     }
     const std::string tool = question->names[0];
-    JsonValue arguments = JsonValue::parse(question->details).value_or(JsonValue());
+    JsonValue arguments = with_bytes_restored(*written);
     if (const auto checked = check_arguments(tool, arguments); !checked) {
       const Error& error = checked.error();
       gate_.record_refusal(question->matter, tool, error.message, question->details);
@@ -118,14 +135,15 @@ class Server {
     gate_.ask(id, *question,
               [this, tool, call = std::move(call),
                arguments = std::move(arguments)](const Judged& judged) {
-                if (!judged.allows()) return client_.send(denied_call(call, judged.reason));
+                if (!judged.allows())
+                  return client_.send(denied_call(call.id, call.is_stateless, judged.reason));
                 if (tool == "exec") return execute(call, arguments);
                 const auto result = tools_.call(tool, arguments);
                 reply(call, result ? *result : failed_call(result.error()));
               });
   }
 
-  void execute(const Message& call, const JsonValue& arguments) {
+  void execute(const Request& call, const JsonValue& arguments) {
     auto started = tools_.start_command(arguments);
     if (!started) return reply(call, failed_call(started.error()));
     const auto execution = std::make_shared<client::Execution>(std::move(*started));
@@ -146,24 +164,23 @@ class Server {
     }
   }
 
-  void reply(const Message& request, JsonObject result) {
-    if (request.is_stateless())
+  void reply(const Request& request, JsonObject result) {
+    if (request.is_stateless)
       result.raw("_meta", JsonObject().raw("io.modelcontextprotocol/serverInfo", identity()).str());
-    client_.send(result_message(request.id, completed(std::move(result), request.is_stateless())));
+    client_.send(result_message(request.id, completed(std::move(result), request.is_stateless)));
   }
 
-  void reject(const Message& request, ErrorCode code, std::string_view text) {
+  void reject(const Request& request, ErrorCode code, std::string_view text) {
     client_.send(error_message(request.id, code, text));
   }
 
   const client::LiveSandbox& sandbox_;
   EventLoop loop_;
   SandboxTools tools_;
-  GateClient gate_;
+  client::GateClient gate_;
   ClientLink client_;
   std::unique_ptr<Background> background_;
   std::map<std::string, Running> running_;
-  bool has_more_input_ = true;
 };
 
 }  // namespace

@@ -10,6 +10,8 @@ class ServerGrants {
   // Each word may be several, with commas.
   static Result<ServerGrants> parse(const Strings& words);
 
+  const Strings& names() const { return granted_; }
+
   // Why the server may not make this request, or nothing.
   std::string objection(const std::string& method) const;
   // Takes what is not granted out of the capabilities that a client's message declares, so that a

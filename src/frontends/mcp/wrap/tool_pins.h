@@ -1,15 +1,12 @@
 #pragma once
 
-#include <set>
-
 #include "base/directory.h"
-#include "base/json.h"
 
 namespace redoubt::mcp {
 
 // What a server said of itself when it was first used in a project: each tool's whole definition,
 // and its instructions. A model reads these as guidance, so a change is kept from it until the user
-// has approved.
+// has approved. Definitions come from the worker as text, and are compared as text.
 class ToolPins {
  public:
   static Result<ToolPins> open(const Directory& state, const std::string& project,
@@ -26,25 +23,19 @@ class ToolPins {
     std::string describe() const;
   };
 
-  // Takes what differs out of the result of a tools/list. The very first list is pinned as it is.
-  Result<std::vector<Change>> screen_tools(JsonValue& result, bool is_first_page);
-  // Likewise for the result of a handshake.
-  Result<std::vector<Change>> screen_instructions(JsonValue& result);
+  // A list of tools begins. The server's very first is pinned as it is.
+  Result<> begin_list();
   // The first list is over, even if the server says that there is more.
-  void end_first_list() { is_first_list_ = false; }
-
-  bool is_withheld(const std::string& tool) const { return withheld_.contains(tool); }
+  void end_first_list() { first_list_room_ = 0; }
+  // Nothing where the definition is the pinned one. This never replaces a pin.
+  Result<std::optional<Change>> compare(const std::string& tool, std::string definition);
   Result<> accept(const Change& change);
 
  private:
   explicit ToolPins(Directory directory) : directory_(std::move(directory)) {}
-  Result<std::optional<Change>> compare(const std::string& tool, const JsonValue& definition,
-                                        bool may_pin);
 
   Directory directory_;
-  std::set<std::string> withheld_;
-  bool is_first_list_ = false;
-  size_t listed_ = 0;  // in all pages of the current list
+  size_t first_list_room_ = 0;  // how many more tools may be pinned without approval
 };
 
 }  // namespace redoubt::mcp

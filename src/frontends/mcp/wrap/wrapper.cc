@@ -1,25 +1,29 @@
 #include "frontends/mcp/wrap/wrapper.h"
 
+#include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/crypto.h"
 #include "base/report.h"
 #include "base/unicode.h"
-#include "base/units.h"
 #include "client/command_pump.h"
+#include "client/gate_client.h"
 #include "frontends/mcp/rpc/client_link.h"
-#include "frontends/mcp/wrap/mediator.h"
+#include "frontends/mcp/rpc/lines.h"
+#include "frontends/mcp/wrap/tool_pins.h"
 
 namespace redoubt::mcp {
 namespace {
 
-constexpr size_t kLongestLogLine = 16 * kKiB;
-// Past the first the client has to wait. Only a server's own flood of requests reaches the second.
-constexpr size_t kBacklogToPause = kMaxMessageSize;
-constexpr size_t kBacklogToKill = 8 * kMaxMessageSize;
-constexpr int64_t kLastAnswersMs = 60'000;
+namespace protocol = worker_protocol;
+using protocol::Judge;
+using protocol::Judged;
+
+constexpr size_t kMaxChangesShown = 512 * kKiB;
 
 void log_line(std::string_view line) {
-  ignore_failure(write_all(STDERR_FILENO, printable_lines(line.substr(0, kLongestLogLine)) + "\n"));
+  ignore_failure(
+      write_all(STDERR_FILENO, printable_lines(line.substr(0, protocol::Log::kMaxSize)) + "\n"));
 }
 
 client::OutputSink sink_into(LineSplitter& lines) {
@@ -30,6 +34,12 @@ client::OutputSink sink_into(LineSplitter& lines) {
           .on_end = [&lines] { lines.end(); }};
 }
 
+std::string key_of_ticket(uint64_t ticket) {
+  return concat("ticket ", ticket);
+}
+
+// The unconfined side of `mcp wrap`. It has the sandbox, the pins and the way to the tool gate, and
+// does for the worker what its messages ask.
 class Wrapper {
  public:
   Wrapper(const client::LiveSandbox& sandbox, const Wrapped& wrapped, ToolPins pins,
@@ -37,79 +47,182 @@ class Wrapper {
       : server_(std::move(server)),
         pins_(std::move(pins)),
         gate_(loop_, sandbox, wrapped.name),
-        mediator_({gate_, pins_, wrapped.grants,
-                   [this](std::string_view message) { client_.send(message); },
-                   [this](std::string_view message) { send_to_server(message); }}),
-        client_(loop_, {.on_message =
-                            [this](Message message) { mediator_.from_client(std::move(message)); },
-                        .on_refused =
-                            [this](const Remains& remains, const std::string& reason) {
-                              mediator_.refuse_clients_line(remains, reason);
-                            },
-                        .on_end = [this] { wind_down(); }}),
-        output_(kMaxMessageSize, {.on_line = [this](std::string_view line) { take_line(line); },
-                                  .on_too_long =
-                                      [this](std::string_view start) {
-                                        mediator_.refuse_line(remains_of(start),
-                                                              "a message of more than " +
-                                                                  format_bytes(kMaxMessageSize));
-                                      }}),
-        log_(kLongestLogLine, {.on_line = log_line, .on_too_long = log_line}),
-        pump_(loop_, server_,
-              {.keeps_input_open = true,
-               .output = sink_into(output_),
-               .errors = sink_into(log_),
-               .on_input_sent = [this] { client_.input().resume(); }}) {}
+        client_(loop_),
+        log_(protocol::Log::kMaxSize, {.on_line = log_line, .on_too_long = log_line}) {}
 
-  client::ExecOutcome run() {
-    while (!pump_.result() && !client_.has_gone() && !is_over_) {
+  Result<client::ExecOutcome> run(const ServerGrants& grants) {
+    TRY(start_worker(grants));
+    client::CommandPump pump(loop_, server_, {.errors = sink_into(log_)});
+    bool has_server_ended = false;
+    while (!client_.is_worker_done() && !client_.has_worker_failed() && !client_.has_gone()) {
       loop_.turn();
-      if (is_winding_down_ && !mediator_.owes_answers()) {
-        is_winding_down_ = false;
-        loop_.after(client::kTimeoutGraceMs, [this] { is_over_ = true; });
-      }
+      if (pump.result() && !std::exchange(has_server_ended, true)) tell_servers_end();
     }
-    pump_.finish();
-    gate_.give_up("the server has ended");
-    mediator_.fail_requests("the server has ended");
+    pump.finish();
+    TRY(client_.report_failure(open_ids_));
     return server_.outcome().value_or(client::ExecOutcome());
   }
 
  private:
-  void take_line(std::string_view line) {
-    auto message = Message::parse(line);
-    if (message) return mediator_.from_server(std::move(*message));
-    // Many servers print a greeting.
-    if (!trim(line).starts_with('{') && !trim(line).starts_with("[{")) return log_line(line);
-    say("refused what the server sent: it is " + message.error().message);
-    mediator_.refuse_line(remains_of(line), message.error().message);
+  Result<> start_worker(const ServerGrants& grants) {
+    events_fd_ = TRY(own(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot create an eventfd"));
+    // Closed here at the return, so that the server sees the worker close its input.
+    const Fd input = std::move(server_.streams().input);
+    const Fd output = std::move(server_.streams().output);
+    return client_.start({.wraps_server = true, .grants = grants.names()},
+                         {events_fd_.get(), input.get(), output.get()},
+                         [this](const ipc::Frame& frame) { return take(frame); });
   }
 
-  void send_to_server(std::string_view message) {
-    if (pump_.backlog() > kBacklogToKill) return server_.kill();
-    pump_.send(concat(message, "\n"));
-    if (pump_.backlog() > kBacklogToPause) client_.input().pause();
+  void tell_servers_end() {
+    events_.has_server_ended = true;
+    wake_worker();
+    loop_.after(protocol::kLastAnswersMs,
+                [this] { client_.fail_worker({"the MCP worker did not end with the server"}); });
   }
 
-  // The end of its input tells a server to exit.
-  void wind_down() {
-    gate_.give_up("the client has ended");
-    pump_.end_input();
-    is_winding_down_ = true;
-    loop_.after(kLastAnswersMs, [this] { is_over_ = true; });
+  void wake_worker() const { eventfd_write(events_fd_.get(), 1); }
+
+  template <typename Message>
+  Result<> take_as(const ipc::Frame& frame) {
+    return handle(TRY(ipc::decode<Message>(frame)));
   }
+
+  Result<> take(const ipc::Frame& frame) {
+    switch (frame.type) {
+      case protocol::Ask::kType:
+        return take_as<protocol::Ask>(frame);
+      case protocol::Withdraw::kType:
+        return take_as<protocol::Withdraw>(frame);
+      case protocol::BeginScreening::kType:
+        return take_as<protocol::BeginScreening>(frame);
+      case protocol::Screen::kType:
+        return take_as<protocol::Screen>(frame);
+      case protocol::EndScreening::kType:
+        return take_as<protocol::EndScreening>(frame);
+      case protocol::TakeEvents::kType:
+        return take_as<protocol::TakeEvents>(frame);
+      case protocol::OpenRequests::kType:
+        return take_as<protocol::OpenRequests>(frame);
+      case protocol::Log::kType:
+        return take_as<protocol::Log>(frame);
+      default:
+        return take_as<protocol::KillServer>(frame);
+    }
+  }
+
+  Result<> reply(const Result<protocol::Screened>& screened) {
+    if (screened) return client_.worker().send(*screened);
+    return client_.worker().send(ipc::Failed::from(screened.error()));
+  }
+
+  Result<> handle(protocol::Ask ask) {
+    using enum Judge::Matter;
+    const std::string key = key_of_ticket(ask.ticket);
+    // A question of the kind kOwnCall needs no rule, and one of the kind kChange is ours to write.
+    const Judge::Matter matter = ask.question.matter;
+    if ((matter != kCall && matter != kRequest && matter != kMessage) ||
+        ask.question.names.size() != 1 || gate_.is_waiting(key))
+      return fail("the MCP worker asked a malformed question");
+    if (matter == kCall) pins_.end_first_list();
+    asked_ticket_ = ask.ticket;
+    at_once_ = {.verdict = Judged::Verdict::kWait};
+    gate_.ask(key, std::move(ask.question), [this, ticket = ask.ticket](const Judged& judged) {
+      if (ticket == asked_ticket_) {
+        at_once_ = judged;
+      } else {
+        events_.answers.push_back({ticket, judged});
+        wake_worker();
+      }
+    });
+    asked_ticket_.reset();
+    return client_.worker().send(at_once_);
+  }
+
+  Result<> handle(const protocol::Withdraw& withdrawal) {
+    gate_.withdraw(key_of_ticket(withdrawal.ticket));
+    return {};
+  }
+
+  Result<> handle(const protocol::BeginScreening& begin) {
+    changes_ = {};
+    const Result<> begun = begin.begins_list ? pins_.begin_list() : Result<>();
+    return reply(begun.map([] { return protocol::Screened(); }));
+  }
+
+  // What does not fit in one question waits for the next list.
+  Result<> handle(protocol::Screen screen) {
+    auto change = pins_.compare(screen.tool, std::move(screen.definition));
+    if (!change) return reply(Failure(change.error()));
+    const protocol::Screened screened{.has_changed = change->has_value()};
+    if (*change && changes_.description.size() <= kMaxChangesShown) {
+      changes_.description += (*change)->describe();
+      changes_.shown.push_back(std::move(**change));
+    }
+    return reply(screened);
+  }
+
+  // One question for all, since an upgrade may change every tool.
+  Result<> handle(const protocol::EndScreening& end) {
+    if (end.ends_list) pins_.end_first_list();
+    const Changes changes = std::exchange(changes_, {});
+    const std::string key = "change " + sha256_hex(changes.description);
+    if (changes.shown.empty() || gate_.is_waiting(key)) return {};
+    Judge question{.matter = Judge::Matter::kChange, .details = changes.description};
+    for (const ToolPins::Change& change : changes.shown)
+      question.names.push_back(change.name().substr(0, 256));
+    gate_.ask(key, std::move(question), [this, shown = changes.shown](const Judged& judged) {
+      if (!judged.allows()) return say("what the server has changed is withheld: " + judged.reason);
+      for (const ToolPins::Change& change : shown) {
+        const Result<> accepted = pins_.accept(change);
+        accepted ? events_.approved_tools.push_back(change.tool) : say(accepted.error());
+      }
+      wake_worker();
+    });
+    return {};
+  }
+
+  Result<> handle(const protocol::TakeEvents& /*request*/) {
+    return client_.worker().send(std::exchange(events_, {}));
+  }
+
+  Result<> handle(protocol::OpenRequests open) {
+    if (open.ids.size() > protocol::OpenRequests::kMaxIds)
+      return fail("the MCP worker listed too many requests");
+    open_ids_ = std::move(open.ids);
+    return {};
+  }
+
+  static Result<> handle(const protocol::Log& log) {
+    const std::string text = log.text.substr(0, protocol::Log::kMaxSize);
+    log.is_refusal ? say("refused what the server sent: it is " + printable(text)) : log_line(text);
+    return {};
+  }
+
+  Result<> handle(const protocol::KillServer& /*request*/) {
+    if (!server_.outcome()) server_.kill();
+    return {};
+  }
+
+  // Those of the result that is being screened.
+  struct Changes {
+    std::vector<ToolPins::Change> shown;
+    std::string description;
+  };
 
   EventLoop loop_;
   client::Execution server_;
   ToolPins pins_;
-  GateClient gate_;
-  Mediator mediator_;
+  client::GateClient gate_;
   ClientLink client_;
-  LineSplitter output_;
   LineSplitter log_;
-  client::CommandPump pump_;
-  bool is_winding_down_ = false;
-  bool is_over_ = false;
+  Fd events_fd_;
+  protocol::Events events_;
+  Changes changes_;
+  Strings open_ids_;
+  // While the worker waits for the reply to an Ask: its ticket, and that reply.
+  std::optional<uint64_t> asked_ticket_;
+  Judged at_once_;
 };
 
 }  // namespace
@@ -117,8 +230,8 @@ class Wrapper {
 Result<client::ExecOutcome> wrap(const store::State& state, const client::LiveSandbox& sandbox,
                                  const Wrapped& server) {
   ToolPins pins = TRY(ToolPins::open(state.directory(), sandbox.record().project, server.name));
-  return Wrapper(sandbox, server, std::move(pins), TRY(sandbox.start({.command = server.command})))
-      .run();
+  client::Execution execution = TRY(sandbox.start({.command = server.command}));
+  return Wrapper(sandbox, server, std::move(pins), std::move(execution)).run(server.grants);
 }
 
 }  // namespace redoubt::mcp

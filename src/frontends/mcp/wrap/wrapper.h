@@ -12,7 +12,7 @@ struct Wrapped {
 };
 
 // Runs an MCP server in the sandbox, and stands between it and the client on standard input and
-// output until either has gone. An error means that it never ran.
+// output until either has gone. An error means that it never ran, or that the worker failed.
 Result<client::ExecOutcome> wrap(const store::State& state, const client::LiveSandbox& sandbox,
                                  const Wrapped& server);
 

@@ -1,9 +1,6 @@
-#include "frontends/mcp/wrap/mediator.h"
+#include "frontends/mcp/worker/mediator.h"
 
 #include <algorithm>
-
-#include "base/crypto.h"
-#include "base/report.h"
 
 namespace redoubt::mcp {
 namespace {
@@ -18,7 +15,6 @@ constexpr const char* kWithheld =
     "approved that";
 constexpr size_t kMaxServersRequests = 256;
 constexpr size_t kMaxEmbeddedRequests = 32;
-constexpr size_t kMaxChangesShown = 512 * kKiB;
 
 // The keys of questions at the gate: each side has its own ids.
 std::string clients(const std::string& id) {
@@ -84,20 +80,21 @@ void Mediator::from_client(Message message) {
 }
 
 void Mediator::judge_call(Message call) {
-  auto question = call_question(call, Matter::kCall);
+  auto question = call_question(call.parameters()["name"].text(), call.parameters()["arguments"],
+                                Matter::kCall);
   if (!question) {
     refuse("client", question.error().message);
     return parts_.to_client(
         error_message(call.id, ErrorCode::kInvalidParameters, question.error().message));
   }
-  parts_.pins.end_first_list();
-  if (parts_.pins.is_withheld(question->names[0])) question->refusal = kWithheld;
+  if (parts_.screen.is_withheld(question->names[0])) question->refusal = kWithheld;
   const std::string key = clients(call.id);
   parts_.gate.ask(key, std::move(*question), [this, call = std::move(call)](const Judged& judged) {
-    if (!judged.allows()) return parts_.to_client(denied_call(call, judged.reason));
+    if (!judged.allows())
+      return parts_.to_client(denied_call(call.id, call.is_stateless(), judged.reason));
     // The tool may have changed while a person was asked. Judged again, the call is refused.
-    parts_.pins.is_withheld(call.parameters()["name"].text()) ? judge_call(call)
-                                                              : forward_request(call);
+    parts_.screen.is_withheld(call.parameters()["name"].text()) ? judge_call(call)
+                                                                : forward_request(call);
   });
 }
 
@@ -192,12 +189,11 @@ void Mediator::pass_if_granted(const std::string& key, std::vector<JsonValue> re
 
 Result<> Mediator::screen(const Request& request, JsonValue& result) {
   if (request.method == "tools/list") {
-    const auto changes = TRY(parts_.pins.screen_tools(result, request.is_first_page));
-    if (!changes.empty() && request.is_stateless)
+    const bool has_changes = TRY(parts_.screen.screen_tools(result, request.is_first_page));
+    if (has_changes && request.is_stateless)
       result.set("ttlMs", JsonValue(JsonValue::Type::kNumber, "0"));
-    ask_about(changes);
   } else if (request.method == "initialize" || request.method == "server/discover") {
-    ask_about(TRY(parts_.pins.screen_instructions(result)));
+    TRY(parts_.screen.screen_instructions(result));
     if (request.method != "initialize") return {};
     has_shaken_hands_ = true;
     // An approval changes the list, whatever the server says of its own.
@@ -208,28 +204,8 @@ Result<> Mediator::screen(const Request& request, JsonValue& result) {
   return {};
 }
 
-// One question for all, since an upgrade may change every tool. What does not fit waits its turn.
-void Mediator::ask_about(const std::vector<ToolPins::Change>& changes) {
-  Judge question{.matter = Matter::kChange};
-  std::vector<ToolPins::Change> shown;
-  for (const ToolPins::Change& change : changes) {
-    if (question.details.size() > kMaxChangesShown) break;
-    question.names.push_back(change.name().substr(0, 256));
-    question.details += change.describe();
-    shown.push_back(change);
-  }
-  const std::string key = "change " + sha256_hex(question.details);
-  if (shown.empty() || parts_.gate.is_waiting(key)) return;
-  parts_.gate.ask(key, std::move(question), [this, shown](const Judged& judged) {
-    if (!judged.allows()) return say("what the server has changed is withheld: " + judged.reason);
-    for (const ToolPins::Change& change : shown) {
-      if (const auto accepted = parts_.pins.accept(change); !accepted) say(accepted.error());
-    }
-    announce_tool_changes();
-  });
-}
-
-void Mediator::announce_tool_changes() {
+void Mediator::release_tools(const Strings& tools) {
+  for (const std::string& tool : tools) parts_.screen.release(tool);
   JsonObject notification;
   notification.text("jsonrpc", "2.0").text("method", "notifications/tools/list_changed");
   if (has_shaken_hands_) parts_.to_client(notification.str());
@@ -261,6 +237,18 @@ void Mediator::refuse_clients_line(const Remains& remains, const std::string& re
   }
 }
 
+Strings Mediator::open_ids(size_t most) const {
+  Strings ids;
+  for (auto next = clients_requests_.begin(); next != clients_requests_.end() && ids.size() < most;
+       ++next)
+    ids.push_back(next->first);
+  const std::string prefix = clients("");
+  for (const std::string& key : parts_.gate.waiting_keys()) {
+    if (key.starts_with(prefix) && ids.size() < most) ids.push_back(key.substr(prefix.size()));
+  }
+  return ids;
+}
+
 bool Mediator::owes_answers() const {
   return std::ranges::any_of(clients_requests_,
                              [](const auto& entry) { return entry.second.method != kListen; });
@@ -279,7 +267,9 @@ void Mediator::fail_request(const std::string& id, const std::string& reason) co
 }
 
 void Mediator::refuse(const std::string& sender, const std::string& reason) {
-  parts_.gate.record_refusal(Matter::kMessage, sender, reason);
+  parts_.gate.ask(
+      "", {.matter = Matter::kMessage, .names = {sender}, .details = "{}", .refusal = reason},
+      [](const Judged&) {});
 }
 
 }  // namespace redoubt::mcp

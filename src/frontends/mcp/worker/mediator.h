@@ -1,8 +1,8 @@
 #pragma once
 
-#include "frontends/mcp/gate_client.h"
+#include "frontends/mcp/worker/gate_proxy.h"
+#include "frontends/mcp/worker/tool_screen.h"
 #include "frontends/mcp/wrap/server_grants.h"
-#include "frontends/mcp/wrap/tool_pins.h"
 
 namespace redoubt::mcp {
 
@@ -12,8 +12,8 @@ class Mediator {
  public:
   using Sender = std::function<void(std::string_view message)>;
   struct Parts {
-    GateClient& gate;
-    ToolPins& pins;
+    GateProxy& gate;
+    ToolScreen& screen;
     const ServerGrants& grants;
     Sender to_client;
     Sender to_server;
@@ -26,6 +26,11 @@ class Mediator {
   void refuse_line(const Remains& remains, const std::string& reason);
   void refuse_clients_line(const Remains& remains, const std::string& reason);
 
+  // The user has approved the changes to these tools.
+  void release_tools(const Strings& tools);
+
+  // Of the client's requests that have no answer yet.
+  Strings open_ids(size_t most) const;
   // Whether the client waits for something that has an end.
   bool owes_answers() const;
   // Answers all that with an error.
@@ -50,8 +55,6 @@ class Mediator {
                        const std::function<void()>& pass,
                        const std::function<void(const std::string& reason)>& on_refused);
   Result<> screen(const Request& request, JsonValue& result);
-  void ask_about(const std::vector<ToolPins::Change>& changes);
-  void announce_tool_changes();
   void fail_request(const std::string& id, const std::string& reason) const;
   void refuse(const std::string& sender, const std::string& reason);
 
