@@ -94,7 +94,9 @@ Result<JsonValue> ApiRouter::read_json(const JsonValue& schema, ApiCall& call) c
   const std::string type = join(call.trip.head().headers.values("content-type"), ",");
   if (!text.empty() && !equal_ignoring_case(trim(cut(type, ';').before), kJsonType))
     return fail_input("the body is not marked as JSON", "send Content-Type: application/json");
-  const size_t values = std::ranges::count_if(text, [](char c) { return c == ',' || c == '['; });
+  // Every value but the outermost follows one of these.
+  const size_t values =
+      std::ranges::count_if(text, [](char c) { return c == ',' || c == '[' || c == '{'; });
   if (values > kLargestJson / 8) {
     return fail(ErrorKind::kTooLarge, "the body has too many values",
                 "send large input as a file, or to the command's stdin route");
