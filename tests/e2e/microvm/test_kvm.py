@@ -25,6 +25,11 @@ def kvm_group(top):
     return os.stat("/dev/kvm").st_gid
 
 
+def keep_to_one_processor():
+    """The microVM then has one too. With two, its boot timed out on a busy host."""
+    os.sched_setaffinity(0, {0})
+
+
 def test_a_user_outside_the_kvm_group_is_told_to_join_it(user, kvm_group):
     refusal = user.redoubt("run", "--backend", "microvm", "--", "true", status=125).stderr
     assert "sudo usermod -aG kvm" in refusal
@@ -42,7 +47,7 @@ def test_a_command_changes_a_file_and_makes_a_request_under_kvm(anyone, kvm_grou
         test ! -e /dev/kvm
         exit 7
         """, "--backend", "microvm", "--accel", "kvm", *policy, "--secret", "KEY=api.test",
-                           env={"KEY": KEY})
+                           env={"KEY": KEY}, preexec_fn=keep_to_one_processor)
 
     qemu = process_named(sandbox.pid, "qemu")
     assert "anon_inode:kvm-vcpu:0" in [os.readlink(fd) for fd in Path(f"/proc/{qemu}/fd").iterdir()]

@@ -127,7 +127,7 @@ TEST_P(Filters, ACallOfAnotherArchitectureKillsTheProcess) {
     const Filter filter(policy, GetParam());
     for (const uint32_t other : {AUDIT_ARCH_X86_64, AUDIT_ARCH_AARCH64, uint32_t{AUDIT_ARCH_I386},
                                  uint32_t{AUDIT_ARCH_ARM}}) {
-      EXPECT_EQ(filter.run(other, filter.number_of("read"), {}),
+      EXPECT_EQ(filter.run(other, filter.number_of("write"), {}),
                 other == own ? kAllowed : SCMP_ACT_KILL_PROCESS);
     }
     EXPECT_EQ(filter(kX32), own == AUDIT_ARCH_X86_64 ? SCMP_ACT_KILL_PROCESS : kUnknown);
