@@ -45,6 +45,21 @@ def test_every_link_and_source_path_in_the_docs_leads_somewhere():
     assert broken == []
 
 
+def test_the_trusted_core_is_as_large_as_the_security_model_says():
+    def lines_in(folders):
+        return sum(file.read_text().count("\n") for folder in re.findall("`(.*?)`", folders)
+                   for file in (REPOSITORY / "src" / folder).rglob("*")
+                   if file.suffix in (".cc", ".h"))
+
+    page = (REPOSITORY / "docs/security/security-model.md").read_text()
+    rows = re.findall(r"\| (`[^|]*`) \| ([\d,]+) \|$", page, re.M)
+    assert rows
+    for cell, stated in rows:
+        folders, _, left_out = cell.partition(" less ")
+        found = lines_in(folders) - lines_in(left_out)
+        assert abs(int(stated.replace(",", "")) - found) < found / 10, (cell, found)
+
+
 def test_the_index_lists_every_page():
     docs = REPOSITORY / "docs"
     listed = set(re.findall(r"\]\(([\w/-]+\.md)\)", (docs / "README.md").read_text()))
