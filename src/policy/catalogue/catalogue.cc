@@ -4,6 +4,7 @@
 
 #include "base/glob.h"
 #include "base/path.h"
+#include "policy/catalogue/call_index.h"
 #include "policy/catalogue/tables.h"
 
 namespace redoubt::policy {
@@ -50,18 +51,9 @@ bool all_fit(std::string_view patterns, const Strings& paths) {
   return std::ranges::all_of(paths, [&](const auto& path) { return matches_any(patterns, path); });
 }
 
-bool is_for(const KnownCall& call, const net::HostName& host, const std::string& method) {
-  // Every request is held against every row, and most are for other methods.
-  const bool may_fit = has_text(call.methods, method) || contains(call.methods, '*');
-  return may_fit && matches_any(call.methods, method) && matches_any(call.hosts, host.str());
-}
-
-const KnownCall* look_up(std::span<const KnownCall> calls, const net::HostName& host,
-                         const std::string& method, const Strings& paths) {
-  for (const KnownCall& call : calls) {
-    if (is_for(call, host, method) && any_fits(call.paths, paths)) return &call;
-  }
-  return nullptr;
+bool is_github(const net::HostName& host) {
+  static const Patterns github(kGitHub);
+  return github.match(host.str());
 }
 
 // As api.github.com would have them: without the prefix of GitHub Enterprise or Gitea, and with a
@@ -70,14 +62,14 @@ Strings forge_paths(const net::HostName& host, const Strings& paths) {
   constexpr std::string_view kByNumber = "/repositories/";
   constexpr size_t kPrefixSize = std::string_view("/api/v3").size();
   Strings found;
-  for (std::string path : paths) {
+  for (std::string_view path : paths) {
     if (matches_any("/api/v3/** /api/v1/repos/**", path)) {
-      path.erase(0, kPrefixSize);
-    } else if (!matches_any(kGitHub, host.str())) {
+      path.remove_prefix(kPrefixSize);
+    } else if (!is_github(host)) {
       continue;
     }
-    found.push_back(path.starts_with(kByNumber) ? "/repos/-/" + path.substr(kByNumber.size())
-                                                : path);
+    found.push_back(path.starts_with(kByNumber) ? concat("/repos/-/", path.substr(kByNumber.size()))
+                                                : std::string(path));
   }
   return found;
 }
@@ -102,6 +94,7 @@ bool is_plain_read(const std::string& method) {
 
 std::string irreversible_at_aws(const HttpRequest& request, const std::string& method) {
   const net::RequestFacts& facts = request.facts;
+  if (facts.aws_service.empty() && facts.aws_actions.empty()) return {};
   Strings actions = facts.aws_actions;
   if (facts.aws_service == "s3") {
     if (is_plain_read(method)) return {};
@@ -136,9 +129,8 @@ std::string issued_by_aws(const net::RequestFacts& facts) {
 
 bool is_in_reading_table(const net::HostName& host, const std::string& method,
                          const Strings& readings) {
-  return std::ranges::any_of(reading_calls(), [&](const KnownCall& call) {
-    return is_for(call, host, method) && all_fit(call.paths, readings);
-  });
+  static const CallIndex reading(reading_calls());
+  return reading.fits_all(host.str(), method, readings);
 }
 
 }  // namespace
@@ -155,9 +147,11 @@ Effect irreversible_effect(const HttpRequest& request, const std::string& method
     return {Effect::Kind::kOperation, std::move(action)};
   if (is_in_reading_table(request.host, method, readings)) return {};
   const Strings paths = loose_readings(readings);
-  const KnownCall* call =
-      look_up(irreversible_forge_calls(), request.host, method, forge_paths(request.host, paths));
-  if (call == nullptr) call = look_up(irreversible_calls(), request.host, method, paths);
+  static const CallIndex at_forges(irreversible_forge_calls());
+  static const CallIndex anywhere(irreversible_calls());
+  const std::string& host = request.host.str();
+  const KnownCall* call = at_forges.find(host, method, forge_paths(request.host, paths));
+  if (call == nullptr) call = anywhere.find(host, method, paths);
   return call == nullptr ? Effect() : Effect{call->effect, std::string(call->what)};
 }
 
@@ -178,14 +172,15 @@ bool is_read(const HttpRequest& request, const std::string& method, const String
 
 std::string issued_credential(const HttpRequest& request, const std::string& method,
                               const Strings& readings) {
-  std::string issued = issued_by_aws(request.facts);
-  if (!issued.empty()) return issued;
-  const KnownCall* call = look_up(issuing_calls(), request.host, method, loose_readings(readings));
+  if (std::string issued = issued_by_aws(request.facts); !issued.empty()) return issued;
+  static const CallIndex issuing(issuing_calls());
+  const KnownCall* call = issuing.find(request.host.str(), method, loose_readings(readings));
   return call == nullptr ? "" : std::string(call->what);
 }
 
 bool is_model_host(const net::HostName& host) {
-  return matches_any(kModelHosts, host.str());
+  static const Patterns model_hosts(kModelHosts);
+  return model_hosts.match(host.str());
 }
 
 bool is_model_upload(const Strings& readings) {
@@ -193,9 +188,9 @@ bool is_model_upload(const Strings& readings) {
 }
 
 bool is_known_graphql(const net::HostName& host, const Strings& readings) {
-  if (matches_any(kGitHub, host.str()))
-    return any_fits("/graphql /api/graphql", loose_readings(readings));
-  return matches_any(kForgeHosts, host.str()) && any_fits("/api/graphql", loose_readings(readings));
+  static const Patterns forge_hosts(kForgeHosts);
+  if (is_github(host)) return any_fits("/graphql /api/graphql", loose_readings(readings));
+  return forge_hosts.match(host.str()) && any_fits("/api/graphql", loose_readings(readings));
 }
 
 bool is_git_fetch(const std::string& method, const Strings& readings) {
