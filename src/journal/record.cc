@@ -41,9 +41,16 @@ void ChainHead::advance(std::string_view line) {
 
 std::string format_record(const ChainHead& head, std::string_view time, std::string_view type,
                           const JsonObject& fields) {
-  JsonObject record;
-  record.number("seq", head.seq).text("time", time).text("type", type).text("prev", head.prev);
-  return record.extend(fields).str();
+  constexpr size_t kRoomForEnvelopeAndSeal = 256;
+  const std::string object = fields.str();
+  const std::string_view members = std::string_view(object).substr(1);
+  std::string line;
+  line.reserve(members.size() + kRoomForEnvelopeAndSeal);
+  // Neither a time nor a hash has anything to escape.
+  line.append(R"({"seq":)").append(std::to_string(head.seq)).append(R"(,"time":")").append(time);
+  line.append(R"(","type":)").append(json_string(type)).append(R"(,"prev":")").append(head.prev);
+  line.append(members == "}" ? "\"" : "\",").append(members);
+  return line;
 }
 
 std::string format_checkpoint(const ChainHead& head, std::string_view time,

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <array>
 
+#include <sodium/core.h>
+
 #include "base/clock.h"
 #include "base/path.h"
 #include "journal/head.h"
@@ -100,6 +102,9 @@ Result<> JournalWriter::join_chain() {
 }
 
 Result<> JournalWriter::write_records(std::span<const Entry> entries) {
+  // sodium_init picks the processor's vector code for the seals. Its probing would slow each start.
+  constexpr size_t kBusyBatch = 16;
+  if (entries.size() >= kBusyBatch) ignore_failure(sodium_init());
   const std::string time = format_time(wall_clock_ns());
   ChainHead next = head_;
   std::string lines;
