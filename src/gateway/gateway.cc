@@ -56,7 +56,6 @@ Result<> serve(ipc::Channel& channel) {
     }));
   }
   scheduler.run();
-  return fail("the gateway has nothing left to wait for");
 }
 
 }  // namespace

@@ -78,7 +78,6 @@ Result<> publish_ports(ipc::Channel& channel) {
         }));
   }
   scheduler.run();
-  return fail("the publisher has nothing left to wait for");
 }
 
 }  // namespace

@@ -72,7 +72,8 @@ class RequestHandler {
  private:
   Result<> accept_head() {
     const net::HostName& host = origin_.destination.host;
-    if (!origin_.tls_name.empty() && TRY(net::HostName::parse(origin_.tls_name)) != host) {
+    if (!origin_.tls_name.empty() && origin_.tls_name != host.str() &&
+        TRY(net::HostName::parse(origin_.tls_name)) != host) {
       return fail(ErrorKind::kDenied,
                   concat("TLS names ", origin_.tls_name, " on a connection to ", host.str()));
     }
@@ -84,6 +85,8 @@ class RequestHandler {
     const Destination& destination = origin_.destination;
     const bool is_plain_read =
         head_.framing == net::Framing::kNoBody && (head_.method == "GET" || head_.method == "HEAD");
+    Strings overrides = method_overrides(head_, form_);
+    const bool is_examined = is_plain_read && overrides.empty();
     return {.host = destination.host.str(),
             .port = destination.port,
             .over_tls = destination.over_tls,
@@ -92,10 +95,10 @@ class RequestHandler {
             .size = head_.method.size() + head_.target.size() + head_.headers.size_in_bytes() +
                     std::min(head_.length, uint64_t{1} << 62),
             .secrets = broker.carried(),
-            .facts = {.method_overrides = method_overrides(head_, form_),
+            .facts = {.method_overrides = std::move(overrides),
                       .is_websocket = is_websocket_,
                       .foreign_credential = broker.foreign(),
-                      .is_examined = is_plain_read && method_overrides(head_).empty()}};
+                      .is_examined = is_examined}};
   }
 
   Task<Result<Verdict>> get_verdict(const Broker& broker) {
@@ -184,8 +187,12 @@ class RequestHandler {
     if (observer.is_watching()) head_.headers.remove("sec-websocket-extensions");
     const Outgoing request{head_, body_.bytes(), rules, observer};
     const ServerPool::Place place = place_of(verdict);
-    Result<> sent = fail(ErrorKind::kMalformed, "the client has gone");
-    if (!verdict.has_waited || !client_.has_hung_up()) sent = co_await send(request, place, meter);
+    Result<> sent;
+    if (verdict.has_waited && client_.has_hung_up()) {
+      sent = fail(ErrorKind::kMalformed, "the client has gone");
+    } else {
+      sent = co_await send(request, place, meter);
+    }
     explain_certificate_request(sent, meter.tally());
     if (sent) co_return;
     Error& error = sent.error();

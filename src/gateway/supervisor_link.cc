@@ -132,9 +132,10 @@ Task<> SupervisorLink::receive_all() {
   ipc::FrameBuffer frames;
   std::string buffer(16384, '\0');
   while (true) {
+    ignore_failure(co_await socket_.readable());
     const long count = receive(buffer);
     if (count < 0 && errno == EAGAIN) {
-      ignore_failure(co_await socket_.readable());
+      socket_.note_drained();
       continue;
     }
     if (count <= 0) break;

@@ -32,11 +32,11 @@ namespace {
 
 // Servers that disagree on where a message ends can be fed one that the gateway never judged.
 Result<> check_framing(const MessageHead& head) {
-  const Strings codings = head.headers.tokens("transfer-encoding");
-  const size_t lengths = head.headers.values("content-length").size();
-  if (head.headers.values("transfer-encoding").empty()) {
+  const size_t lengths = head.headers.count("content-length");
+  if (!head.headers.has("transfer-encoding")) {
     if (lengths <= 1 || head.status != 0) return {};
-  } else if (codings == Strings{"chunked"} && lengths == 0 && !head.is_version_1_0) {
+  } else if (head.headers.tokens("transfer-encoding") == Strings{"chunked"} && lengths == 0 &&
+             !head.is_version_1_0) {
     return {};
   }
   return fail("the length of the message is ambiguous");
@@ -186,13 +186,20 @@ const Headers& Http1Parser::trailers() const {
 
 std::string serialize_head(const MessageHead& head) {
   const bool is_response = head.status != 0;
-  std::string out = is_response ? concat("HTTP/1.1 ", head.status, " ", head.reason, "\r\n")
-                                : concat(head.method, " ", head.target, " HTTP/1.1\r\n");
-  constexpr size_t kRoomForPunctuation = 128;
-  out.reserve(out.size() + head.headers.size_in_bytes() + kRoomForPunctuation);
+  constexpr size_t kRoomForTheRest = 64;
+  std::string out;
+  out.reserve(head.method.size() + head.target.size() + head.reason.size() +
+              head.headers.size_in_bytes() + (4 * head.headers.size()) + kRoomForTheRest);
+  if (is_response) {
+    out.append("HTTP/1.1 ").append(std::to_string(head.status)).append(" ").append(head.reason);
+  } else {
+    out.append(head.method).append(" ").append(head.target).append(" HTTP/1.1");
+  }
+  out += "\r\n";
   // A reply to HEAD says how long the body would have been.
   append_fields(out, head.headers, is_response && head.framing == Framing::kNoBody);
-  if (head.framing == Framing::kLength) out += concat("Content-Length: ", head.length, "\r\n");
+  if (head.framing == Framing::kLength)
+    out.append("Content-Length: ").append(std::to_string(head.length)).append("\r\n");
   if (head.framing == Framing::kChunked) out += "Transfer-Encoding: chunked\r\n";
   out += "\r\n";
   return out;

@@ -4,13 +4,12 @@ namespace redoubt::net {
 namespace {
 
 void set_framing(MessageHead& head, bool has_body) {
-  const Strings lengths = head.headers.values("content-length");
-  const auto length = lengths.empty() ? std::nullopt : parse_unsigned(lengths[0]);
+  if (!has_body) return;
+  const auto length = parse_unsigned(head.headers.first("content-length"));
   // In HTTP/1, only a chunked message can have trailers.
   const bool has_trailers =
-      !head.headers.values("trailer").empty() ||
+      head.headers.has("trailer") ||
       join(head.headers.tokens("content-type"), "").starts_with("application/grpc");
-  if (!has_body) return;
   head.framing = length && !has_trailers ? Framing::kLength : Framing::kChunked;
   head.length = head.framing == Framing::kLength ? *length : 0;
 }
@@ -41,47 +40,41 @@ std::string_view reason_for(int status) {
 
 }  // namespace
 
-Result<MessageHead> head_from_fields(const Headers& fields, bool has_body) {
+Result<MessageHead> head_from_fields(Headers fields, bool has_body) {
   MessageHead head{.keep_alive = true};
-  Strings crumbs;
-  for (const Header& field : fields) {
-    if (field.name == ":method") head.method = field.value;
-    if (field.name == ":path") head.target = field.value;
-    if (field.name == ":status")
-      head.status = static_cast<int>(parse_unsigned(field.value).value_or(0));
-    if (field.name == "cookie") {
-      crumbs.push_back(field.value);
-    } else if (!field.name.starts_with(':')) {
-      head.headers.add(field.name, field.value);
-    }
+  const Strings crumbs = fields.values("cookie");
+  std::optional<std::string> authority;
+  for (Header& field : fields) {
+    const std::string_view name = field.name;
+    if (name == ":method") head.method = std::move(field.value);
+    if (name == ":path") head.target = std::move(field.value);
+    if (name == ":status") head.status = static_cast<int>(parse_unsigned(field.value).value_or(0));
+    if (name == ":authority" && !authority) authority = std::move(field.value);
   }
-  if (!crumbs.empty()) head.headers.add("cookie", join(crumbs, "; "));
-  if (const Strings authority = fields.values(":authority"); !authority.empty()) {
-    const Strings hosts = head.headers.values("host");
-    if (hosts.empty()) head.headers.add("host", authority[0]);
-    if (!hosts.empty() && !equal_ignoring_case(hosts[0], authority[0]))
-      return fail("Host and :authority disagree");
-  }
+  head.headers = std::move(fields);
+  head.headers.remove_if([](const Header& field) { return field.name.starts_with(':'); });
+  if (!crumbs.empty()) head.headers.set("cookie", join(crumbs, "; "));
+  if (authority && !head.headers.has("host")) head.headers.add("host", *authority);
+  if (authority && !equal_ignoring_case(head.headers.first("host"), *authority))
+    return fail("Host and :authority disagree");
   if (head.method.empty() && head.status < 100) return fail("the server's status is not valid");
   head.reason = reason_for(head.status);
   set_framing(head, has_body && (head.status == 0 || head.status >= 200));
   return head;
 }
 
-Headers regular_fields(const Headers& headers) {
-  Headers kept = headers;
-  remove_hop_headers(kept);
-  Headers fields;
-  for (const Header& header : kept) {
-    const std::string name = lower_case(header.name);
-    if (name == "host" || name == "content-length" || (name == "te" && header.value != "trailers"))
-      continue;
-    fields.add({name, header.value, header.is_secret});
-  }
-  return fields;
+Headers regular_fields(Headers headers) {
+  remove_hop_headers(headers);
+  for (Header& header : headers) header.name = lower_case(header.name);
+  headers.remove_if([](const Header& header) {
+    const std::string_view name = header.name;
+    return name == "host" || name == "content-length" ||
+           (name == "te" && header.value != "trailers");
+  });
+  return headers;
 }
 
-Headers fields_from_head(const MessageHead& head, bool over_tls) {
+Headers fields_from_head(MessageHead head, bool over_tls) {
   Headers fields;
   if (head.status != 0) {
     fields.add(":status", concat(head.status));
@@ -92,12 +85,13 @@ Headers fields_from_head(const MessageHead& head, bool over_tls) {
     // A query may hold a key.
     fields.add({":path", head.target, true});
   }
-  for (const Header& field : regular_fields(head.headers)) fields.add(field);
-  const Strings declared = head.headers.values("content-length");
-  if (head.framing == Framing::kLength) fields.add("content-length", concat(head.length));
+  std::optional<std::string> length;
+  if (head.framing == Framing::kLength) length = std::to_string(head.length);
   // A reply to HEAD says how long the body would have been.
-  if (head.framing == Framing::kNoBody && !declared.empty())
-    fields.add("content-length", declared[0]);
+  if (head.framing == Framing::kNoBody && head.headers.has("content-length"))
+    length = head.headers.first("content-length");
+  for (Header& field : regular_fields(std::move(head.headers))) fields.add(std::move(field));
+  if (length) fields.add("content-length", *length);
   return fields;
 }
 

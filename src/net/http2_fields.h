@@ -7,10 +7,10 @@
 namespace redoubt::net {
 
 // `has_body` is false where the stream ended with these fields.
-Result<MessageHead> head_from_fields(const Headers& fields, bool has_body);
+Result<MessageHead> head_from_fields(Headers fields, bool has_body);
 
-Headers fields_from_head(const MessageHead& head, bool over_tls);
+Headers fields_from_head(MessageHead head, bool over_tls);
 // In lower case, and without those that HTTP/2 forbids.
-Headers regular_fields(const Headers& headers);
+Headers regular_fields(Headers headers);
 
 }  // namespace redoubt::net

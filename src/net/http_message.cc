@@ -15,6 +15,11 @@ bool is_named(const Header& field, std::string_view name) {
   return field.name.size() == name.size() && equal_ignoring_case(field.name, name);
 }
 
+char as_servers_read(char byte) {
+  if (byte == '_') return '-';
+  return byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte - 'A' + 'a') : byte;
+}
+
 }  // namespace
 
 void Headers::add(std::string_view name, std::string_view value) {
@@ -31,6 +36,17 @@ void Headers::remove(std::string_view name) {
   std::erase_if(fields_, [&](const Header& field) { return is_named(field, name); });
 }
 
+size_t Headers::count(std::string_view name) const {
+  return std::ranges::count_if(fields_, [&](const Header& field) { return is_named(field, name); });
+}
+
+std::string_view Headers::first(std::string_view name) const {
+  for (const Header& field : fields_) {
+    if (is_named(field, name)) return field.value;
+  }
+  return {};
+}
+
 Strings Headers::values(std::string_view name) const {
   Strings found;
   for (const Header& field : fields_) {
@@ -43,7 +59,10 @@ Strings Headers::tokens(std::string_view name) const {
   Strings found;
   for (const Header& field : fields_) {
     if (!is_named(field, name)) continue;
-    for (const std::string& item : split(field.value, ',')) found.push_back(lower_case(trim(item)));
+    for (Halves item{.after = field.value}; !item.after.empty();) {
+      item = cut(item.after, ',');
+      if (!item.before.empty()) found.push_back(lower_case(trim(item.before)));
+    }
   }
   return found;
 }
@@ -54,10 +73,12 @@ size_t Headers::size_in_bytes() const {
   return size;
 }
 
-std::string name_as_servers_read(std::string_view name) {
-  std::string read = lower_case(name);
-  std::ranges::replace(read, '_', '-');
-  return read;
+bool is_read_as(std::string_view name, std::string_view other) {
+  return std::ranges::equal(name, other, {}, as_servers_read, as_servers_read);
+}
+
+bool is_read_as_any(std::string_view name, std::span<const std::string_view> others) {
+  return std::ranges::any_of(others, [&](std::string_view one) { return is_read_as(name, one); });
 }
 
 void remove_hop_headers(Headers& headers) {
@@ -65,7 +86,10 @@ void remove_hop_headers(Headers& headers) {
     // The wish for trailers holds at the next hop too, since they are relayed.
     if (name != "te") headers.remove(name);
   }
-  for (const std::string_view name : kHopHeaders) headers.remove(name);
+  headers.remove_if([](const Header& field) {
+    return std::ranges::any_of(kHopHeaders,
+                               [&](std::string_view name) { return is_named(field, name); });
+  });
 }
 
 }  // namespace redoubt::net

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,12 +23,21 @@ class Headers {
   void add(Header header) { fields_.push_back(std::move(header)); }
   void set(std::string_view name, std::string_view value);
   void remove(std::string_view name);
+  template <typename Predicate>
+  void remove_if(Predicate matches) {
+    std::erase_if(fields_, matches);
+  }
 
+  size_t count(std::string_view name) const;
+  bool has(std::string_view name) const { return count(name) > 0; }
+  // The value of the first with this name; empty where there is none.
+  std::string_view first(std::string_view name) const;
   Strings values(std::string_view name) const;
   // The lower-case items of a comma-separated header.
   Strings tokens(std::string_view name) const;
   // Of the names and values.
   size_t size_in_bytes() const;
+  size_t size() const { return fields_.size(); }
 
   auto begin() { return fields_.begin(); }
   auto end() { return fields_.end(); }
@@ -53,8 +63,10 @@ struct MessageHead {
   Headers headers;
 };
 
-// In lower case. CGI and its heirs also read "_" as "-".
-std::string name_as_servers_read(std::string_view name);
+// Whether a server may take one header's name for the other. Case does not count, and CGI and its
+// heirs also read "_" as "-".
+bool is_read_as(std::string_view name, std::string_view other);
+bool is_read_as_any(std::string_view name, std::span<const std::string_view> others);
 
 // Drops the headers that are about one connection and not about the message.
 void remove_hop_headers(Headers& headers);

@@ -40,6 +40,12 @@ std::string resolve_segments(std::string_view path, Leniency leniency) {
   return "/" + join(kept, "/");
 }
 
+// Most paths have no escape, nothing to escape and no dot segment.
+bool is_plainly_canonical(std::string_view path) {
+  const auto is_literal = [](char byte) { return byte > ' ' && byte < 0x7f && byte != '%'; };
+  return std::ranges::all_of(path, is_literal) && !has_text(path, "/.");
+}
+
 // For a path that was resolved before its escapes were tidied: dots that show now are a name.
 std::string with_dot_segments_escaped(std::string_view path) {
   std::string out;
@@ -102,7 +108,8 @@ Result<RequestTarget> RequestTarget::parse(std::string_view text) {
   }
   const std::string_view path = cut(text, '?').before;
   RequestTarget target;
-  target.path_ = resolve_segments(normalize_escapes(path), {});
+  target.path_ = is_plainly_canonical(path) ? std::string(path)
+                                            : resolve_segments(normalize_escapes(path), {});
   target.query_ = text.substr(path.size());
   if (target.path_.size() > kMaxPathSize)
     return fail(concat("the path is longer than ", kMaxPathSize, " bytes"));
@@ -112,7 +119,8 @@ Result<RequestTarget> RequestTarget::parse(std::string_view text) {
 
 Strings RequestTarget::readings() const {
   Strings found = {path_};
-  if (path_.find_first_of("%\\;") == std::string::npos && !has_text(path_, "//")) return found;
+  const auto is_disputed = [](char byte) { return byte == '%' || byte == '\\' || byte == ';'; };
+  if (std::ranges::none_of(path_, is_disputed) && !has_text(path_, "//")) return found;
   const std::string once = decode_escapes(path_);
   for (const std::string& decoded : {path_, once, decode_escapes(once)}) {
     for (const std::string& slashed : {decoded, replace_all(decoded, "\\", "/")}) {

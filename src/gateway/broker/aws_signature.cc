@@ -81,10 +81,10 @@ std::string canonical_request(const net::MessageHead& request, const AwsSignatur
 }  // namespace
 
 std::optional<AwsSignature> AwsSignature::find(const net::Headers& headers) {
-  const Strings values = headers.values("authorization");
-  if (values.size() != 1 || cut(values[0], ' ').before != kAlgorithm) return std::nullopt;
+  const Halves value = cut(headers.first("authorization"), ' ');
+  if (value.before != kAlgorithm || headers.count("authorization") != 1) return std::nullopt;
   AwsSignature found;
-  for (const std::string& item : split(cut(values[0], ' ').after, ',')) {
+  for (const std::string& item : split(value.after, ',')) {
     const Halves part = cut(trim(item), '=');
     if (part.before == "SignedHeaders") found.signed_headers = split(part.after, ';');
     if (part.before == "Signature") found.signature = part.after;

@@ -40,7 +40,7 @@ Broker::Broker(const net::MessageHead& request, std::string_view form, const Cre
       continue;
     }
     const bool is_our_signature =
-        aws_signature_ && place.value == request.headers.values("authorization")[0];
+        aws_signature_ && place.value == request.headers.first("authorization");
     // A URL that was signed inside has the key id's placeholder before its scope.
     const bool is_worthless =
         contains(all_placeholders, place.value) ||
@@ -57,8 +57,8 @@ ReplyRules Broker::prepare(net::MessageHead& request, const Verdict& verdict, bo
   // A cookie can be a login, and nothing tells whose.
   if (!verdict.allows_foreign) request.headers.remove("cookie");
   // The size of a compressed reply would tell how much of a guess it has in common with a secret.
-  for (const char* name : {"grpc-accept-encoding", "connect-accept-encoding"}) {
-    if (!request.headers.values(name).empty()) request.headers.set(name, "identity");
+  for (const std::string_view name : {"grpc-accept-encoding", "connect-accept-encoding"}) {
+    if (request.headers.has(name)) request.headers.set(name, "identity");
   }
   request.headers.set("Accept-Encoding", "identity");
   request.headers.remove("sec-websocket-extensions");

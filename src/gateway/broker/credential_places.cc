@@ -81,38 +81,68 @@ Carried take_apart(std::string_view value, bool is_named) {
   return {.credential = std::string(value)};
 }
 
-// Calls `visit(place, put)` for each; `put(value)` rewrites the place, and gives what it wrote.
+// Finds the places, and words each as it would be with its secret's value.
 class PlaceWalker {
  public:
-  using Put = std::function<std::string(const std::string&)>;
-  using Visit = std::function<void(const CredentialPlace&, const Put&)>;
-  PlaceWalker(const Credentials& own, Visit visit) : own_(own), visit_(std::move(visit)) {}
+  // `found` may be null.
+  PlaceWalker(const Credentials& own, std::vector<CredentialPlace>* found)
+      : own_(own), found_(found) {}
 
-  void walk(net::MessageHead& request) const {
-    for (net::Header& header : request.headers) walk_header(header);
+  // These two give the new text, where a value belongs in it.
+  std::optional<std::string> walk_header(const net::Header& header) {
+    const auto may_mean_it = [&](const Credential& secret) {
+      return net::is_read_as(header.name, secret.placeholder.header);
+    };
+    if (net::is_read_as(header.name, "sec-websocket-protocol")) walk_subprotocols(header.value);
+    if (!net::is_read_as_any(header.name, kUsualHeaders) &&
+        !net::is_read_as_any(header.name, kOtherHeaders) && std::ranges::none_of(own_, may_mean_it))
+      return std::nullopt;
+    const std::string name = lower_case(header.name);
+    const auto names_it = [&](const Credential& secret) {
+      return secret.placeholder.header == name;
+    };
+    const Carried carried = take_apart(header.value, std::ranges::any_of(own_, names_it));
+    const auto belongs = [&](const Credential& secret) {
+      return contains(kUsualHeaders, name) || names_it(secret);
+    };
+    const Credential* secret = owner_of(carried.credential, belongs);
+    note(carried.credential, secret, "the ", name, " header");
+    if (secret == nullptr || secret->values.empty()) return std::nullopt;
+    forms_.emplace_back(carried.encoded(secret->values[0]), carried.encoded(carried.credential));
+    return carried.scheme + forms_.back().first;
+  }
+
+  std::optional<std::string> walk_target(const net::MessageHead& request) {
     const Halves target = cut(request.target, '?');
-    if (!target.found) return;
+    if (!target.found) return std::nullopt;
     const bool is_google =
         cut(join(request.headers.values("host"), ""), ':').before.ends_with(".googleapis.com");
     std::string rewritten = concat(target.before, "?");
     // Some servers cut a query at ";" too.
     for (std::string_view rest = target.after; !rest.empty();) {
       const size_t end = std::min(rest.find_first_of("&;"), rest.size());
-      rewritten +=
-          concat(walk_parameter(std::string(rest.substr(0, end)), is_google), rest.substr(end, 1));
+      rewritten.append(walk_parameter(rest.substr(0, end), is_google)).append(rest.substr(end, 1));
       rest.remove_prefix(std::min(end + 1, rest.size()));
     }
-    request.target = std::move(rewritten);
+    return rewritten;
   }
 
-  void walk_form(std::string_view form) const {
+  void walk_form(std::string_view form) {
     net::for_each_parameter(form, [&](const std::string& name, std::string_view value) {
       if (name == "token" || is_credential_parameter(name, false))
-        visit_({concat("the form's ", name), net::decode_escapes(value)}, nullptr);
+        note(net::decode_escapes(value), nullptr, "the form's ", name);
     });
   }
 
+  SentForms take_forms() { return std::move(forms_); }
+
  private:
+  template <typename... Words>
+  void note(const std::string& value, const Credential* secret, const Words&... description) {
+    if (found_ != nullptr && !value.empty() && found_->size() < kMaxPlaces)
+      found_->push_back({concat(description...), value, secret});
+  }
+
   template <typename Belongs>
   const Credential* owner_of(const std::string& text, Belongs belongs) const {
     const auto found = std::ranges::find_if(own_, [&](const Credential& secret) {
@@ -122,40 +152,12 @@ class PlaceWalker {
     return found == own_.end() ? nullptr : &*found;
   }
 
-  void walk_header(net::Header& header) const {
-    const std::string as_read = net::name_as_servers_read(header.name);
-    const auto may_mean_it = [&](const Credential& secret) {
-      return secret.placeholder.header.size() == as_read.size() &&
-             net::name_as_servers_read(secret.placeholder.header) == as_read;
-    };
-    if (as_read == "sec-websocket-protocol") walk_subprotocols(header.value);
-    if (!contains(kUsualHeaders, as_read) && !contains(kOtherHeaders, as_read) &&
-        std::ranges::none_of(own_, may_mean_it))
-      return;
-    const std::string name = lower_case(header.name);
-    const auto names_it = [&](const Credential& secret) {
-      return secret.placeholder.header == name;
-    };
-    const Carried carried = take_apart(header.value, std::ranges::any_of(own_, names_it));
-    const auto belongs = [&](const Credential& secret) {
-      return contains(kUsualHeaders, name) || names_it(secret);
-    };
-    visit_({concat("the ", name, " header"), carried.credential,
-            owner_of(carried.credential, belongs)},
-           [&](const std::string& value) {
-             std::string encoded = carried.encoded(value);
-             header.value = carried.scheme + encoded;
-             header.is_secret = true;
-             return encoded;
-           });
-  }
-
   // A browser cannot set headers on a WebSocket, so some APIs take a key as a subprotocol.
-  void walk_subprotocols(const std::string& list) const {
+  void walk_subprotocols(const std::string& list) {
     for (const std::string& item : split(list, ',')) {
       const std::string folded = lower_case(item);
       if (has_text(folded, "api-key.") || has_text(folded, "bearer"))
-        visit_({"a WebSocket subprotocol", item.substr(item.find('.') + 1)}, nullptr);
+        note(item.substr(item.find('.') + 1), nullptr, "a WebSocket subprotocol");
     }
   }
 
@@ -169,25 +171,23 @@ class PlaceWalker {
                              std::ranges::any_of(own_, may_mean_it));
   }
 
-  std::string walk_parameter(std::string item, bool is_google) const {
-    const std::string spelled(cut(item, '=').before);
-    const std::string name = net::decode_escapes(spelled);
-    const std::string value = net::decode_escapes(cut(item, '=').after);
-    const std::string as_read = net::parameter_as_servers_read(spelled);
-    const auto names_it = [&](const Credential& secret) {
-      return secret.placeholder.query == name;
-    };
-    if (!is_credential_parameter(as_read, is_google)) return item;
-    visit_({concat("the query's ", as_read), value, owner_of(value, names_it)},
-           [&](const std::string& real) {
-             item = concat(spelled, "=", net::encode_escapes(real));
-             return net::encode_escapes(real);
-           });
-    return item;
+  std::string walk_parameter(std::string_view item, bool is_google) {
+    const Halves spelled = cut(item, '=');
+    const std::string as_read = net::parameter_as_servers_read(spelled.before);
+    if (!is_credential_parameter(as_read, is_google)) return std::string(item);
+    const std::string name = net::decode_escapes(spelled.before);
+    const std::string value = net::decode_escapes(spelled.after);
+    const Credential* secret =
+        owner_of(value, [&](const Credential& one) { return one.placeholder.query == name; });
+    note(value, secret, "the query's ", as_read);
+    if (secret == nullptr || secret->values.empty()) return std::string(item);
+    forms_.emplace_back(net::encode_escapes(secret->values[0]), net::encode_escapes(value));
+    return concat(spelled.before, "=", forms_.back().first);
   }
 
   const Credentials& own_;
-  Visit visit_;
+  std::vector<CredentialPlace>* found_;
+  SentForms forms_;
 };
 
 }  // namespace
@@ -195,25 +195,24 @@ class PlaceWalker {
 std::vector<CredentialPlace> find_credentials(const net::MessageHead& request,
                                               std::string_view form, const Credentials& own) {
   std::vector<CredentialPlace> found;
-  net::MessageHead copy = request;
-  const auto keep = [&](const CredentialPlace& place, const PlaceWalker::Put& /*put*/) {
-    if (!place.value.empty() && found.size() < kMaxPlaces) found.push_back(place);
-  };
-  const PlaceWalker walker(own, keep);
-  walker.walk(copy);
+  PlaceWalker walker(own, &found);
+  for (const net::Header& header : request.headers) walker.walk_header(header);
+  walker.walk_target(request);
   walker.walk_form(form);
   if (found.size() == kMaxPlaces) found.push_back({"one of too many places", "unread"});
   return found;
 }
 
 SentForms put_in_tokens(net::MessageHead& request, const Credentials& own) {
-  SentForms forms;
-  PlaceWalker(own, [&](const CredentialPlace& place, const PlaceWalker::Put& put) {
-    if (place.secret == nullptr || place.secret->values.empty()) return;
-    const std::string inside = put(place.value);
-    forms.emplace_back(put(place.secret->values[0]), inside);
-  }).walk(request);
-  return forms;
+  PlaceWalker walker(own, nullptr);
+  for (net::Header& header : request.headers) {
+    if (auto value = walker.walk_header(header)) {
+      header.value = std::move(*value);
+      header.is_secret = true;
+    }
+  }
+  if (auto target = walker.walk_target(request)) request.target = std::move(*target);
+  return walker.take_forms();
 }
 
 }  // namespace redoubt::gateway

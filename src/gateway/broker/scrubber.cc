@@ -84,7 +84,7 @@ size_t Scrubber::longest() const {
 }
 
 void Scrubber::scrub_in_place(std::string& text) const {
-  if (!swaps_) return;
+  if (!swaps_ || text.size() < swaps_->all.back().from.size()) return;
   const bool may_have_long = swaps_->prefilter.may_find_in(text);
   char* const end = text.data() + text.size();
   for (const auto& [from, to] : swaps_->all) {

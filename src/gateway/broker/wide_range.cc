@@ -13,6 +13,7 @@ std::optional<uint64_t> parse_offset(std::string_view text) {
 }  // namespace
 
 std::optional<WideRange> WideRange::widen(net::MessageHead& request, uint64_t margin) {
+  if (!request.headers.has("range")) return std::nullopt;
   const std::string asked = lower_case(join(request.headers.values("range"), ","));
   request.headers.remove("range");
   const Halves ends = cut(cut(asked, '=').after, '-');

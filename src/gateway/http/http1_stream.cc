@@ -2,8 +2,11 @@
 
 namespace redoubt::gateway {
 
-// What one TLS record holds.
-constexpr size_t kMaxGatheredSize = 16384;
+Http1Stream::Http1Stream(Connection& connection, Peer peer)
+    : connection_(connection),
+      peer_(peer),
+      parser_(peer == Peer::kClient ? net::Http1Parser::Expecting::kRequest
+                                    : net::Http1Parser::Expecting::kResponse) {}
 
 Http1Stream::~Http1Stream() {
   if (has_begun_ && !has_written_all_) connection_.reset_on_close();
@@ -11,8 +14,7 @@ Http1Stream::~Http1Stream() {
 
 Task<Result<net::MessageHead>> Http1Stream::read_head() {
   using enum net::Http1Parser::Expecting;
-  if (peer_ == Peer::kServer)
-    parser_ = net::Http1Parser(is_head_request_ ? kResponseWithoutBody : kResponse);
+  if (peer_ == Peer::kServer && is_head_request_) parser_ = net::Http1Parser(kResponseWithoutBody);
   Result<bool> arrived = co_await connection_.read_head(parser_);
   CO_CHECK(arrived);
   if (!*arrived)
@@ -78,8 +80,8 @@ void Http1Stream::fit_reply(net::MessageHead& head) {
     head.framing = net::Framing::kLength;
     head.length = 0;
   }
-  keeps_alive_ = keeps_alive_ && head.framing != net::Framing::kUntilClose &&
-                 head.headers.values("connection").empty();
+  keeps_alive_ =
+      keeps_alive_ && head.framing != net::Framing::kUntilClose && !head.headers.has("connection");
   if (!keeps_alive_) head.headers.set("Connection", "close");
   if (keeps_alive_ && is_version_1_0_) head.headers.set("Connection", "keep-alive");
 }
@@ -92,7 +94,7 @@ void Http1Stream::fit_request(net::MessageHead& head) {
   // A server that ignores an unexpected body would take it for the next request.
   keeps_alive_ = expects_body || !has_body;
   if (!keeps_alive_) head.headers.set("Connection", "close");
-  if (!head.headers.values("te").empty()) head.headers.add("Connection", "TE");
+  if (head.headers.has("te")) head.headers.add("Connection", "TE");
 }
 
 Task<Result<>> Http1Stream::write_head(net::MessageHead head) {
@@ -105,6 +107,8 @@ Task<Result<>> Http1Stream::write_head(net::MessageHead head) {
   unwritten_ = head.length;
   has_begun_ = !is_interim;
   const std::string bytes = net::serialize_head(head);
+  if (is_gathering_ && head.length < kMaxGatheredSize)
+    gathered_.reserve(bytes.size() + head.length);
   Result<> written;
   if (!keeps_back(bytes)) written = co_await write(bytes);
   has_written_all_ = written && ends_message;

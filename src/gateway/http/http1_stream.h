@@ -8,7 +8,7 @@ namespace redoubt::gateway {
 class Http1Stream : public HttpStream {
  public:
   enum class Peer : uint8_t { kClient, kServer };
-  Http1Stream(Connection& connection, Peer peer) : connection_(connection), peer_(peer) {}
+  Http1Stream(Connection& connection, Peer peer);
   ~Http1Stream() override;
 
   Task<Result<net::MessageHead>> read_head() override;
@@ -44,7 +44,7 @@ class Http1Stream : public HttpStream {
 
   Connection& connection_;
   Peer peer_;
-  net::Http1Parser parser_{net::Http1Parser::Expecting::kRequest};
+  net::Http1Parser parser_;
   bool is_head_request_ = false;
   bool is_version_1_0_ = false;
   bool keeps_alive_ = false;

@@ -21,6 +21,7 @@ std::vector<nghttp2_nv> name_values(const net::Headers& fields) {
     return reinterpret_cast<uint8_t*>(const_cast<char*>(text.data()));
   };
   std::vector<nghttp2_nv> list;
+  list.reserve(fields.size());
   for (const net::Header& field : fields) {
     // Otherwise the size of one stream's fields would tell whether they repeat another's key.
     const uint8_t flags = field.is_secret ? NGHTTP2_NV_FLAG_NO_INDEX : NGHTTP2_NV_FLAG_NONE;
@@ -264,17 +265,18 @@ std::unique_ptr<HttpStream> Http2Connection::open_stream() {
 }
 
 Result<int32_t> Http2Connection::submit_head(Http2Stream& stream, int32_t id,
-                                             const net::MessageHead& head) {
+                                             net::MessageHead head) {
   if (has_ended_) return fail(ErrorKind::kNotProcessed, "the connection has ended");
-  const net::Headers fields = net::fields_from_head(head, connection_->has_tls());
-  const std::vector<nghttp2_nv> list = name_values(fields);
   const nghttp2_data_provider provider{.read_callback = Callbacks::read_outgoing};
   const nghttp2_data_provider* body = head.framing == net::Framing::kNoBody ? nullptr : &provider;
+  const int status = head.status;
+  const net::Headers fields = net::fields_from_head(std::move(head), connection_->has_tls());
+  const std::vector<nghttp2_nv> list = name_values(fields);
   int result = 0;
   if (!is_with_client()) {
     result = id =
         nghttp2_submit_request(session_, nullptr, list.data(), list.size(), body, nullptr);
-  } else if (head.status < 200) {
+  } else if (status < 200) {
     result = nghttp2_submit_headers(session_, NGHTTP2_FLAG_NONE, id, nullptr, list.data(),
                                     list.size(), nullptr);
   } else {

@@ -37,7 +37,7 @@ class Http2Connection : public std::enable_shared_from_this<Http2Connection> {
   Scheduler& scheduler() const { return scheduler_; }
   Budget& window_budget() const { return window_budget_; }
   bool is_with_client() const { return on_request_ != nullptr; }
-  Result<int32_t> submit_head(Http2Stream& stream, int32_t id, const net::MessageHead& head);
+  Result<int32_t> submit_head(Http2Stream& stream, int32_t id, net::MessageHead head);
   void note_outgoing(int32_t id);
   void note_consumed(int32_t id, size_t bytes);
   void set_window(int32_t id, size_t bytes);

@@ -40,7 +40,7 @@ Task<Result<net::MessageHead>> Http2Stream::read_head() {
     co_await readable_.wait();
   }
   Result<net::MessageHead> head = std::move(heads_.front());
-  heads_.pop_front();
+  heads_.erase(heads_.begin());
   co_return head;
 }
 
@@ -67,11 +67,15 @@ void Http2Stream::ignore_body() {
 }
 
 Task<Result<>> Http2Stream::flush() {
-  connection_->note_outgoing(id_);
-  while (!outgoing_.empty() || is_ending_ != has_sent_end_) {
+  if (!has_sent_end_) connection_->note_outgoing(id_);
+  while (has_outgoing() || is_ending_ != has_sent_end_) {
     Result<> alive = check_alive();
-    if (!alive) outgoing_ = {};
-    CO_CHECK(alive);
+    if (!alive) {
+      outgoing_ = {};
+      // A client that has the declared length need not wait for END_STREAM, and curl does not.
+      const bool is_delivered = closed_ && connection_->is_with_client() && untaken_ == 0U;
+      co_return is_delivered ? Result<>() : alive;
+    }
     co_await writable_.wait();
   }
   co_return Result<>();
@@ -82,7 +86,8 @@ Task<Result<>> Http2Stream::write_head(net::MessageHead head) {
   CO_CHECK(alive);
   const bool is_interim = head.status != 0 && head.status < 200;
   is_ending_ = !is_interim && head.framing == net::Framing::kNoBody;
-  Result<int32_t> id = connection_->submit_head(*this, id_, head);
+  if (head.framing == net::Framing::kLength && head.length > 0) untaken_ = head.length;
+  Result<int32_t> id = connection_->submit_head(*this, id_, std::move(head));
   CO_CHECK(id);
   id_ = *id;
   // A server may hang up at any time, which is then for read_head to find.
@@ -91,13 +96,24 @@ Task<Result<>> Http2Stream::write_head(net::MessageHead head) {
 }
 
 Task<Result<>> Http2Stream::write_body(std::string_view piece) {
-  outgoing_ = piece;
-  return flush();
+  if (!is_gathering_ || gathered_.size() + piece.size() > kMaxGatheredSize) {
+    outgoing_ = piece;
+    co_return co_await flush();
+  }
+  Result<> alive = check_alive();
+  CO_CHECK(alive);
+  gathered_ += piece;
+  co_return Result<>();
 }
 
 Task<Result<>> Http2Stream::write_end(const net::Headers& trailers) {
   outgoing_trailers_ = net::regular_fields(trailers);
   is_ending_ = true;
+  return flush();
+}
+
+Task<Result<>> Http2Stream::send_gathered() {
+  is_gathering_ = false;
   return flush();
 }
 
@@ -118,15 +134,15 @@ void Http2Stream::on_field(std::string_view name, std::string_view value) {
 }
 
 void Http2Stream::on_fields_complete(bool ends_stream) {
-  const net::Headers fields = std::exchange(fields_, {});
+  net::Headers fields = std::exchange(fields_, {});
   const bool is_too_large = std::exchange(fields_size_, 0) > net::kMaxHeadSize;
   if (has_final_head_) {
-    trailers_ = fields;
+    trailers_ = std::move(fields);
   } else if (is_too_large) {
     heads_.emplace_back(net::fail_head_too_large());
     has_final_head_ = true;
   } else {
-    Result<net::MessageHead> head = net::head_from_fields(fields, !ends_stream);
+    Result<net::MessageHead> head = net::head_from_fields(std::move(fields), !ends_stream);
     has_final_head_ = !head || head->status == 0 || head->status >= 200;
     if (has_final_head_ || heads_.size() < kMaxHeadsWaiting) heads_.push_back(std::move(head));
   }
@@ -156,9 +172,13 @@ void Http2Stream::on_closed(Error cause) {
 }
 
 size_t Http2Stream::take_outgoing(char* into, size_t room) {
-  const size_t taken = outgoing_.copy(into, room);
-  outgoing_.remove_prefix(taken);
-  if (taken > 0 && outgoing_.empty()) writable_.set();
+  const size_t first = gathered_.copy(into, room);
+  gathered_.erase(0, first);
+  const size_t second = outgoing_.copy(into + first, room - first);
+  outgoing_.remove_prefix(second);
+  const size_t taken = first + second;
+  if (untaken_) *untaken_ -= taken;
+  if (taken > 0 && !has_outgoing()) writable_.set();
   return taken;
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <deque>
-
 #include "gateway/http/stream.h"
 #include "gateway/io/budget.h"
 
@@ -28,6 +26,10 @@ class Http2Stream : public HttpStream {
   Task<Result<>> write_body(std::string_view piece) override;
   Task<Result<>> write_end(const net::Headers& trailers) override;
 
+  void gather() override { is_gathering_ = true; }
+  bool is_gathering() const override { return is_gathering_; }
+  Task<Result<>> send_gathered() override;
+
   Task<Departure> await_departure() override;
   bool has_hung_up() const override { return closed_.has_value(); }
   void interrupt() override;
@@ -43,11 +45,12 @@ class Http2Stream : public HttpStream {
 
   // What its connection asks of it: the next bytes of the body, and whether they are the last.
   size_t take_outgoing(char* into, size_t room);
-  bool is_ending() const { return is_ending_ && outgoing_.empty(); }
+  bool is_ending() const { return is_ending_ && !has_outgoing(); }
   const net::Headers& outgoing_trailers() const { return outgoing_trailers_; }
 
  private:
   Result<> check_alive() const;
+  bool has_outgoing() const { return !gathered_.empty() || !outgoing_.empty(); }
   Task<Result<>> flush();
 
   std::shared_ptr<Http2Connection> connection_;
@@ -59,7 +62,7 @@ class Http2Stream : public HttpStream {
 
   net::Headers fields_;
   size_t fields_size_ = 0;
-  std::deque<Result<net::MessageHead>> heads_;
+  std::vector<Result<net::MessageHead>> heads_;
   bool has_final_head_ = false;
   std::string arrived_;
   bool ignores_body_ = false;
@@ -69,7 +72,10 @@ class Http2Stream : public HttpStream {
   net::Headers trailers_;
   bool has_peer_ended_ = false;
 
-  std::string_view outgoing_;
+  bool is_gathering_ = false;
+  std::string gathered_;             // small pieces, which their writer has not waited for
+  std::string_view outgoing_;        // what follows those
+  std::optional<uint64_t> untaken_;  // of a body whose length was declared
   net::Headers outgoing_trailers_;
   bool is_ending_ = false;
   bool has_sent_end_ = false;

@@ -19,6 +19,7 @@ Result<> check_agrees(const net::Authority& named, const Destination& destinatio
                        .kind = ErrorKind::kDenied});
 }
 
+constexpr std::string_view kRewrittenHeaders[] = {"host", "te"};
 // Some servers and CDNs take the site or the path from these.
 constexpr std::string_view kRedirectingHeaders[] = {"x-forwarded-host", "x-host", "forwarded",
                                                     "x-original-url", "x-rewrite-url"};
@@ -34,11 +35,13 @@ constexpr std::string_view kTrailerWords[] = {"checksum", "digest", "md5",     "
 
 Result<> make_canonical(net::MessageHead& request, const Destination& destination) {
   if (!net::is_http_token(request.method)) return fail("the request has no method");
-  const Strings hosts = request.headers.values("host");
-  if (hosts.size() > 1 || (hosts.empty() && !request.is_version_1_0)) {
+  const size_t hosts = request.headers.count("host");
+  if (hosts > 1 || (hosts == 0 && !request.is_version_1_0)) {
     return fail("a request needs exactly one Host header");
   }
-  if (!hosts.empty()) TRY(check_agrees(TRY(net::parse_authority(hosts[0])), destination));
+  const std::string_view named = request.headers.first("host");
+  if (hosts > 0 && named != destination.host.str())
+    TRY(check_agrees(TRY(net::parse_authority(named)), destination));
   if (!request.target.starts_with('/')) {
     const net::Url url = TRY(net::parse_url(request.target));
     if (url.scheme.empty()) return fail("the gateway is no proxy: connect to the host itself");
@@ -49,25 +52,27 @@ Result<> make_canonical(net::MessageHead& request, const Destination& destinatio
 
   net::remove_hop_headers(request.headers);
   const bool usual_port = destination.port == (destination.over_tls ? 443 : 80);
+  const bool wants_trailers = contains(request.headers.tokens("te"), "trailers");
   net::Headers kept;
   kept.add("Host", concat(destination.host.str(), usual_port ? "" : concat(":", destination.port)));
-  for (const net::Header& header : request.headers) {
-    const std::string name = net::name_as_servers_read(header.name);
-    if (name == "host" || name == "te" || contains(kRedirectingHeaders, name)) continue;
+  for (net::Header& header : request.headers) {
+    if (net::is_read_as_any(header.name, kRewrittenHeaders)) continue;
+    if (net::is_read_as_any(header.name, kRedirectingHeaders)) continue;
     // Some servers would read these for the framing that they look like.
-    if (name == "transfer-encoding" || (name == "content-length" && has_text(header.name, "_")))
+    if (net::is_read_as(header.name, "transfer-encoding") ||
+        (net::is_read_as(header.name, "content-length") && has_text(header.name, "_")))
       return fail("the length of the message is ambiguous");
-    kept.add(header);
+    kept.add(std::move(header));
   }
-  if (contains(request.headers.tokens("te"), "trailers")) kept.add("TE", "trailers");
+  if (wants_trailers) kept.add("TE", "trailers");
   request.headers = std::move(kept);
   return {};
 }
 
 bool has_form(const net::MessageHead& request) {
-  const Strings types = request.headers.values("content-type");
   return request.framing != net::Framing::kNoBody &&
-         has_text(lower_case(join(types, ",")), "x-www-form-urlencoded");
+         has_text(lower_case(join(request.headers.values("content-type"), ",")),
+                  "x-www-form-urlencoded");
 }
 
 Strings method_overrides(const net::MessageHead& request, std::string_view form) {
@@ -82,7 +87,7 @@ Strings method_overrides(const net::MessageHead& request, std::string_view form)
     }
   };
   for (const net::Header& header : request.headers) {
-    if (contains(kOverridingHeaders, net::name_as_servers_read(header.name))) add(header.value);
+    if (net::is_read_as_any(header.name, kOverridingHeaders)) add(header.value);
   }
   for (const std::string_view parameters : {cut(request.target, '?').after, form}) {
     net::for_each_parameter(parameters, [&](const std::string& name, std::string_view value) {

@@ -4,6 +4,9 @@
 
 namespace redoubt::gateway {
 
+// What one TLS record holds.
+constexpr size_t kMaxGatheredSize = 16384;
+
 // One request and its reply, in either version of HTTP, with the sandbox or with a server. One task
 // may read while another writes. If it is destroyed before both are whole, the peer sees an error.
 class HttpStream {
@@ -30,9 +33,9 @@ class HttpStream {
   virtual Task<Result<>> write_end(const net::Headers& trailers) = 0;
 
   // From `gather` until `send_gathered`, small writes may be kept back, to go out as one.
-  virtual void gather() {}
-  virtual bool is_gathering() const { return false; }
-  virtual Task<Result<>> send_gathered() { co_return Result<>(); }
+  virtual void gather() = 0;
+  virtual bool is_gathering() const = 0;
+  virtual Task<Result<>> send_gathered() = 0;
 
   // Once all has been read: returns when the peer hangs up, or can no longer be seen to.
   enum class Departure : uint8_t { kNone, kHalfClosed, kGone };

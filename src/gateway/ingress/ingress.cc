@@ -50,8 +50,11 @@ Task<> Ingress::answer_queries(Fd fd) {
   while (true) {
     ignore_failure(co_await socket.readable());
     net::DatagramSender client;
-    const std::string reply = answer(client.receive(socket.fd(), buffer).value_or(""));
+    const std::optional<std::string_view> query = client.receive(socket.fd(), buffer);
+    if (!query && errno == EAGAIN) socket.note_drained();
+    const std::string reply = query ? answer(*query) : "";
     if (!reply.empty()) client.reply(socket.fd(), reply);
+    co_await parts_.scheduler.yield();
   }
 }
 

@@ -12,7 +12,10 @@ Task<> accept_connections(Scheduler& scheduler, Fd listener, std::function<void(
     Fd socket(accept4(waiting.fd(), nullptr, nullptr, SOCK_CLOEXEC));
     if (socket) {
       take(std::move(socket));
-    } else if (errno != EAGAIN && errno != ECONNABORTED) {
+      co_await scheduler.yield();
+    } else if (errno == EAGAIN) {
+      waiting.note_drained();
+    } else if (errno != ECONNABORTED) {
       co_await scheduler.sleep(kPauseMs);
     }
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gateway/io/task.h"
+#include "gateway/io/scheduler.h"
 
 namespace redoubt::gateway {
 

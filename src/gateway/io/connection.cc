@@ -12,6 +12,7 @@
 #include <openssl/ssl.h>
 
 #include "confine/gateway_descriptors.h"
+#include "gateway/io/socket_bio.h"
 
 namespace redoubt::gateway {
 namespace {
@@ -58,6 +59,7 @@ Task<Result<int>> Connection::peek() {
     unsigned char byte = 0;
     const long count = recv(socket_.fd(), &byte, 1, MSG_PEEK);
     if (count >= 0) co_return count == 0 ? -1 : byte;
+    if (errno == EAGAIN) socket_.note_drained();
     Result<> waited = co_await wait_to_retry(count, false);
     CO_CHECK(waited);
   }
@@ -66,13 +68,9 @@ Task<Result<int>> Connection::peek() {
 Task<Result<>> Connection::start_tls(net::OpenSsl<SSL> session) {
   if (!unread().empty()) co_return fail("bytes arrived before the TLS handshake");
   tls_ = std::move(session);
-  net::OpenSsl<BIO> buffer(BIO_new(BIO_f_buffer()));
-  if (!buffer || SSL_set_fd(tls_.get(), socket_.fd()) != 1)
-    co_return net::fail_openssl("cannot start TLS");
-  BIO* const wire = SSL_get_wbio(tls_.get());
-  BIO_up_ref(wire);
-  unsent_ = BIO_push(buffer.release(), wire);
-  SSL_set0_wbio(tls_.get(), unsent_);
+  BIO* const wire = make_socket_bio(socket_).release();
+  if (wire == nullptr) co_return net::fail_openssl("cannot start TLS");
+  SSL_set_bio(tls_.get(), wire, wire);
   SSL_set_read_ahead(tls_.get(), 1);
   while (true) {
     const int result = SSL_do_handshake(tls_.get());
@@ -100,7 +98,7 @@ std::string Connection::requested_name() const {
 
 // As recv: 0 at the end of the stream, and negative for wait_to_retry.
 long Connection::receive(char* into, size_t size) {
-  if (!tls_) return recv(socket_.fd(), into, size, 0);
+  if (!tls_) return socket_.receive(into, size);
   const int count = SSL_read(tls_.get(), into, static_cast<int>(size));
   return count == 0 && SSL_get_error(tls_.get(), 0) != SSL_ERROR_ZERO_RETURN ? -1 : count;
 }
@@ -137,18 +135,17 @@ Result<> Connection::make_room() {
   return {};
 }
 
-// `expects_wait` saves a read that would most likely find nothing.
-Task<Result<bool>> Connection::fill(bool expects_wait) {
+Task<Result<bool>> Connection::fill() {
   if (failure_after_unread_) co_return Failure(*failure_after_unread_);
-  if (expects_wait && !has_buffered_records()) {
+  if (socket_.is_drained() && !has_buffered_records()) {
     Result<> waited = co_await socket_.readable();
     CO_CHECK(waited);
   } else if (++reads_ % kReadsPerTurn == 0) {
     co_await scheduler_.yield();
   }
   // A peer that always has more to say would otherwise never be timed out or interrupted.
-  if (socket_.has_expired()) co_return fail_with_errno(ETIMEDOUT, "gave up waiting");
-  Result<> ready = make_room();
+  Result<> ready = socket_.check_not_expired();
+  if (ready) ready = make_room();
   while (ready) {
     const long count = receive(buffer_.data() + end_, buffer_.size() - end_);
     if (count >= 0) {
@@ -183,7 +180,7 @@ Task<Result<bool>> Connection::read_head(net::Http1Parser& parser) {
     CO_CHECK(used);
     begin_ += *used;
     if (parser.has_head()) co_return true;
-    const Result<bool> filled = co_await fill(!begun);
+    const Result<bool> filled = co_await fill();
     if (filled && *filled) continue;
     if (!begun) co_return false;
     co_return Failure(filled ? fail("the connection closed within the headers").value()
@@ -207,9 +204,17 @@ Task<Result<std::string_view>> Connection::read_body(net::Http1Parser& parser) {
   co_return std::string_view();
 }
 
+// Without the memory for it, each record is sent on its own.
+void Connection::begin_writing_in_bulk() {
+  net::OpenSsl<BIO> buffer(BIO_new(BIO_f_buffer()));
+  net::OpenSsl<BIO> wire = make_socket_bio(socket_);
+  if (!buffer || !wire || BIO_set_write_buffer_size(buffer.get(), kBulkSize) != 1) return;
+  unsent_ = BIO_push(buffer.release(), wire.release());
+  SSL_set0_wbio(tls_.get(), unsent_);
+}
+
 Task<Result<>> Connection::write(std::string_view bytes) {
-  if (tls_ && !writes_in_bulk_ && std::ssize(bytes) > kRecordSize && BIO_wpending(unsent_) == 0)
-    writes_in_bulk_ = BIO_set_write_buffer_size(unsent_, kBulkSize) == 1;
+  if (tls_ && unsent_ == nullptr && std::ssize(bytes) > kRecordSize) begin_writing_in_bulk();
   while (!bytes.empty()) {
     const long count = tls_ ? SSL_write(tls_.get(), bytes.data(), static_cast<int>(bytes.size()))
                             : send(socket_.fd(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
@@ -220,7 +225,7 @@ Task<Result<>> Connection::write(std::string_view bytes) {
     Result<> waited = co_await wait_to_retry(count, true);
     CO_CHECK(waited);
   }
-  while (tls_ && BIO_flush(unsent_) <= 0) {
+  while (unsent_ != nullptr && BIO_flush(unsent_) <= 0) {
     if (!BIO_should_retry(unsent_)) co_return net::fail_openssl("TLS");
     Result<> waited = co_await socket_.writable();
     CO_CHECK(waited);
@@ -231,7 +236,7 @@ Task<Result<>> Connection::write(std::string_view bytes) {
 bool Connection::is_quiet() {
   char byte = 0;
   if (has_unread() || failure_after_unread_) return false;
-  if (!has_buffered_records() && recv(socket_.fd(), &byte, 1, MSG_PEEK) < 0) return errno == EAGAIN;
+  if (socket_.is_drained() && !has_buffered_records()) return true;
   // It may be no more than a session ticket.
   if (receive(&byte, 1) >= 0) return false;
   const bool quiet = tls_ ? SSL_get_error(tls_.get(), -1) == SSL_ERROR_WANT_READ : errno == EAGAIN;
@@ -246,10 +251,11 @@ void Connection::finish_writing() {
   shutdown(socket_.fd(), SHUT_WR);
 }
 
-// Only closing drops the send queue. dup3 closes, and keeps the number that OpenSSL has from reuse.
+// Only closing drops the send queue. dup3 closes, and keeps the descriptor's number from reuse.
 void Connection::abort() {
   reset_on_close();
   ignore_failure(dup3(confine::kUnconnectedFd, socket_.fd(), O_CLOEXEC));
+  socket_.note_broken();
   socket_.expire_now();
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "gateway/io/task.h"
+#include "gateway/io/scheduler.h"
 #include "net/http1.h"
 #include "net/tls/openssl.h"
 
@@ -38,7 +38,8 @@ class Connection {
   // Whether bytes have been read that are not yet used.
   bool has_unread() const { return begin_ < end_; }
 
-  // Whether the peer has neither closed nor sent anything, so that it can take another request.
+  // Whether the peer had neither closed nor sent anything when this turn of the scheduler began, so
+  // that it can take another request.
   bool is_quiet();
   bool has_hung_up() const { return wait_for(socket_.fd(), POLLRDHUP, 0); }
   void finish_writing();
@@ -51,7 +52,7 @@ class Connection {
   std::weak_ptr<Connection*> handle();
 
  private:
-  Task<Result<bool>> fill(bool expects_wait = false);
+  Task<Result<bool>> fill();
   Result<> make_room();
   // Whether a call that gave this result has to wait to write, rather than to read.
   Result<bool> must_wait_to_write(long result, bool writing) const;
@@ -59,13 +60,13 @@ class Connection {
   long receive(char* into, size_t size);
   void receive_more_records(long count);
   bool has_buffered_records() const;
+  void begin_writing_in_bulk();
   std::string_view unread() const { return {buffer_.data() + begin_, end_ - begin_}; }
 
   Scheduler& scheduler_;
   Waitable socket_;
   net::OpenSsl<SSL> tls_;
-  BIO* unsent_ = nullptr;  // the buffer that the session writes to, and owns
-  bool writes_in_bulk_ = false;
+  BIO* unsent_ = nullptr;  // once it writes in bulk, the buffer that the session owns
   std::optional<Error> failure_after_unread_;
   std::string buffer_;
   size_t begin_ = 0;

@@ -75,6 +75,8 @@ Result<> GatewayProcess::start() {
             "cannot set up the gateway's channel"));
   Program program{.path = "/proc/self/exe",
                   .arguments = {"redoubt", gateway_protocol::kGatewayRole}};
+  // glibc's malloc keeps 7 free blocks of each size at hand, and a batch of requests frees more.
+  program.environment["GLIBC_TUNABLES"] = "glibc.malloc.tcache_count=256";
   program.descriptors.insert(program.descriptors.end(), {ends.second.get(), spool_end.get()});
   program.descriptors.insert(program.descriptors.end(), passed.begin(), passed.end());
   process_ = TRY(own(syscall(SYS_pidfd_open, TRY(spawn(program)), 0), "cannot follow the gateway"));

@@ -162,7 +162,7 @@ def test_the_gateway_is_confined_and_has_no_network(anyone, serve):
     with open(f"/proc/{gateway}/net/fib_trie") as routes:
         assert routes.read() == ""
     with open(f"/proc/{gateway}/environ") as environment:
-        assert environment.read() == ""
+        assert environment.read() == "GLIBC_TUNABLES=glibc.malloc.tcache_count=256\0"
 
 
 def test_when_the_gateway_dies_the_sandbox_has_no_network_and_the_user_is_told(user, serve):

@@ -259,6 +259,41 @@ def test_a_body_that_lasts_until_the_close_is_whole_unless_that_is_a_reset(user,
     assert result.stdout.startswith("300000 ")
 
 
+@pytest.mark.parametrize("size, window", [(28, 28), (40_000, 40_000), (40_000, 39_999)])
+def test_an_http2_client_may_leave_once_it_has_the_declared_length(user, authority, serve_raw, size,
+                                                                   window):
+    def talk(connection):
+        read_head(connection)
+        connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % size + bytes(size))
+
+    server = serve_raw(talk, tls=(authority, "api.test"))
+    user.write("client.py", textwrap.dedent(f"""
+        import h2.connection, h2.settings, socket, ssl
+        context = ssl.create_default_context()
+        context.set_alpn_protocols(["h2"])
+        with context.wrap_socket(socket.create_connection(("api.test", 443)),
+                                 server_hostname="api.test") as wire:
+            client = h2.connection.H2Connection()
+            client.initiate_connection()
+            # A window that the body uses up holds back an END_STREAM in a frame of its own.
+            client.update_settings({{h2.settings.SettingCodes.INITIAL_WINDOW_SIZE: {window}}})
+            client.send_headers(1, [(":method", "GET"), (":scheme", "https"), (":path", "/"),
+                                    (":authority", "api.test")], end_stream=True)
+            wire.sendall(client.data_to_send())
+            left = {window}
+            while left:
+                for event in client.receive_data(wire.recv(65536)):
+                    left -= len(getattr(event, "data", b""))
+        """))
+    sandbox = user.start("/usr/bin/python3 client.py; echo ready; read",
+                         *user.policy(network(authority, api_test_443=server.port)),
+                         "--allow", "api.test")
+
+    [reply] = wait_until(lambda: user.journal("net.response"), "the reply's record")
+    sandbox.communicate("\n")
+    assert reply["status"] == 200 and ("error" in reply) == (window < size)
+
+
 def test_a_read_is_sent_again_where_an_idle_connection_had_closed(user, authority, serve_raw):
     def talk(connection):
         read_head(connection)
