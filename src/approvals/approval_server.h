@@ -4,7 +4,7 @@
 #include "base/directory.h"
 #include "ipc/channel.h"
 
-// A socket in a sandbox's directory, at which its owner's other processes answer its questions.
+// A socket in a sandbox's directory, through which the user's other processes answer its questions.
 namespace redoubt::approvals {
 
 class ApprovalServer {

@@ -17,7 +17,8 @@ constexpr size_t kMaxRecordedUnasked = 1000;
 
 using policy::ApprovalReason;
 
-// All that wait for one unlisted host are one question. Otherwise only the same action is.
+// All requests that wait for one unlisted host share a question. Otherwise only identical actions
+// do.
 QuestionKey key_of(const Question& question, std::span<const ApprovalReason> unsettled) {
   const auto is_about_host = [](const ApprovalReason& approval_reason) {
     return approval_reason.kind == ApprovalReason::Kind::kHost;
@@ -114,7 +115,8 @@ bool Approvals::place(Waiter waiter, bool is_new) {
     waiter.callback({true, "approved for this run by " + id, id});
     return false;
   }
-  // What is granted for this run stays, since an "always" has to save that too.
+  // Reasons that are already granted for this run stay in the list, since "always" has to save them
+  // too.
   const auto unsettled =
       std::ranges::stable_partition(approval_reasons, [&](const ApprovalReason& approval_reason) {
         return approval_reason.grant && granted_.contains(*approval_reason.grant);
@@ -297,7 +299,7 @@ Approvals::Entries::iterator Approvals::find(const std::string& id) {
   return std::ranges::find_if(entries_, [&](const Entry& entry) { return entry.shown.id == id; });
 }
 
-// Later, so that an asker may answer from within its own handler.
+// Deferred to the event loop, so that an asker may answer from within its own handler.
 void Approvals::announce() const {
   for (const auto& on_change : observers_) parts_.loop.after(0, on_change);
 }

@@ -34,15 +34,16 @@ class Approvals final : public QuestionSource {
   };
   explicit Approvals(Parts parts) : parts_(std::move(parts)) {}
 
-  // Without an asker, every question is denied at once.
+  // An asker shows questions to a person or a command. With no asker, every question is denied at
+  // once.
   void add_asker(std::function<void()> on_change) override;
   // Is told of changes as an asker is, but does not count as one.
   void add_observer(std::function<void()> on_change) { observers_.push_back(std::move(on_change)); }
-  // For an asker that comes and goes, by way of an observer.
+  // Counts an asker that attaches or detaches, and that gets its updates through an observer.
   void note_asker(bool has_come) { askers_ += has_come ? 1 : -1; }
 
-  // For gates. The callback is called once: at once where the ticket is 0, and never after a
-  // withdrawal.
+  // For gates. The callback is called once, unless the question is withdrawn. If the ticket is 0,
+  // it has been called already.
   using Ticket = uint64_t;
   using Callback = std::function<void(const ApprovalResult&)>;
   bool would_wait(const std::vector<policy::ApprovalReason>& approval_reasons) const;
@@ -53,7 +54,7 @@ class Approvals final : public QuestionSource {
   Result<> answer(const std::string& id, const Answer& answer) override;
   void deny_all(const std::string& by) override;
 
-  // The approvals that reach to the end of the run.
+  // How many approvals last for the rest of the run.
   size_t count_granted() const;
   void clear_granted() { granted_.clear(); }
 

@@ -33,7 +33,7 @@ bool is_known_field(const JsonValue& field) {
   return field.key() == "verdict" || field.key() == "scope" || field.key() == "reason";
 }
 
-// On a thread of its own, whose child the supervisor's own waiting leaves alone.
+// Runs on a thread of its own, so that the supervisor's waitpid does not reap the command.
 Result<Answer> run_command(Program program, const std::string& question, const Fd& lifeline) {
   const Fd input = TRY(memory_file(question));
   const Fd output = TRY(memory_file(""));
@@ -58,7 +58,7 @@ Answer read_command_answer(int status, std::string_view output) {
                          decoded.error().fix));
   }
   const std::string text(trim(*decoded));
-  // A command may say how it is getting on before it gives its answer.
+  // A command may print progress lines before its answer.
   const std::string_view last_line = trim(std::string_view(text).substr(text.rfind('\n') + 1));
   const JsonValue json =
       JsonValue::parse(text).value_or(JsonValue::parse(last_line).value_or(JsonValue()));
@@ -123,7 +123,7 @@ Result<> CommandAsker::launch(const OpenQuestion& question) {
   return {};
 }
 
-// What may not be approved as widely as the command has it is still approved once.
+// If the command's scope is wider than the question allows, the action is still approved once.
 void CommandAsker::deliver(const std::string& id, const Answer& answer) {
   if (approvals_.answer(id, answer) || !answer.approves()) return;
   ignore_failure(approvals_.answer(id, {policy::Scope::kOnce, answer.by, ""}));

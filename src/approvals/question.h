@@ -14,10 +14,10 @@ struct Question {
   Strings credentials;  // the names of the secrets that it would use
   std::string preview;
   std::string preview_title;  // what that is, such as "body, the first 16 KiB of 2 MiB"
-  JsonObject request;         // the same for a program
+  JsonObject request;         // the action as JSON, for a program
 };
 
-// A question as those who may answer it get it.
+// A question as it is sent to an asker.
 struct OpenQuestion {
   std::string id;
   std::string sandbox;
@@ -39,7 +39,8 @@ struct OpenQuestion {
           self.expires_ns);
   }
   JsonObject json() const;
-  // For a person: what it is and why it waits, and then its preview. Nothing is escaped yet.
+  // The lines that tell a person which credentials the action uses and why it waits. They are not
+  // yet escaped.
   Strings facts() const;
 };
 
@@ -52,7 +53,7 @@ struct Answer {
   static void fields(auto& self, auto& visit) { visit(self.scope, self.by, self.reason); }
 };
 
-// A tool's arguments, or a body, as a preview: as they are if they are text, and else described.
+// A preview of a tool's arguments or a body. Text is kept whole, and binary data is cut short.
 std::string preview_text(std::string_view bytes);
 
 }  // namespace redoubt::approvals

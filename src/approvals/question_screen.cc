@@ -52,7 +52,7 @@ Strings body_of(const OpenQuestion& question, size_t columns) {
   }
   for (const std::string& line : split(replace_all(question.preview, "\r\n", "\n"), '\n'))
     body.add("  | ", replace_all(line, "\t", "  "));
-  // In the part that can be paged, since a grant may be too long for the choices to have it whole.
+  // A grant too long for the list of choices is shown in the body, which can be paged.
   if (question.grant.size() > columns) body.add("  r: ", question.grant);
   return std::move(body.lines);
 }

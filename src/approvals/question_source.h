@@ -14,13 +14,13 @@ class QuestionSource {
   QuestionSource& operator=(const QuestionSource&) = delete;
   virtual ~QuestionSource() = default;
 
-  // One way to reach a person. It is called whenever the open questions have changed.
+  // Registers a way to reach a person. `on_change` is called whenever the open questions change.
   virtual void add_asker(std::function<void()> on_change) = 0;
   // The oldest comes first.
   virtual std::vector<OpenQuestion> open_questions() const = 0;
   // Fails, and leaves the question open, where it cannot be answered so.
   virtual Result<> answer(const std::string& id, const Answer& answer) = 0;
-  // And those that come in the next minute.
+  // Denies every open question, and those that come in the next minute.
   virtual void deny_all(const std::string& by) = 0;
 };
 

@@ -4,7 +4,7 @@
 
 namespace redoubt::approvals {
 
-// As --approvals has it.
+// The values of --approvals.
 enum class ApprovalMode : uint8_t { kAuto, kTerminal, kQueue, kDeny };
 Result<ApprovalMode> parse_approval_mode(std::string_view text);
 

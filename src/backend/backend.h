@@ -15,7 +15,7 @@ namespace redoubt::backend {
 // Threads count too, and a browser or a JVM build has hundreds.
 constexpr uint64_t kDefaultMaxProcesses = 4096;
 
-// What holds each limit. Empty where there is no such limit.
+// The mechanism that enforces each limit. Empty where there is no such limit.
 struct LimitMechanisms {
   std::string memory;  // a cgroup's mechanism, or "watchdog"
   std::string pids;    // a cgroup's mechanism, or "rlimit"
@@ -41,8 +41,8 @@ struct StreamEnds {
   }
 };
 
-// Sockets of a network namespace that has only loopback. They go on working there after they are
-// passed out, which is the only link between that namespace and the world.
+// Sockets created in the sandbox's network namespace, which has only loopback. A socket stays in
+// that namespace when it is passed out, so these are its only link to the outside.
 struct NetworkSockets {
   Fd netfilter;
   Fd dns;
@@ -76,17 +76,17 @@ class Backend {
   Backend& operator=(const Backend&) = delete;
   virtual ~Backend() = default;
 
-  // As --backend has it.
+  // The value of --backend.
   virtual std::string_view name() const = 0;
   virtual JsonObject protections() const = 0;
-  // The host kernel's; 0 where it has none.
+  // The host kernel's Landlock ABI version; 0 where it has none.
   virtual int landlock_version() const = 0;
 
   // Completes the set-up, and fails where any step of it did. No command has run yet.
   virtual Result<> confine(std::vector<Mount> mounts) = 0;
   virtual Result<> start(const init_protocol::Start& command, EventLoop& loop,
                          SandboxEvents events) = 0;
-  // False while it is still starting, which goes on as the loop turns. Orders wait until then.
+  // False while it is still starting, which the event loop drives. Requests are queued until then.
   virtual bool is_ready() const { return true; }
   // To be called on SIGCHLD. It reaps all of this thread's children.
   virtual void collect_children() = 0;
@@ -97,7 +97,7 @@ class Backend {
   // Where the sandbox's DNS queries and connections wait; they arrive once the network is open.
   virtual const NetworkSockets& network() const = 0;
   virtual std::vector<Fd> take_stray_watchers() = 0;
-  // A pidfd, by which a helper can join that network.
+  // The init's pidfd, with which a helper can setns into that network namespace.
   virtual const Fd& init_handle() const = 0;
   // Lets such a helper reach one more port of the sandbox's loopback than the plan had.
   virtual void expose_port(uint16_t /*port*/) {}
@@ -108,11 +108,12 @@ class Backend {
   virtual void signal(int number, bool to_group) = 0;
   virtual void resume(bool in_foreground) = 0;
   virtual void kill() = 0;
-  // Once the command has ended, for a sandbox that will not run again: has the kernel take it down
-  // without our waiting, where that is safe. If so, its files may be removed while this lives.
+  // For a sandbox whose command has ended and that will not run again: leaves the teardown to the
+  // kernel without waiting for it, where that is safe. If it returns true, the sandbox's files may
+  // be removed while this object lives.
   virtual bool abandon() = 0;
 
-  // False where some process could not be held.
+  // False if some process could not be stopped.
   virtual bool freeze() = 0;
   virtual void thaw() = 0;
   // The filesystem as the sandbox sees it.

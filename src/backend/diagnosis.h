@@ -25,7 +25,7 @@ struct MachineFacts {
   // It reads a few files, and so is for when something has failed.
   static MachineFacts observe();
 
-  // By its number. A distribution may have brought what is needed to an older kernel.
+  // Judges by the version number alone. A distribution may have backported what is needed.
   bool has_old_kernel() const;
   // 0 where this is not Windows.
   int wsl_version() const;

@@ -13,7 +13,7 @@ struct ExecRecord {
   bool argv_truncated = false;
   std::string exe;
   std::string script;  // where `exe` is its interpreter
-  // Of a program or script that no path leads to, as one in memory.
+  // Set only for a program or script that has no path, such as a memfd.
   std::string exe_sha256;
   std::string script_sha256;
   std::string cwd;
@@ -22,7 +22,7 @@ struct ExecRecord {
   // Read from the kernel once the program had loaded. Otherwise it is only what was asked for.
   bool verified = false;
   bool is_32_bit = false;  // and so killed at its first system call
-  // All of it is then the word of a microVM's kernel, which the host cannot check.
+  // If set, the whole record comes from a microVM's kernel, and the host cannot check it.
   bool is_from_guest = false;
 };
 

@@ -9,7 +9,7 @@ namespace redoubt::backend {
 
 struct JobEvents {
   std::function<void(const init_protocol::JobStopped&)> on_stopped;
-  // Not before all that the job's first process wrote can be read from the StreamEnds.
+  // Called only once all that the job's first process wrote can be read from the StreamEnds.
   std::function<void(const init_protocol::JobEnded&)> on_ended;
 };
 
@@ -32,7 +32,7 @@ class JobHost {
 
   // How many processes have been killed for want of memory so far.
   virtual uint64_t memory_kills() const = 0;
-  // Does for the watchdog what the kernel does for a cgroup. False where there is no such process.
+  // The watchdog's equivalent of a cgroup's OOM killer. False where there is no process to kill.
   virtual bool kill_largest_process() = 0;
 };
 

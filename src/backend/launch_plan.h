@@ -34,7 +34,8 @@ struct Mount {
   std::string target;
   std::string source;
 
-  // Of a layered mount: sibling directories of this sandbox's own.
+  // For kLayered: overlayfs's upper and work directories, which are siblings and this sandbox's
+  // own.
   std::string upper;
   std::string work;
   // The lower layers, absolute or within `source`, the topmost first. With none, `source` is it.
@@ -51,7 +52,7 @@ struct Mount {
   }
 };
 
-// Whether a path lies in what the back end adds.
+// Whether a path lies in what the back end adds: /proc, /sys, or /dev outside /dev/shm.
 bool is_kernel_interface(const std::string& path);
 
 // Sorts parents before their children, and refuses what no back end should be asked to mount.

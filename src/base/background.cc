@@ -37,7 +37,7 @@ void Background::run(std::function<Sequel()> job) {
   try {
     std::thread(work).detach();
   } catch (const std::system_error&) {
-    // The user has run out of threads. The loop waits, which is better than the run ending.
+    // No thread could be started. Blocking the event loop is better than ending the run.
     work();
   }
 }

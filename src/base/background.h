@@ -16,8 +16,8 @@ class Background {
   Background& operator=(const Background&) = delete;
   ~Background();
 
-  // A job may outlive this object, so it must own all that it uses. What it returns is called on
-  // the loop, unless this object has gone.
+  // A job may outlive this object, so it must own all that it uses. It returns a continuation,
+  // which is called on the event loop unless this object has been destroyed.
   using Sequel = std::function<void()>;
   void run(std::function<Sequel()> job);
 

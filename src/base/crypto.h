@@ -25,7 +25,7 @@ class Sha256 {
 };
 
 std::string sha256_hex(std::string_view bytes);
-// Of the whole file, whatever its offset.
+// Hashes the whole file, whatever the descriptor's offset.
 Result<std::string> sha256_of_file(int fd);
 // Only to name objects as git does.
 std::string sha1_hex(std::string_view bytes);

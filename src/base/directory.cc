@@ -42,8 +42,8 @@ Result<Directory> open_to_empty(const Directory& parent, const std::string& name
   return parent.subdirectory(name);
 }
 
-// Deep subdirectories are moved up into `top` instead of being entered, so that depth costs neither
-// stack nor descriptors. Gives how many have been.
+// Empties a directory. Deep subdirectories are moved up into `top` instead of being entered, so
+// that depth costs neither stack nor descriptors. Returns how many have been moved.
 Result<uint64_t> empty_or_hoist(const Directory& top, const Directory& directory, int depth,
                                 uint64_t hoisted) {
   constexpr int kDeepest = 16;
@@ -229,7 +229,8 @@ Result<> Directory::move(const std::string& relative, const Directory& to,
 
 Result<> Directory::remove(const std::string& relative) const {
   const auto parent = parent_of(relative);
-  if (!parent) return means_absent(parent.error().errno_value) ? Result<>() : Failure(parent.error());
+  if (!parent)
+    return means_absent(parent.error().errno_value) ? Result<>() : Failure(parent.error());
   if (remove_leaf(parent->fd, {.name = parent->name})) return {};
   if (errno != ENOTEMPTY) return fail_errno("cannot remove ", path_of(relative));
   TRY(empty_tree(TRY(open_to_empty(*this, relative))));

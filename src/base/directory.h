@@ -37,7 +37,7 @@ class Directory {
   // In the filesystem's order, without "." and "..".
   Result<std::vector<DirectoryEntry>> entries() const;
 
-  // Of a link, the link's own status. Nothing where the path does not exist.
+  // Like lstat: a symbolic link is not followed. Returns nullopt if the path does not exist.
   Result<std::optional<FileStatus>> status(const std::string& relative) const;
   bool has(const std::string& relative) const;
 
@@ -55,7 +55,7 @@ class Directory {
   // old file or the new one, never an empty one.
   Result<> replace_durably(const std::string& relative, std::string_view bytes,
                            mode_t mode = 0600) const;
-  // Puts this directory's own entries on the disk (fsync), and not what its files hold.
+  // Calls fsync on the directory, which makes its entries durable but not its files' contents.
   Result<> flush() const;
   Result<> make_link(const std::string& relative, const std::string& target) const;
   // `flags` are those of renameat2.
@@ -65,7 +65,7 @@ class Directory {
   Result<> remove(const std::string& relative) const;
 
  private:
-  // The directory that holds a path's last part. It owns a descriptor only where that is not us.
+  // The parent directory of a path. `owned` is closed if that is this directory itself.
   struct Parent {
     Fd owned;
     int fd = -1;

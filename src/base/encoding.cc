@@ -45,7 +45,7 @@ Conversion convert_units(std::string_view bytes) {
   size_t size = 0;
   const std::unique_ptr<uint8_t, decltype(&free)> text(to_utf8(begin, units.size(), nullptr, &size),
                                                        free);
-  // The units are valid by now, so only a lack of memory is left.
+  // The code units are valid by now, so the conversion fails only for lack of memory.
   if (!text) std::abort();
   result.text.assign(reinterpret_cast<const char*>(text.get()), size);
   return result;
@@ -78,7 +78,8 @@ std::string normalized(std::string_view text) {
     lines += text.substr(0, at);
     const size_t end = std::min(text.find_first_not_of('\r', at), text.size());
     text.remove_prefix(end);
-    // Before an LF, any number of CRs are part of one ending. Elsewhere each is one.
+    // Any number of CRs before an LF belong to that line ending. Any other CR ends a line by
+    // itself.
     if (!text.starts_with('\n')) lines.append(end - at, '\n');
   }
   lines += text;

@@ -28,8 +28,9 @@ Result<std::string> decode_text(std::string_view bytes, std::string_view file = 
 tl::expected<std::string, EncodingFault> text_or_fault(std::string_view bytes,
                                                        std::string_view file, InvalidUtf8 invalid);
 
-// For a search that must miss nothing in bytes that decode_text refuses: the bytes as UTF-8, and
-// as UTF-16 and UTF-32 in each byte order. A reading may have NULs. One with no ASCII is left out.
+// For a search that must miss nothing in bytes that decode_text refuses: returns the bytes decoded
+// as UTF-8, and as UTF-16 and UTF-32 in each byte order. A result may contain NULs. One with no
+// ASCII is left out.
 Strings all_readings(std::string_view bytes);
 
 }  // namespace redoubt

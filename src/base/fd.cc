@@ -93,7 +93,7 @@ Result<std::string> read_all(int fd, size_t limit) {
 }
 
 Result<> copy_contents(int from, int to) {
-  // The kernel shares blocks where it can. What it refuses to copy is read and written.
+  // copy_file_range uses reflinks where it can. If it fails, read and write copy the rest.
   while (copy_file_range(from, nullptr, to, nullptr, size_t{1} << 30, 0) > 0) {
   }
   std::array<char, 65536> buffer;

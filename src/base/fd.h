@@ -44,7 +44,7 @@ Result<FdPair> make_socket_pair();
 Result<Fd> duplicate(int fd, int lowest = 3);
 Result<> set_nonblocking(int fd);
 
-// A name for what the descriptor refers to, for calls that take only a path.
+// Returns /proc/self/fd/N, for system calls that take only a path.
 std::string proc_path(int fd);
 
 // These retry when interrupted, and wait where the descriptor is non-blocking.

@@ -19,7 +19,7 @@ constexpr size_t kMiB = 1024 * kKiB;
 
 Result<Fd> open_file(const std::string& path, int flags, mode_t mode = 0);
 Result<std::string> read_file(const std::string& path, size_t limit = 16 * kMiB);
-// Writes to a file that exists, as the kernel's control files want.
+// Writes to an existing file without replacing it, as files in /proc and cgroups require.
 Result<> write_file(const std::string& path, std::string_view bytes);
 
 std::optional<FileStatus> file_status(const std::string& path);

@@ -50,7 +50,8 @@ std::vector<std::string_view> segments(std::string_view path) {
   return found;
 }
 
-// What precedes the first star and follows the last is literal, and most patterns fail there.
+// A quick rejection: the pattern's text before its first star and after its last must match
+// literally.
 bool differs_at_an_end(std::string_view pattern, std::string_view path) {
   const size_t most = std::min(pattern.size(), path.size());
   for (size_t at = 0; at < most && pattern[at] != '*'; ++at) {

@@ -12,7 +12,7 @@ struct MountedFilesystem {
   std::string root;  // the part of the filesystem that is shown
   std::string point;
   std::string type;
-  Strings options;  // the filesystem's own
+  Strings options;  // the superblock's options
 };
 using MountTable = std::vector<MountedFilesystem>;
 

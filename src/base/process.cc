@@ -74,7 +74,7 @@ std::string search_path_outside(std::string_view search_path, const std::string&
 }
 
 Result<> place_descriptors(const std::vector<int>& descriptors) {
-  // By way of higher numbers, so that placing one does not overwrite another.
+  // Duplicate to higher numbers first, so that placing one descriptor does not overwrite another.
   const int count = static_cast<int>(descriptors.size());
   std::vector<int> copies;
   for (const int fd : descriptors) {
@@ -133,7 +133,7 @@ Result<ProgramOutput> run_for_output(Program program, size_t limit) {
 }
 
 Result<Fd> memory_file(std::string_view bytes, bool executable) {
-  // Linux 6.3 wants to be told whether the file will be run; earlier kernels refuse the flags.
+  // MFD_NOEXEC_SEAL and MFD_EXEC. Linux 6.3 expects one of them; earlier kernels reject both.
   constexpr unsigned kNoExecute = 0x8;
   constexpr unsigned kExecute = 0x10;
   int fd = memfd_create("redoubt", MFD_CLOEXEC | (executable ? kExecute : kNoExecute));

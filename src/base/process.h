@@ -18,7 +18,7 @@ Environment current_environment();
 std::string variable(const Environment& environment, std::string_view name);
 Strings assignments(const Environment& environment);
 
-// The array that exec wants. It points into `strings`.
+// The argv or envp array for execve. It points into `strings`.
 std::vector<char*> c_strings(const Strings& strings);
 
 // The first executable of that name on a search path, or nothing.
@@ -34,7 +34,7 @@ Result<> place_descriptors(const std::vector<int>& descriptors);
 void reset_signals();
 // A wait status as a shell reports it: the exit code, or 128 plus the signal.
 int shell_status(int wait_status);
-// Waits for a child and gives its shell_status.
+// Waits for a child and returns its shell_status.
 int wait_for_exit(pid_t pid);
 
 struct Program {
@@ -57,7 +57,7 @@ struct ProgramOutput {
 // Runs a helper to its end, and collects its standard output.
 Result<ProgramOutput> run_for_output(Program program, size_t limit);
 
-// A file in memory with these bytes, positioned at its start.
+// A memfd with these bytes, positioned at its start.
 Result<Fd> memory_file(std::string_view bytes, bool executable = false);
 
 }  // namespace redoubt

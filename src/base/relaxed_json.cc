@@ -6,7 +6,7 @@ namespace redoubt {
 
 std::string strict_json(std::string_view text) {
   std::string strict(text);
-  size_t last = std::string::npos;  // the latest byte that means something
+  size_t last = std::string::npos;  // the last byte outside comments and white space
   for (size_t at = 0; at < text.size();) {
     const std::string_view rest = text.substr(at);
     const bool to_line_end = rest.starts_with("//");

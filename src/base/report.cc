@@ -15,8 +15,8 @@ namespace {
 
 constexpr int kReaderTimeoutMs = 1000;
 
-// A supervisor takes its signals in its loop. While it waited for a reader, it would take none,
-// and hold no limit.
+// A supervisor blocks signals and handles them in its event loop. If a write to standard error
+// blocked, it would handle no signal and enforce no limit.
 bool would_stall_for_good() {
   static constinit std::atomic<bool> has_stalled = false;
   sigset_t blocked;

@@ -4,7 +4,7 @@
 
 #include "base/result.h"
 
-// redoubt's own words. They go to standard error, and whatever they quote is escaped here.
+// redoubt's own messages. They go to standard error, and whatever they quote is escaped here.
 namespace redoubt {
 
 void say(std::string_view line);

@@ -22,7 +22,7 @@ void append_part(std::string& out, Number part) {
   out += std::to_string(part);
 }
 
-// Strings and whole numbers, one after another.
+// Concatenates strings and integers.
 template <typename... Parts>
 std::string concat(const Parts&... parts) {
   std::string out;
@@ -69,7 +69,7 @@ std::string to_hex(std::string_view bytes);
 // "1 file", "2 files".
 std::string counted(uint64_t count, std::string_view noun);
 
-// The candidate that `word` is most likely a slip for, or nothing.
+// The candidate that `word` is most likely a typo of, or an empty string.
 std::string nearest_word(std::string_view word, const Strings& candidates);
 
 }  // namespace redoubt

@@ -10,7 +10,7 @@
 namespace redoubt::confine {
 
 Result<> drop_bounding_set() {
-  // The kernel may know more capabilities than our headers do; it says where they end.
+  // The kernel may know more capabilities than our headers do. EINVAL marks the end of its list.
   int capability = 0;
   while (prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0) ++capability;
   if (errno == EINVAL && capability > CAP_AUDIT_READ) return {};
@@ -36,7 +36,7 @@ Result<> keep_only_file_capabilities() {
   const uint32_t kept = sets[0].effective & kOverFiles;
   sets = {{{.effective = kept, .permitted = kept}}};
   TRY(check(syscall(SYS_capset, &header, sets.data()), "cannot drop capabilities"));
-  // With this, an exec by root regains nothing.
+  // With no_new_privs, an execve by root regains no capability.
   return check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "cannot set no_new_privs");
 }
 

@@ -8,9 +8,10 @@ namespace redoubt::confine {
 Result<> drop_bounding_set();
 // Empties the effective, permitted, inheritable and ambient sets, and sets no_new_privs.
 Result<> drop_privileges();
-// As drop_privileges, but root stays able to read, write and give away files of other owners.
+// As drop_privileges, but root keeps the capabilities to read, write and chown other users' files.
 Result<> keep_only_file_capabilities();
-// No core dump, and no ptrace or /proc access by other processes of the same user.
+// Clears PR_SET_DUMPABLE: no core dump, and no ptrace or /proc access by the user's other
+// processes.
 Result<> hide_memory();
 
 }  // namespace redoubt::confine

@@ -3,9 +3,10 @@
 // The descriptors that the gateway's seccomp filter names.
 namespace redoubt::confine {
 
-// A socket that leads nowhere, and the only one that the gateway may duplicate.
+// An unconnected socket, and the only descriptor that the gateway may duplicate.
 constexpr int kUnconnectedFd = 0;
-// The only one for sendmsg, so that the gateway cannot pass the supervisor a descriptor.
+// The only descriptor on which the gateway may call sendmsg, so that it cannot send the supervisor
+// a descriptor with SCM_RIGHTS.
 constexpr int kGatewayDnsFd = 5;
 
 }  // namespace redoubt::confine

@@ -10,7 +10,7 @@
 namespace redoubt::confine {
 namespace {
 
-// Later than the oldest headers that we build with.
+// These constants are missing from the oldest kernel headers that we build with.
 constexpr uint64_t kTruncate = 1U << 14;       // version 3
 constexpr uint64_t kScopeAbstractSockets = 1;  // version 6
 constexpr uint64_t kScopeSignals = 2;          // version 6

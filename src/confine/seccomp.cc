@@ -53,8 +53,8 @@ std::string also_watching(std::string_view filter, std::span<const uint32_t> cal
 
 Result<Fd> install_sandbox_filter(bool cpus_pinned, std::span<const uint32_t> also_watched) {
   const std::string_view filter = cpus_pinned ? pinned_sandbox_filter() : sandbox_filter();
-  // Once the supervisor has a call, only a fatal signal may end its wait: the exec watch
-  // interrupts the caller at that point.
+  // WAIT_KILLABLE_RECV: once the supervisor has received a call, only a fatal signal may end its
+  // wait. The exec tracer interrupts the caller at that point.
   auto listener =
       own(install(also_watched.empty() ? filter : also_watching(filter, also_watched),
                   SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV),

@@ -4,9 +4,9 @@
 
 namespace redoubt::control {
 
-// Only the state's owner can reach a sandbox's directory, and so its socket.
+// Only the state directory's owner can reach a sandbox's directory, and so its socket.
 Result<Fd> listen_for_control(const Directory& sandbox);
-// Closed where no supervisor is listening, which means that the sandbox is not running.
+// Returns a closed Fd if no supervisor is listening, which means that the sandbox is not running.
 Result<Fd> connect_to_control(const Directory& sandbox);
 // Whether the supervisor at its other end is stopped, as by Ctrl-Z.
 bool is_suspended(int connection);

@@ -7,8 +7,8 @@ namespace redoubt::control {
 struct ExecRequest {
   Strings command;        // none: a shell
   Strings variables;      // NAME=VALUE, on top of the sandbox's own
-  std::string directory;  // from where the sandbox starts, which is the default
-  // Then every process that the command has started is ended. 0: never.
+  std::string directory;  // relative to the sandbox's starting directory, which is the default
+  // On a timeout, every process that the command has started is ended. 0: never.
   uint64_t timeout_ms = 0;
   backend::StreamPlan streams;  // three pipes, unless this says otherwise
   // With a terminal: whether the command has it from the start.

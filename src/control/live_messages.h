@@ -23,7 +23,7 @@ struct Execute {
   }
 };
 
-// With it come those of the StreamEnds that the plan calls for, in their order.
+// The StreamEnds that the plan calls for are passed with it, in their order.
 struct Started {
   static constexpr uint8_t kType = 16;
   static void fields(auto& /*self*/, auto& /*visit*/) {}
@@ -49,15 +49,17 @@ struct Stop {
   static void fields(auto& self, auto& visit) { visit(self.version); }
 };
 
-// It is sent back, and the sandbox is stopped when the client hangs up.
+// Ties the sandbox's life to this connection: it is stopped when the client hangs up. The
+// supervisor echoes the message.
 struct Tie {
   static constexpr uint8_t kType = 23;
   int version = kControlVersion;
   static void fields(auto& self, auto& visit) { visit(self.version); }
 };
 
-// Has a kept sandbox started as this one was. Answered by Started, with the channel on which the
-// new supervisor says Ready; or with none, where this one is not long-lived.
+// Asks the supervisor to start a fork of this sandbox with the same options. Answered by Started,
+// with the channel on which the new supervisor says Ready, or with none if this sandbox is not
+// long-lived.
 struct StartTwin {
   static constexpr uint8_t kType = 24;
   int version = kControlVersion;
@@ -65,8 +67,8 @@ struct StartTwin {
   static void fields(auto& self, auto& visit) { visit(self.version, self.name); }
 };
 
-// From a client with a terminal, on which it will show the sandbox's questions until it hangs up.
-// It is sent back at once, and again whenever they change.
+// From a client that will show the sandbox's questions on its terminal until it hangs up. The
+// supervisor echoes it at once, and again whenever the questions change.
 struct Attend {
   static constexpr uint8_t kType = 26;
   int version = kControlVersion;

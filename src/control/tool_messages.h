@@ -2,10 +2,12 @@
 
 #include "control/control_messages.h"
 
-// The tools gate: an MCP front end has the supervisor judge and record what is to cross.
+// The tools gate: an MCP front end has the supervisor judge and record a message before it is
+// forwarded.
 namespace redoubt::control_protocol {
 
-// Answered at once by Judged. If that says to wait, a second follows; to hang up is to withdraw.
+// Answered at once by Judged. If that says to wait, a second Judged follows. Hanging up withdraws
+// the question.
 struct Judge {
   static constexpr uint8_t kType = 32;
   enum class Matter : uint8_t {

@@ -27,7 +27,7 @@ struct Updated {
   Strings unpublished;
   uint64_t approvals_cleared = 0;
   uint64_t requests_ended = 0;
-  Strings needs_restart;  // the settings that the policy now has otherwise, and that stay
+  Strings needs_restart;  // the changed settings that a running sandbox cannot take
   Strings notices;
   static void fields(auto& self, auto& visit) {
     visit(self.added, self.removed, self.published, self.unpublished, self.approvals_cleared,

@@ -18,7 +18,8 @@ using enum FileHead::Type;
 constexpr size_t kMostNamedAsLeftOut = 100;
 constexpr size_t kLongestComplaint = 1000;
 
-// Its words must not pass for ours, least of all as a remedy.
+// An error from the sandbox is labelled as such, so that its text cannot pass for redoubt's own
+// advice.
 Failure complaint_of(const Failed& failed) {
   const int errno_value = std::max(failed.number, 0);
   return Failure(
@@ -103,8 +104,9 @@ class Unpacker {
     return parent_.remove(path);
   }
 
-  // By way of a draft, so that a copy that is cut short leaves the old file whole. Where the
-  // filesystem allows, the draft has no name until it is complete, and so goes with the process.
+  // Writes a temporary file first, so that an interrupted copy leaves the old file whole. Where the
+  // filesystem has O_TMPFILE, it has no name until it is complete, and so vanishes with the
+  // process.
   Result<> place_file(const FileHead& head, const std::string& path) {
     const Directory directory(TRY(parent_.open_file(parent_path(path), O_PATH | O_DIRECTORY)),
                               parent_.path_of(parent_path(path)));

@@ -12,7 +12,7 @@ namespace redoubt::ipc {
 struct FileHead {
   static constexpr uint8_t kType = 1;
   enum class Type : uint8_t { kFile, kDirectory, kLink, kOther };
-  std::string path;  // beneath the top of what is sent; empty for the top itself
+  std::string path;  // relative to the root of the tree being sent; empty for the root itself
   Type type = Type::kFile;
   uint32_t mode = 0;
   uint64_t size = 0;
@@ -37,7 +37,7 @@ struct FilesDone {
 };
 
 constexpr size_t kFileChunkSize = 64 * kKiB;
-// Of one tree.
+// The limits for one tree.
 constexpr uint64_t kMaxCopiedBytes = uint64_t{16} << 30;
 constexpr uint64_t kMaxCopiedEntries = 1'000'000;
 
@@ -65,8 +65,8 @@ Result<> pack_tree(const std::string& path, int stream);
 
 enum class LinkRule : uint8_t { kAny, kWithinTree };
 
-// Makes what is received `path`, or where that is a directory, `name` in it. Nothing is written
-// through a link beneath that. Gives the paths that were left out.
+// Unpacks to `path`, or to `name` inside it if `path` is a directory. Nothing is written through a
+// symbolic link beneath that. Returns the paths that were left out.
 Result<Strings> unpack_tree(int stream, const std::string& path, const std::string& name,
                             LinkRule links);
 

@@ -18,7 +18,7 @@ constexpr int kFirstListenerFd = 6;
 struct Placeholder {
   std::string name;
   std::string text;
-  // Where else its value belongs, beside the usual headers.
+  // Where else the gateway substitutes the real value, besides the usual headers.
   std::string header;
   std::string query;
   bool operator==(const Placeholder&) const = default;
@@ -64,7 +64,8 @@ struct PolicyVersion {
   static void fields(auto& self, auto& visit) { visit(self.changes, self.narrowings); }
 };
 
-// Where it narrows, the gateway aborts what is no longer allowed and closes every idle connection.
+// If the new policy is narrower, the gateway aborts what is no longer allowed and closes every idle
+// connection.
 struct ReplacePolicy {
   static constexpr uint8_t kType = 2;
   std::string policy;
@@ -103,7 +104,8 @@ struct FlowDescription {
   }
 };
 
-// The supervisor judges the flow for itself, so that the gateway cannot word a question or a grant.
+// The supervisor judges the flow again, so that the gateway cannot choose a question's wording or
+// its grant.
 struct AskApproval {
   static constexpr uint8_t kType = 5;
   uint64_t id = 0;
@@ -112,7 +114,7 @@ struct AskApproval {
   static void fields(auto& self, auto& visit) { visit(self.id, self.flow, self.policy_changes); }
 };
 
-// The client of an AskApproval has hung up. The reply still comes.
+// The client behind an AskApproval has disconnected. The supervisor still replies.
 struct ClientGone {
   static constexpr uint8_t kType = 6;
   uint64_t id = 0;
@@ -151,12 +153,12 @@ struct AskAccess {
 
 struct Credential {
   Placeholder placeholder;
-  Strings values;  // the one in force, and then those that it has replaced
+  Strings values;  // the current value, and then the earlier ones
   bool operator==(const Credential&) const = default;
   static void fields(auto& self, auto& visit) { visit(self.placeholder, self.values); }
 };
 
-// What it takes to reach one host and port.
+// What the gateway needs to reach one host and port.
 struct Access {
   static constexpr uint8_t kType = 9;
   enum class Outcome : uint8_t { kRefused, kGranted, kUnreachable };
@@ -164,8 +166,8 @@ struct Access {
   Outcome outcome = Outcome::kRefused;
   std::string reason;
   std::string remedy;
-  uint64_t route = 0;  // stands for the checked addresses, in an AskSocket
-  Strings addresses;   // those, for the record
+  uint64_t route = 0;  // a handle for the checked addresses, to use in an AskSocket
+  Strings addresses;   // the same addresses, for the journal
   std::vector<Credential> credentials;
   uint64_t lease_ms = 0;  // for how long other flows may use this without asking
   static void fields(auto& self, auto& visit) {
@@ -181,7 +183,7 @@ struct AskSocket {
   static void fields(auto& self, auto& visit) { visit(self.id, self.route); }
 };
 
-// Without an error, it comes with a connected socket.
+// Unless it has an error, a connected socket is passed with it (SCM_RIGHTS).
 struct SocketPassed {
   static constexpr uint8_t kType = 11;
   uint64_t id = 0;

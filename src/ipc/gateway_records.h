@@ -10,8 +10,8 @@ namespace redoubt::gateway_protocol {
 
 constexpr uint64_t kSpoolVersion = 1;
 constexpr size_t kMaxToolArgumentsSize = kMiB;
-constexpr size_t kMaxModelNameSize = 256;  // of a tool or a call, too
-// Of what never left the sandbox, the start is enough.
+constexpr size_t kMaxModelNameSize = 256;  // also the limit for a tool's name and a call's id
+// A denied request never left the sandbox, so only the start of its text is recorded.
 constexpr size_t kMaxQuotedSize = 2048;
 constexpr size_t kMaxRecordedRefs = 100;
 
@@ -52,7 +52,7 @@ struct FlowJudged {
   bool is_quiet = false;
   Strings secrets;
   Strings addresses;
-  // What a rule for it would have to say, beside its method and path.
+  // What the policy learner needs to write a rule for it, besides its method and path.
   Strings method_overrides;
   std::string effect;
   Strings guards;
@@ -62,7 +62,7 @@ struct FlowJudged {
   std::string approval;  // the id of the question that settled it, if one did
 
   bool is_allowed() const { return id != 0; }
-  // Of what the journal quotes in full, beside the tool calls.
+  // The size of the fields that the journal quotes in full, except the tool calls.
   size_t text_size() const {
     size_t size = target.size() + approval.size();
     for (const Strings* list : {&secrets, &addresses, &method_overrides, &guards, &refs}) {

@@ -5,7 +5,7 @@
 // The control channel between a supervisor and the init of its sandbox.
 namespace redoubt::init_protocol {
 
-// Beside 0, 1 and 2, which it hands to the command, the init starts with these descriptors.
+// Besides 0, 1 and 2, which the command inherits, the init starts with these descriptors.
 constexpr int kChannelFd = 3;
 constexpr int kTerminalFd = 4;  // where there is a terminal
 
@@ -15,7 +15,8 @@ struct Start {
   Strings environment;
   std::string directory;
   bool has_terminal = false;
-  // Otherwise the command stops when it first needs the terminal, and is then given it.
+  // If false, the command starts as a background job: it stops when it first needs the terminal,
+  // and is then put in the foreground.
   bool in_foreground = false;
   static void fields(auto& self, auto& visit) {
     visit(self.command, self.environment, self.directory, self.has_terminal, self.in_foreground);
@@ -35,7 +36,8 @@ struct Resume {
   static void fields(auto& self, auto& visit) { visit(self.in_foreground); }
 };
 
-// Asks that directories be made renameable. The init sends it back when they are.
+// Asks for an overlayfs copy-up of these directories, so that they can be renamed. The init echoes
+// the message when it is done.
 struct CopyUp {
   static constexpr uint8_t kType = 4;
   uint64_t call = 0;

@@ -2,20 +2,20 @@
 
 #include "ipc/init_messages.h"
 
-// What the init is told, and tells, about the jobs that clients start. A sandbox that was started
-// with no main command ends on a Signal, which goes to all its processes.
+// Messages between the supervisor and the init about the jobs that clients start. A sandbox that
+// was started with no main command ends on a Signal, which goes to all its processes.
 namespace redoubt::init_protocol {
 
-// All but a command are done by the init's own code, in a process inside, so that paths resolve
-// there. They read or write a stream of protocols/file_stream.h.
+// The init's own code runs every kind but kCommand, in a process inside the sandbox, so that paths
+// resolve there. Those read or write a stream of ipc/file_stream.h.
 enum class JobKind : uint8_t { kCommand, kReadFile, kWriteFile, kList, kPack, kUnpack };
 
-// With it come the job's descriptors 0, 1 and 2, and then its terminal if it has one.
+// The job's descriptors 0, 1 and 2 are passed with it, and then its terminal if it has one.
 struct StartJob {
   static constexpr uint8_t kType = 16;
   uint64_t job = 0;
   JobKind kind = JobKind::kCommand;
-  Start start;  // of a job on files, the command is the path
+  Start start;  // for a job on files, the command is the path
   // The part of a file to read.
   uint64_t offset = 0;
   uint64_t length = UINT64_MAX;

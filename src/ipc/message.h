@@ -22,7 +22,7 @@ constexpr size_t kMaxFrameSize = size_t{16} << 20;
 
 class FieldWriter {
  public:
-  // It writes on at the end of `bytes`.
+  // Appends to `bytes`.
   explicit FieldWriter(std::string bytes = {}) : bytes_(std::move(bytes)) {}
 
   template <typename... Fields>

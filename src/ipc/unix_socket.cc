@@ -6,7 +6,7 @@
 namespace redoubt::ipc {
 namespace {
 
-// By way of a descriptor, since the directory's own path may be too long for a socket.
+// Goes through /proc/self/fd, since the directory's own path may be too long for sun_path.
 sockaddr_un address_in(const Directory& directory, const std::string& name) {
   sockaddr_un address{.sun_family = AF_UNIX};
   concat(proc_path(directory.fd()), "/", name).copy(address.sun_path, sizeof address.sun_path - 1);

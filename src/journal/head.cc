@@ -30,7 +30,8 @@ Result<std::optional<ChainHead>> read_head(int file, std::string_view id, const 
 }
 
 Result<> write_head(int file, const ChainHead& head, std::string_view id, const SigningKey& key) {
-  // No record begins as this does, so neither's seal fits the other.
+  // No record begins with "version", so a head's seal cannot be reused for a record, nor the
+  // reverse.
   const std::string fields = concat(R"({"version":)", kHeadVersion, R"(,"records":)", head.seq - 1,
                                     R"(,"last":")", head.prev, R"("})");
   const std::string line = sealed(fields, id, key) + "\n";

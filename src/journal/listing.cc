@@ -6,7 +6,7 @@ namespace redoubt::journal {
 
 std::string JournalListing::add(std::string_view line) {
   if (!filter_.passes(line)) return {};
-  // This changes no line that redoubt wrote.
+  // printable changes no line that redoubt wrote; it only guards against a tampered one.
   if (format_ == Format::kJson) return printable(line) + "\n";
   if (format_ == Format::kOtlp) {
     batch_.add(line);

@@ -6,7 +6,7 @@
 
 namespace redoubt::journal {
 
-// Turns a journal's lines into what `redoubt log` prints. All that it gives is printable.
+// Turns a journal's lines into what `redoubt log` prints. All of its output is printable.
 class JournalListing {
  public:
   enum class Format : uint8_t { kTimeline, kJson, kOtlp };
@@ -14,7 +14,7 @@ class JournalListing {
       : format_(format), filter_(std::move(filter)), batch_(id) {}
 
   std::string add(std::string_view line);
-  // What has been held back, once there is no next line for now.
+  // Returns the buffered output. Call it when no next line is available.
   std::string flush(bool is_running);
 
  private:

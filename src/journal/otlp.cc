@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kInfo = 9;
 constexpr int kWarning = 13;
-// Attributes are to search by. The body has the rest.
+// Attributes are only for searching, so they are truncated. The body has the full text.
 constexpr size_t kLongestAttribute = 2 * kKiB;
 
 std::string text_value(std::string_view text) {
@@ -44,7 +44,7 @@ std::string any_value(const JsonValue& value) {
   return JsonObject().raw("arrayValue", JsonObject().raw("values", json_array(values)).str()).str();
 }
 
-// Of a time as format_time writes it; 0, which stands for unknown, of anything else.
+// Parses a time as format_time writes it. Returns 0, OTLP's "unknown", for anything else.
 int64_t nanoseconds_of(const std::string& time) {
   tm parts{};
   const char* rest = strptime(time.c_str(), "%Y-%m-%dT%H:%M:%S.", &parts);

@@ -24,7 +24,7 @@ Result<off_t> read_mark(int file, off_t journal_size) {
   return sent < 0 || sent > journal_size ? 0 : sent;
 }
 
-// An empty mark is a whole one: nothing has been sent yet.
+// An empty mark is valid: nothing has been sent yet.
 bool is_damaged_mark(const Directory& state, const std::string& path) {
   const std::string text = state.read(path, kKiB).value_or(state.has(path) ? "?" : "");
   return !text.empty() && JsonValue::parse(text).value_or(JsonValue())["version"].number() < 1;
@@ -50,7 +50,8 @@ Result<Batch> read_batch(const Directory& state, const std::string& id, off_t st
   while (records.size() < size) {
     const auto line = TRY(reader.next());
     if (!line) break;
-    // A long record goes whole, and alone, unless that has been refused.
+    // A long record is sent whole in a batch of its own, unless the collector has refused that
+    // size.
     if (batch.records > 0 && line->size() > size) break;
     records.add(*line, size == OtlpBatch::kUsualSize ? SIZE_MAX : size);
     ++batch.records;
@@ -91,7 +92,7 @@ Result<bool> Outbox::has_unsent(const std::string& id) const {
   if (!journal || !TRY(state_.status(mark_path(id)))) return false;
   const Fd mark = TRY(state_.open_file(mark_path(id), O_RDONLY));
   const off_t start = TRY(read_mark(mark.get(), journal->st_size));
-  // What a crash has left of a last record will never be sent.
+  // A torn last record, left by a crash, will never be sent.
   JournalReader reader = TRY(JournalReader::open(state_, id, start));
   return TRY(reader.next()).has_value();
 }

@@ -6,8 +6,8 @@
 
 namespace redoubt::journal {
 
-// The journals that a collector is to get. Each is its own spool: `outbox/ID.json` only says how
-// much of it has been taken.
+// The journals that a collector is to get. The journal itself is the queue: `outbox/ID.json` (its
+// mark) only says how much of it has been sent.
 class Outbox {
  public:
   // Gets one OTLP request. It fails with EFBIG where a smaller one might be taken.
@@ -24,8 +24,8 @@ class Outbox {
   Result<bool> has_unsent(const std::string& id) const;
   std::vector<Error> find_damage() const;
 
-  // Sends the next batch of a journal, and gives how many records that was. Several processes may
-  // do so at once. A crash can make a batch go twice, and none is ever passed over.
+  // Sends the next batch of a journal, and returns its number of records. Several processes may do
+  // so at once. Delivery is at least once: a crash can repeat a batch, but never skips one.
   Result<size_t> send_next(const std::string& id, const Sender& send) const;
 
  private:

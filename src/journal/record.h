@@ -14,7 +14,7 @@ namespace redoubt::journal {
 constexpr int kJournalVersion = 1;
 constexpr size_t kMaxRecordSize = 64 * kMiB;
 
-// Where a chain stands: what its next record must say.
+// The head of a hash chain: the sequence number and previous hash that its next record must have.
 struct ChainHead {
   int64_t seq = 1;
   std::string prev = std::string(64, '0');
@@ -45,7 +45,7 @@ std::string format_record(const ChainHead& head, std::string_view time, std::str
 std::string format_checkpoint(const ChainHead& head, std::string_view time,
                               std::string_view journal_id, const SigningKey& key);
 
-// Gives a JSON object a last member, "seal", that only the key can make for this journal.
+// Appends a "seal" member to a JSON object: a MAC over the object and the journal's id.
 std::string sealed(std::string object, std::string_view journal_id, const SigningKey& key);
 bool has_seal(std::string_view line);
 bool seal_holds(std::string_view line, std::string_view journal_id, const SigningKey& key);

@@ -7,11 +7,11 @@
 
 namespace redoubt::journal {
 
-// A type of record, and how to put it to a person.
+// A type of record, and how to describe it to a person.
 struct RecordKind {
   std::string_view type;
   std::string_view label;
-  std::string (*describe)(const JsonValue&);  // what it gives is not yet printable
+  std::string (*describe)(const JsonValue&);  // its result is not yet escaped
 };
 
 std::span<const RecordKind> record_kinds();

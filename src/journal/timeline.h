@@ -16,23 +16,24 @@ struct TimelineStep {
   bool is_noise = false;
 };
 
-// Tells a whole journal: what followed a model's tool call stands beneath it.
+// Formats a whole journal. What followed a model's tool call is nested beneath that call.
 class Timeline {
  public:
-  // The lines for the next record. There are none for one that would only be noise to a person.
+  // The lines for the next record. Empty for a record that would only be noise to a person.
   std::string add(const JsonValue& record);
-  // Once no more can come: a line for a run that has no end, or nothing.
+  // Call after the last record. Returns a line for a run that has no end record, or an empty
+  // string.
   std::string finish();
 
-  // The two halves of `add`, for those who lay it out themselves. `note` may be left out for a
-  // record of a type on which nothing turns.
+  // The two halves of `add`, for callers that do their own layout. `note` may be skipped for a
+  // record whose type fails `turns_on`.
   static bool turns_on(std::string_view type);
   void note(const JsonValue& record);
   TimelineStep tell(const JsonValue& record) const;
 
  private:
   std::string open_run_time_;  // of the last record, while a run has not ended
-  // Of the request that the latest tool call answered, until that host is asked again.
+  // The model request whose reply had the latest tool call. Cleared at the next POST to that host.
   std::string model_host_;
   int64_t model_request_ = 0;
 };

@@ -10,7 +10,8 @@ namespace {
 
 using KeptHead = Result<std::optional<ChainHead>>;
 
-// A lock would let a stopped reader hold a sandbox up, so a head may be caught half written.
+// Heads are read without a lock, since a stopped reader would block the sandbox. A read may
+// therefore see a partial write, and is retried.
 KeptHead load_head(const Directory& state, const std::string& id, const SigningKey& key) {
   const auto file = state.open_regular(head_path(id));
   if (!file) return file.error().is_not_found() ? KeptHead() : Failure(file.error());
@@ -110,8 +111,8 @@ class Verifier {
                        ", so records may have been cut off there"));
   }
 
-  // The first journals had only checkpoints. Whoever wrote next signed all that was there, so a gap
-  // in the signatures must not be passed, and a crash looks like a cut.
+  // The oldest journals have checkpoints but no seals. Each writer signed everything before it, so
+  // an unsigned gap must fail, and a crash cannot be told from truncation.
   Result<> check_unsealed(const Envelope& record) {
     if (!is_open_ && unsigned_ > 0)
       return fail(concat("record ", record.seq - 1, " was not signed when it was written"));
@@ -131,7 +132,7 @@ class Verifier {
     return {};
   }
 
-  // Whether it is what a writer leaves that is killed within its write.
+  // Whether this could be a torn write: the start of a record whose writer was killed.
   bool could_be_torn(std::string_view part) const {
     const std::string opening = concat(R"({"seq":)", chain_.seq, R"(,"time":")");
     if (!part.starts_with(opening)) return opening.starts_with(part);
@@ -158,7 +159,7 @@ Result<Verification> verify_journal(const Directory& state, const std::string& i
                                     const std::function<bool()>& is_running) {
   const SigningKey key = TRY(SigningKey::load(state));
   const bool was_running = is_running();
-  // Before the journal, which may grow meanwhile.
+  // Read the head before the journal, which may grow meanwhile.
   const KeptHead kept = load_head(state, id, key);
   Verifier verifier(id, key, kept.value_or(std::nullopt));
   JournalReader reader = TRY(JournalReader::open(state, id));

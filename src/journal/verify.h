@@ -6,12 +6,12 @@
 
 namespace redoubt::journal {
 
-// Of a journal that nobody has tampered with.
+// The result for a journal that nobody has tampered with.
 struct Verification {
   int64_t records = 0;
-  // How often redoubt was killed in the middle of a run or a record,
+  // How often redoubt was killed in the middle of a run or a record.
   int64_t crashes = 0;
-  // and the last record before the latest time.
+  // The number of the last record before the latest crash.
   int64_t crashed_after = 0;
 };
 
@@ -19,7 +19,7 @@ struct Verification {
 Result<Verification> verify_journal(const Directory& state, const std::string& id,
                                     const std::function<bool()>& is_running);
 
-// The heads that are empty or whose seal does not hold. It reads no journal.
+// Finds the heads that are empty or whose seal does not verify. It reads no journal.
 std::vector<Error> find_damaged_heads(const Directory& state);
 
 }  // namespace redoubt::journal

@@ -70,7 +70,7 @@ Result<JournalWriter> JournalWriter::open(const Directory& state, const std::str
 Result<> JournalWriter::catch_up() {
   const off_t size = TRY(file_status(file_.get())).st_size;
   if (size == size_) return {};
-  // A part of a line is what a crash leaves. Its action never happened, so it is dropped.
+  // A partial line is a torn write from a crash. Its action never happened, so it is dropped.
   size_ = TRY(line_start(file_.get(), size));
   auto joined = size_ == size ? Result<>()
                               : check(ftruncate(file_.get(), size_), "cannot drop a torn record");
@@ -79,7 +79,7 @@ Result<> JournalWriter::catch_up() {
   return joined;
 }
 
-// Going on must not hide what was done to the journal meanwhile.
+// Finds where to continue the chain, without hiding any tampering since the last writer.
 Result<> JournalWriter::join_chain() {
   head_ = {};
   if (off_t end = size_; end > 0) {
@@ -91,7 +91,8 @@ Result<> JournalWriter::join_chain() {
   const auto kept = read_head(head_file_.get(), id_, key_);
   if (!kept && kept.error().kind != ErrorKind::kMalformed) return Failure(kept.error());
   if (kept && *kept) {
-    // From the head and not from the last line, so that a cut stays a gap in the numbers.
+    // Continue from the stored head and not from the last line, so that truncation leaves a gap in
+    // the sequence numbers.
     if ((*kept)->seq >= head_.seq) head_ = **kept;
     return {};
   }

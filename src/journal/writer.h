@@ -21,14 +21,14 @@ class JournalWriter {
     JsonObject fields;
   };
 
-  // When this succeeds the record is in the kernel's hands, so it outlives this process.
+  // On success the record is in the page cache, so it outlives this process.
   Result<> append(std::string_view type, const JsonObject& fields);
   // Likewise, with one write for all. If it fails, none is kept.
   Result<> append(std::span<const Entry> entries);
   // Signs the chain so far.
   Result<> checkpoint();
 
-  // By this writer alone.
+  // Counts only this writer's bytes.
   uint64_t bytes_written() const { return bytes_written_; }
   // On the disk that holds the journal.
   uint64_t free_space() const;

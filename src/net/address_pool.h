@@ -8,8 +8,8 @@
 
 namespace redoubt::net {
 
-// The IPv4 block from which names get their synthetic addresses. TCP to any address in it leads to
-// the gateway.
+// The IPv4 block from which names get their synthetic addresses. TCP to any address in it is
+// redirected to the gateway.
 struct AddressPool {
   uint32_t network = 0x7f400000;  // 127.64.0.0
   uint8_t prefix_length = 10;

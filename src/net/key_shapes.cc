@@ -25,7 +25,7 @@ constexpr std::string_view kCredentialWords[] = {
     "KEY",        "APIKEY",      "PAT",  "PASS",          "PASSWD", "PASSPHRASE",
     "CREDENTIAL", "CREDENTIALS", "AUTH", "AUTHORIZATION", "COOKIE"};
 constexpr std::string_view kCredentialEndings[] = {"TOKEN", "SECRET", "PASSWORD"};
-// These end the name of something that is about a credential, and is not one.
+// A variable with one of these suffixes describes a credential, and does not contain one.
 constexpr std::string_view kHarmlessEndings[] = {
     "FILE", "PATH", "DIR",  "URL",    "URI",      "HOST",   "ENDPOINT", "NAME",
     "ID",   "TYPE", "MODE", "METHOD", "PROVIDER", "HELPER", "SOCK",     "USER"};

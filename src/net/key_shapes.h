@@ -6,7 +6,7 @@
 // How credentials can be told from other text.
 namespace redoubt::net {
 
-// How a secret is used. That follows from the name of its variable.
+// How a secret is used, as inferred from the name of its variable.
 enum class SecretRole : uint8_t {
   kToken,  // it is sent as it is
   kAwsKeyId,
@@ -29,9 +29,10 @@ bool has_credential_shape(std::string_view value);
 // Also where only the variable's name says so, unless the value is a path, a number or a switch.
 bool looks_like_credential(std::string_view variable, std::string_view value);
 
-// Of a Basic login: what services want as the password where a token is the user's name.
+// Whether this is a dummy password that services expect in HTTP Basic authentication when the token
+// is the user name.
 bool is_filler_password(std::string_view password);
-// Likewise: a user's name that can be no token.
+// Whether the user name of a Basic login is clearly not a token.
 bool is_plain_user_name(std::string_view name);
 
 }  // namespace redoubt::net

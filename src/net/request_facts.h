@@ -10,7 +10,7 @@ namespace redoubt::net {
 // What a request's body has to be read for, before it can be judged.
 enum class Examination : uint8_t { kModelCall, kGraphQl, kGitFetch, kGitPush, kToolCalls };
 
-// Each is judged on its own.
+// The request is judged once for each method override.
 constexpr size_t kMaxMethodOverrides = 2;
 constexpr size_t kMaxAwsActions = 16;
 constexpr size_t kMaxToolCalls = 64;
@@ -25,7 +25,7 @@ struct PushedRef {
 };
 
 struct PushFacts {
-  // Otherwise it may do anything.
+  // False if the commands could not be parsed. The push may then change any ref.
   bool is_understood = false;
   std::vector<PushedRef> updates;
   Strings options;
@@ -36,7 +36,7 @@ struct PushFacts {
 
 // An MCP tools/call.
 struct ToolCall {
-  std::string name;       // empty where servers could differ on it
+  std::string name;       // empty if servers could parse it differently
   std::string arguments;  // as JSON
   static void fields(auto& self, auto& visit) { visit(self.name, self.arguments); }
 };
@@ -45,12 +45,13 @@ struct RequestFacts {
   // Methods that a header or the query asks the server to use instead.
   Strings method_overrides;
   bool is_websocket = false;
-  // Where it has a credential that is not a placeholder, such as "the x-api-key header".
+  // The place of a credential that is not a placeholder, if any, such as "the x-api-key header".
   std::string foreign_credential;
   // Of a request that is signed for AWS: the service, and every action that it names.
   std::string aws_service;
   Strings aws_actions;
-  // Otherwise the signature proves nothing about who will serve it.
+  // Whether it is signed with a brokered key. If not, the signature proves nothing about which
+  // service will handle it.
   bool aws_key_is_brokered = false;
 
   bool is_examined = false;

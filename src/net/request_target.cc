@@ -46,7 +46,8 @@ bool is_plainly_canonical(std::string_view path) {
   return std::ranges::all_of(path, is_literal) && !has_text(path, "/.");
 }
 
-// For a path that was resolved before its escapes were tidied: dots that show now are a name.
+// For a path whose dot segments were resolved before its escapes were decoded: a "." or ".." that
+// appears only now is an ordinary name, so it is escaped again.
 std::string with_dot_segments_escaped(std::string_view path) {
   std::string out;
   for (Halves halves = cut(path, '/'); halves.found;) {

@@ -8,7 +8,7 @@
 
 namespace redoubt::net {
 
-// Every reading of a path is matched against every rule, so its length is what a verdict costs.
+// Every reading of a path is matched against every rule, so this bounds the cost of a verdict.
 constexpr size_t kMaxPathSize = 8192;
 
 // The path and query of an HTTP request, in the one form that is judged, recorded and sent.
@@ -20,8 +20,9 @@ class RequestTarget {
   const std::string& path() const { return path_; }
   std::string str() const { return path_ + query_; }
 
-  // Every path that some server may take this one for. Servers differ on encoded slashes,
-  // backslashes, repeated slashes and ";parameters", so a rule has to hold for all of them.
+  // The path's "readings": every path that some server may interpret it as. Servers differ on
+  // encoded slashes, backslashes, repeated slashes and ";parameters", so a rule has to be checked
+  // against all of them.
   Strings readings() const;
 
  private:
@@ -41,12 +42,13 @@ struct Parameter {
   std::string value;
   auto operator<=>(const Parameter&) const = default;
 };
-// Of a query without its "?", or of a form. A "+" stays what it is.
+// Parses a query without its "?", or a form body. A "+" is not decoded to a space.
 std::vector<Parameter> parse_query(std::string_view query);
 
 // Decoded and in lower case, without the "[]" of a list, and with PHP's "_" for a space or a dot.
 std::string parameter_as_servers_read(std::string_view name);
-// Each with its name as servers read it, and its value still escaped. Some cut at ";" too.
+// Visits each parameter with its name as servers read it and its value still escaped. ";" separates
+// parameters too, as it does on some servers.
 void for_each_parameter(std::string_view query,
                         const std::function<void(const std::string&, std::string_view)>& visit);
 

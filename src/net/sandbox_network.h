@@ -12,10 +12,10 @@ namespace redoubt::net {
 constexpr std::string_view kSandboxHostName = "redoubt";
 constexpr uint32_t kSandboxHostAddress = 0x7f000101;  // 127.0.1.1
 
-// Whatever the pool.
+// The same for every address pool.
 constexpr uint32_t kGatewayAddress = 0x7f400001;
 constexpr std::string_view kGatewayAddressText = "127.64.0.1";
-constexpr uint16_t kGatewayPort = 61001;  // above the ports that the kernel hands out
+constexpr uint16_t kGatewayPort = 61001;  // above the kernel's ephemeral port range
 constexpr uint16_t kDnsPort = 53;
 
 constexpr std::string_view kBareAddressReason =

@@ -5,7 +5,7 @@
 
 namespace redoubt::net {
 
-// A non-blocking socket, which turns writable once SO_ERROR has the outcome.
+// Starts a non-blocking connect. The socket becomes writable once SO_ERROR has the outcome.
 Result<Fd> begin_connecting(const IpAddress& address, uint16_t port);
 
 }  // namespace redoubt::net

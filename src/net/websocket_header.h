@@ -24,7 +24,7 @@ struct WebSocketHeader {
 // Reads the headers of the frames that a server sends, as their bytes come.
 class WebSocketHeaderReader {
  public:
-  // Takes what it uses from `bytes`. Nothing where it needs more.
+  // Consumes what it parses from `bytes`. Returns nullopt if it needs more.
   std::optional<WebSocketHeader> read(std::string_view& bytes);
 
  private:

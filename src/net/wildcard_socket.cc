@@ -47,7 +47,7 @@ std::optional<std::string_view> DatagramSender::receive(int socket, std::string&
   return std::string_view(buffer).substr(0, size);
 }
 
-// The packet information that named the datagram's destination now names the reply's source.
+// The IP_PKTINFO that named the datagram's destination now sets the reply's source address.
 void DatagramSender::reply(int socket, std::string_view bytes) const {
   DatagramSender copy = *this;
   iovec part{.iov_base = const_cast<char*>(bytes.data()), .iov_len = bytes.size()};

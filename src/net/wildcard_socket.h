@@ -13,7 +13,8 @@ namespace redoubt::net {
 // For IPv4 and, if asked, IPv6 too. It is listening if it is a stream.
 Result<Fd> bind_to_all_addresses(int type, uint16_t port, bool with_ipv6);
 
-// Who sent a datagram, and to which address: a client takes a reply only from that one.
+// A datagram's source and destination addresses. A client accepts a reply only from the address
+// that it sent to.
 class DatagramSender {
  public:
   // Reads one datagram into `buffer` and gives it, or nothing where none is waiting.

@@ -14,7 +14,7 @@ Failure above(const Policy& ceiling, std::string_view grant, std::string_view ke
               concat("leave that out, or ask the administrator to add it to ", key));
 }
 
-// With links followed, so that one cannot lead out.
+// Symbolic links are resolved first, so that one cannot lead outside the allowed paths.
 Result<> check_reads(const Policy& policy, const Policy& ceiling) {
   for (const std::string& path : policy.read) {
     const std::string real = real_path(path).value_or(path);

@@ -13,11 +13,11 @@ Result<> check_keeping_allowed(const Policy& policy, const Policy& ceiling);
 
 Result<> check_backend_allowed(const Policy& policy, std::string_view backend);
 
-// Adds what the ceiling has decided. Where that is as strict, it is what counts, since nothing that
-// the user does will help.
+// Combines the ceiling's decision with the user's. If they are equally strict the ceiling's is
+// reported, since no change by the user would help.
 void cap(Decision& decision, Decision of_ceiling, const Policy& ceiling);
 
-// What needs an approval is denied where the policy lets nothing be approved.
+// Turns "ask" into "deny" if the policy lets nothing be approved.
 Decision unless_unapprovable(const Policy& policy, Decision decision);
 
 }  // namespace redoubt::policy

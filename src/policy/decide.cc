@@ -49,7 +49,8 @@ Decision request_by(const Policy& policy, const HttpRequest& request) {
 
 Decision tunnel_by_ceiling(const Policy& ceiling, const net::HostName& host, uint16_t port) {
   if (auto tunnel = tunnel_by(ceiling, host, port)) return std::move(*tunnel);
-  // A rule of its own for that place, or for its tools, could not be held in a tunnel.
+  // The ceiling's rules for that host and port, or for its tools, could not be enforced in a
+  // tunnel.
   if (ceiling.unlisted == Action::kAllow && rules_covering(ceiling, host, port).empty() &&
       !restricts_tools(ceiling, host.str()))
     return {.action = Action::kAllow};
@@ -64,7 +65,7 @@ Decision route_by_ceiling(const Policy& policy, const Endpoint& destination) {
                            " is not allowed")};
 }
 
-// A tunnel cannot be read, so only a rule for all that its host may be asked lets one pass.
+// A tunnel is not inspected, so it needs a rule with no methods and no paths.
 Decision tunnel_by_narrowing(const Policy& kept, const net::HostName& host, uint16_t port) {
   const Rules rules = rules_covering(kept, host, port);
   const auto is_whole = [](const NetworkRule* rule) {
@@ -75,7 +76,7 @@ Decision tunnel_by_narrowing(const Policy& kept, const net::HostName& host, uint
   return decision_of(rules, TunnelGrant{{host.str(), port}});
 }
 
-// By one policy alone.
+// Looks at one policy, and not at its ceiling.
 bool may_connect_by(const Policy& policy, const net::HostName& host, uint16_t port) {
   const Rules rules = rules_covering(policy, host, port);
   const auto allows = [](const NetworkRule* rule) { return rule->action == Action::kAllow; };

@@ -12,16 +12,16 @@ namespace redoubt::policy {
 
 Decision decide(const Policy& policy, const HttpRequest& request);
 
-// What the body must be read for. Until it has been, `decide` takes it for a harmless one, unless
-// it is a push.
+// What the body must be examined for. Until it has been, `decide` assumes that it is harmless,
+// unless the request is a push.
 std::vector<net::Examination> needed_examinations(const Policy& policy, const HttpRequest& request);
 
-// Whether a secret of this host has to be the only way to log in to it.
+// Whether a request to this host may carry no credential but a brokered one.
 bool refuses_foreign_credentials(const Policy& policy, const net::HostName& host);
 
 // Whether any request to the host could be allowed.
 Decision decide_name(const Policy& policy, const net::HostName& host);
-// Nothing where connections to this port are inspected.
+// Returns nullopt if connections to this port are inspected.
 std::optional<Decision> decide_tunnel(const Policy& policy, const net::HostName& host,
                                       uint16_t port);
 

@@ -27,7 +27,7 @@ struct ApprovalReason {
   bool operator==(const ApprovalReason&) const = default;
 };
 
-// As JSON has it. For the last three kinds, it is also the key of the rule's setting.
+// The kind's name in JSON. For the last three kinds, it is also the key of the rule's setting.
 std::string_view kind_name(ApprovalReason::Kind kind);
 
 // What the user could do to allow an action.

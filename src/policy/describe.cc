@@ -19,7 +19,7 @@ Strings host_names(const SecretGrant& secret) {
   return hosts;
 }
 
-// The settings that a rule has written, beside its action.
+// The guard settings, such as `irreversible`, that a rule sets explicitly.
 std::vector<std::pair<std::string_view, std::string_view>> written_guards(const NetworkRule& rule) {
   std::vector<std::pair<std::string_view, std::string_view>> written;
   for (const auto& [key, setting] : kRuleGuards) {

@@ -22,7 +22,7 @@ Result<std::vector<NetworkRule>> parse_allow_irreversible(std::string_view text)
   return std::vector{std::move(rule)};
 }
 
-// A push begins by asking for the refs.
+// A push begins with ref discovery (GET info/refs), so the rules allow that too.
 Result<std::vector<NetworkRule>> parse_allow_push(std::string_view text) {
   constexpr std::string_view kForm = "write --allow-push 'github.com/acme/site.git agent/*'";
   const Strings words = split(replace_all(std::string(text), "\t", " "), ' ');

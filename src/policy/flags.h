@@ -8,7 +8,7 @@
 
 namespace redoubt::policy {
 
-// What is kept of the other grants. See policy/narrowing.h.
+// Which of the other grants an API client keeps. See policy/narrowing.h.
 struct Narrowing {
   bool limits_network = false;
   Strings allow;

@@ -19,7 +19,7 @@ Result<Flow> Flow::from(const gateway_protocol::FlowDescription& description, co
                                        .port = flow.port,
                                        .target = TRY(net::RequestTarget::parse(description.target)),
                                        .facts = description.facts});
-  // Another policy may want other things of the body.
+  // The body was examined for another version of the policy, which may have needed other facts.
   if (description.examined_for != 0 && description.examined_for != policy_changes)
     request.facts.is_examined = false;
   if (description.over_tls) request.secrets = description.secrets;
@@ -31,7 +31,7 @@ Result<Flow> Flow::from(const gateway_protocol::FlowDescription& description, co
 
 bool Flow::needs_examining(const Decision& decision) const {
   if (!request || request->facts.is_examined) return false;
-  // A push may be denied only until its refs are known.
+  // A denied push may yet be allowed once its refs are known.
   return decision.action == Action::kDeny ? contains(examinations, net::Examination::kGitPush)
                                           : !examinations.empty();
 }

@@ -24,7 +24,8 @@ struct Flow {
 };
 
 Decision decide(const Policy& policy, const Flow& flow);
-// Under a later policy. That denies it if it wants more of the body, which can no longer be read.
+// Decides under a newer policy. Denies the flow if that policy needs the body examined for
+// something more, since the body can no longer be read.
 Decision decide_again(const Policy& policy, const Flow& flow);
 
 // `id` is 0 for a denial.

@@ -14,7 +14,7 @@ struct HttpRequest {
   net::RequestTarget target;
   bool carries_secret = false;
   net::RequestFacts facts;
-  Strings secrets;  // the variables of those that it carries
+  Strings secrets;  // the variable names of the secrets that it carries
 };
 
 }  // namespace redoubt::policy

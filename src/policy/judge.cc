@@ -112,7 +112,8 @@ bool MethodJudge::checks_model_call() const {
   return provider_fetch() != Action::kAllow && !known_.is_model_upload() && !known_.is_graphql();
 }
 
-// The strongest that any rule has for a setting. Only a rule that surely applies can allow.
+// The strictest value that any rule gives a guard setting. "allow" counts only from a rule that
+// matches every reading.
 MethodJudge::Written MethodJudge::written(Guard guard) const {
   Written found;
   for (const NetworkRule* rule : restricting_) {
@@ -165,8 +166,9 @@ Decision MethodJudge::by_rules() const {
 
 Decision MethodJudge::as_unlisted() const {
   const std::string& host = request_.host.str();
-  // The rules for a listed host say all that it may be asked, so nobody is asked for more.
-  // Where a ceiling lists what is forbidden, asking about one path does not forbid the others.
+  // The rules for a listed host are its complete allowlist, so any other request is denied without
+  // a question. But where unlisted hosts are allowed, an ask rule for one path does not forbid the
+  // others.
   const auto lists_it = [&](const NetworkRule* rule) {
     return rule->is_exclusive && rule->lists_its_host() &&
            (rule->action == Action::kAllow || policy_.unlisted != Action::kAllow);
@@ -192,7 +194,7 @@ Decision MethodJudge::as_unlisted() const {
 
 Decision MethodJudge::weigh_effect(const Effect& effect, const Written& setting, Remedy flag,
                                    ApprovalReason approval_reason) const {
-  // Defaults apply last, and so not in a ceiling.
+  // The default, "ask", belongs to the user's policy. A ceiling that is silent allows.
   Decision decision{
       .action = setting.action.value_or(policy_.is_ceiling() ? Action::kAllow : Action::kAsk),
       .origin = setting.origin,
@@ -204,7 +206,7 @@ Decision MethodJudge::weigh_effect(const Effect& effect, const Written& setting,
       concat(effect.what, " is irreversible, and ",
              setting.action ? action_phrase(decision.action) : "needs approval", setting.origin);
   if (decision.action == Action::kDeny) return decision;
-  // No other rule can beat a written "ask".
+  // An explicit "ask" beats any allow rule, so neither a flag nor a saved rule would help.
   decision.remedy = setting.action ? Remedy{.text = "a change to the rule at " + setting.origin}
                                    : std::move(flag);
   if (setting.action) approval_reason.saved_as.reset();
@@ -236,7 +238,7 @@ Decision MethodJudge::as_irreversible() const {
        rule_word(request_, method_, true)},
       std::move(approval_reason));
   if (is_known) return decision;
-  // A rule that names its method is all that it needs.
+  // The catalogue does not know this write, so a rule that names its method is enough to allow it.
   decision.guards.clear();
   decision.effect = {};
   return decision;

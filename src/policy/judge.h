@@ -7,12 +7,12 @@ namespace redoubt::policy {
 
 using Rules = std::vector<const NetworkRule*>;
 
-// Those for this host and port.
+// The rules for this host and port.
 Rules rules_covering(const Policy& policy, const net::HostName& host, uint16_t port);
 // What the strongest of some rules says. If it asks, an approval for the run covers `grant`.
 Decision decision_of(const Rules& rules, RunGrant grant);
 
-// Judges a request by one policy alone, as one method that its server may take it for.
+// Judges a request by one policy, without its ceiling, and for one method: its own or an override.
 class MethodJudge {
  public:
   MethodJudge(const Policy& policy, const HttpRequest& request, std::string method,
@@ -54,9 +54,9 @@ class MethodJudge {
   const Strings& readings_;
   KnownRequest known_;
   bool is_push_;
-  Rules covering_;     // those for its host and port,
-  Rules restricting_;  // those that fit some reading of the request,
-  Rules applying_;     // and those that count for it
+  Rules covering_;     // the rules for its host and port,
+  Rules restricting_;  // those of them that match some reading of the request,
+  Rules applying_;     // and those less the allow rules that do not match every reading
 };
 
 }  // namespace redoubt::policy

@@ -12,7 +12,7 @@ namespace {
 
 using KeptKind = KeptPath::Kind;
 
-// Compares as many segments as the shorter of the two has. Gives what is left of each.
+// Compares as many segments as the shorter of the two has. Returns what is left of each.
 std::optional<std::pair<std::string_view, std::string_view>> match_start(std::string_view path,
                                                                          std::string_view pattern) {
   while (!path.empty() && !pattern.empty()) {

@@ -29,7 +29,7 @@ bool leads_to_pattern(std::string_view path, std::string_view pattern);
 // The entry that a path is kept by, or null. Memory wins over a conversation around or within it.
 const KeptPath* find_kept_path(const std::vector<KeptPath>& paths, std::string_view path);
 
-// A cache is stored apart, so it can neither hold nor lie in a path of another kind.
+// A cache is stored separately, so it can neither contain nor lie within a path of another kind.
 Result<> check_kept_paths(const std::vector<KeptPath>& paths);
 // A conversation outlasts a discard, so only a ceiling's own conversations allow one.
 bool ceiling_allows(const Policy& ceiling, const KeptPath& path);

@@ -104,7 +104,8 @@ void PolicyLearner::take_traffic(const JsonValue& record) {
     leave_out("allowed, but left out: " + what, "no rule can name just that");
     return;
   }
-  // Its refs are narrower than irreversible = "allow", where the record has them all.
+  // A rule with refs is narrower than irreversible = "allow", so use one if the record lists every
+  // ref.
   if (!record["refs"].items().empty() && record["ref_count"].number() == 0 &&
       !has_wildcard(record["refs"].texts()) && record["effect"].text() == kPushEffect) {
     kind.refs = record["refs"].texts();

@@ -8,8 +8,8 @@
 
 namespace redoubt::policy {
 
-// Turns the records of a run into a policy. What they quote is a sandbox's, and never becomes a
-// pattern that is wider than it looks.
+// Turns the records of a run into a policy. The sandbox chose the text in them, so it never becomes
+// a pattern that is wider than it looks.
 class PolicyLearner {
  public:
   void take(const JsonValue& record);

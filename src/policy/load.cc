@@ -77,7 +77,8 @@ Result<> add_project_policy(const PolicySources& sources, LoadedPolicy& loaded) 
 
 }  // namespace
 
-// Only one that is surely absent is none. Its profiles give it their rules, routes and copies.
+// Only ENOENT means that there is no ceiling; any other error is fatal. The ceiling's profiles add
+// their rules, routes and copies to it.
 Result<std::optional<Policy>> read_ceiling(const std::string& path, const PathContext& paths) {
   if (FileStatus status{}; lstat(path.c_str(), &status) < 0 && errno == ENOENT) return std::nullopt;
   const Fd file =
@@ -113,7 +114,7 @@ Result<LoadedPolicy> load_policy(const PolicySources& sources) {
     loaded.files.push_back(path);
     loaded.files.push_back(real);
   }
-  // Naming the project's own file is trusting it.
+  // Passing the project's own file to --policy counts as trusting it.
   if (!sources.project.empty() &&
       !contains(loaded.files, join_path(sources.project, kProjectPolicyName))) {
     TRY(add_project_policy(sources, loaded));

@@ -9,7 +9,7 @@
 
 namespace redoubt::policy {
 
-// What a profile is fitted under.
+// What a built-in profile is adapted to.
 struct ProfileContext {
   std::string name;
   const Policy& written;  // the sum of the policy files and flags
@@ -30,7 +30,8 @@ struct PolicySources {
 
 struct LoadedPolicy {
   Policy policy;
-  // Every file that shaped the policy or that it names. A sandbox must not change these unseen.
+  // Every file that shaped the policy or that it names. A sandbox's changes to these need the
+  // user's trust.
   Strings files;
   Strings notices;
   SavedGrants saved_grants;

@@ -152,7 +152,7 @@ constexpr std::string_view kProgramPlaces[] = {".installs",
                                                ".cache/opencode",
                                                ".cache/pypoetry/virtualenvs"};
 
-// Within a cache, and no package: what uv runs, and its notes on which program an interpreter is.
+// Parts of a cache that are not packages: programs that uv runs, and its records of interpreters.
 constexpr std::string_view kUncachedPlaces[] = {".cache/uv/binaries-v*",     ".cache/uv/builds-v*",
                                                 ".cache/uv/environments-v*", ".cache/uv/git-v*",
                                                 ".cache/uv/interpreter-v*",  ".cache/uv/python-v*"};
@@ -198,7 +198,7 @@ std::string why_never_named(std::string_view pattern) {
 }
 
 std::string why_never_saved(std::string_view path, std::string_view pattern) {
-  // No list has every program's dot-file.
+  // No list could name every program's dot-file, so all but history files are refused.
   if (path.starts_with('.') && !has_text(path, "/") && !has_text(path, "hist"))
     return "a dot-file at the top of the home is for settings";
   // A * before the pattern's end stands for a project's name, which may be anything.

@@ -3,12 +3,13 @@
 #include <string>
 #include <string_view>
 
-// What a kept home never holds: the start-up files, settings and programs by which one run could
-// leave a hook for the next. Paths are relative to the home directory. A reason is empty
-// where there is none.
+// What a kept home never contains: the start-up files, settings and programs by which one run could
+// leave a hook for the next. Paths are relative to the home directory. An empty reason means that
+// the path may be kept.
 namespace redoubt::policy {
 
-// For a path of `filesystem.keep`: whether it is, lies in or holds such a thing.
+// For a pattern of `filesystem.keep`: why it is refused, if it is, lies in or contains such a
+// thing.
 std::string why_never_named(std::string_view pattern);
 
 // For a conversation's or memory's file that `pattern` keeps.

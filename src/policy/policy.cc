@@ -56,7 +56,8 @@ Result<> check_tunnel(const Policy& policy, const NetworkRule& tunnel) {
       return contradiction("the rule at " + rule.origin);
     }
   }
-  // A secret belongs to HTTPS. A tunnel to another port of its host, such as ssh, is apart from it.
+  // Secrets are brokered only over HTTPS, so a tunnel to another port of the host, such as ssh, is
+  // no conflict.
   for (const SecretGrant& secret : policy.secrets) {
     const auto overlaps = [&](const HostPattern& host) { return host.overlaps(tunnel.host); };
     if (contains(tunnel.ports, 443) && std::ranges::any_of(secret.hosts, overlaps)) {

@@ -32,20 +32,22 @@ struct NetworkRule {
   Strings paths;    // none: all
   Strings refs;     // of the git pushes that its action is for
   Action action = Action::kAllow;
-  // What becomes of a request that the rule allows, and that would do one of these things.
+  // The guards: the action for a request that the rule allows, but that would do one of these
+  // things.
   std::optional<Action> irreversible;
   std::optional<Action> provider_fetch;
   std::optional<Action> new_credentials;
   std::optional<uint64_t> max_upload;  // in all of one run
   bool inspect = true;
-  // Otherwise, the requests to its host that no rule matches count as those to an unlisted host.
+  // If false, requests to its host that match no rule are treated as those to an unlisted host.
   bool is_exclusive = true;
-  // Of a built-in profile's denial of what its client fetches unasked: recorded, but no refusal.
+  // For a built-in profile's denial of its client's background requests: recorded, but not reported
+  // as a refusal.
   bool is_quiet = false;
   std::string origin;
   bool is_from_update = false;  // added by `redoubt update`
 
-  // Whether it takes part in saying all that its host may be asked.
+  // Whether the rule makes its host a listed one, where a request that matches no rule is denied.
   bool lists_its_host() const {
     return action == Action::kAllow || (action == Action::kAsk && refs.empty());
   }
@@ -73,7 +75,7 @@ struct ServiceEndpoint {
   std::string url;
   Endpoint server;
   std::string prefix;  // of its paths
-  // The same two at the provider itself, by which the catalogue knows its requests.
+  // The host and prefix at the provider itself, by which the catalogue recognises its requests.
   std::string provider_host;
   std::string provider_prefix;
   std::string named_by;     // the variable or file; empty at the usual address
@@ -101,7 +103,7 @@ struct SecretSource {
   enum class Kind : uint8_t { kVariable, kFile, kCommand };
   Kind kind = Kind::kVariable;
   Strings words;  // the variable's name, the file's path, or the command
-  // Where that holds more than the key: the field with the key, and the one with its expiry.
+  // If the source contains more than the key: the field with the key, and the one with its expiry.
   std::string field;
   std::string expires;
   std::optional<uint64_t> refresh_ms;
@@ -119,7 +121,7 @@ struct SecretGrant {
   std::string variable;
   SecretSource source;
   std::vector<HostPattern> hosts;
-  // Where else the value belongs, beside the usual headers.
+  // Where else the gateway substitutes the real value, besides the usual headers.
   std::string header;
   std::string query;
   bool allows_foreign = false;
@@ -156,7 +158,7 @@ struct Limits {
 // An OpenTelemetry collector that gets the journals' records.
 struct Collector {
   std::string endpoint;
-  std::string place;  // its host and port, which unlike the rest can hold no credential
+  std::string place;  // its host and port, which unlike the full URL can contain no credential
   Strings headers;    // each as "Name: value"
   std::string ca_file;
 };
@@ -198,7 +200,7 @@ struct Policy {
   std::map<std::string, std::string> home_files;  // likewise, with their templates
   std::map<std::string, std::string> etc_files;   // by absolute path; only a profile has any
   std::vector<KeptPath> keep;
-  bool lists_keep = false;  // a ceiling that does gets no kept paths from its profiles
+  bool lists_keep = false;  // a ceiling with its own `keep` gets no kept paths from its profiles
 
   Strings passed_variables;
   std::map<std::string, std::string> set_variables;
@@ -224,11 +226,11 @@ struct Policy {
   Scope max_scope = Scope::kAlways;
   std::string max_scope_origin;
 
-  // The administrator's: a second policy, which has to allow too.
+  // The administrator's policy, which has to allow a request too.
   std::shared_ptr<const Policy> ceiling;
-  // Likewise, the rules to which a client of the API has kept its sandbox.
+  // Likewise, the rules to which a client of the API has restricted its sandbox.
   std::shared_ptr<const Policy> narrowed_to;
-  // Of a ceiling itself.
+  // Set only in a ceiling or a narrowing: its name in messages.
   std::string ceiling_file;
   Strings backends;  // none: all
   std::optional<Collector> collector;
@@ -238,7 +240,7 @@ struct Policy {
 
 // Adds the grants of a source whose single values take precedence.
 void merge(Policy& policy, const Policy& stronger);
-// What holds of a file that the user has not trusted.
+// The part of an untrusted file that still applies: its denials.
 Policy denials_of(const Policy& policy);
 // Finds grants that contradict each other.
 Result<> check_consistency(const Policy& policy);

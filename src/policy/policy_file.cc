@@ -55,7 +55,7 @@ Result<std::string> parse_name_pattern(std::string_view text) {
   return std::string(trim(text));
 }
 
-// A remote server goes by its host alone, so a pasted URL would otherwise match nothing.
+// A remote server is identified by its host alone, so a pasted URL would otherwise match nothing.
 Result<std::string> parse_server_pattern(std::string_view text) {
   if (!has_text(text, "://")) return parse_name_pattern(text);
   return TRY(parse_rule_target(text)).host.str();

@@ -20,8 +20,8 @@ Result<std::string> parse_profile_name(std::string_view text);
 Result<Policy> read_profile(const std::string& name, const PathContext& paths);
 bool is_from_profile(const NetworkRule& rule, std::string_view name);
 
-// A profile allows a push only so that it asks. Where the profile is a limit, as in a ceiling, no
-// default asks, so that rule is left out.
+// A profile's push rule exists only so that a push is asked about. In a ceiling or a narrowing
+// nothing asks by default, so there the rule is left out.
 bool is_profiles_push_rule(const NetworkRule& rule);
 
 }  // namespace redoubt::policy

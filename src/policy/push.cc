@@ -85,7 +85,7 @@ std::string pushed_repository(const HttpRequest& request) {
 
 Strings describe_updates(const net::PushFacts& push) {
   std::vector<net::PushedRef> updates = push.updates;
-  // New refs come last, so that many of them cannot push a loss out of sight.
+  // New refs come last, so that many of them cannot push an update or a deletion out of sight.
   std::ranges::stable_sort(updates, {}, [](const net::PushedRef& update) {
     return update.from.empty() && !update.to.empty() ? 2 : int{update.to.empty()};
   });

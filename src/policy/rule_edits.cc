@@ -35,7 +35,7 @@ bool rule_covers(const NetworkRule& wide, const NetworkRule& narrow) {
          covers_all(wide.paths, narrow.paths, path_covers) && covers_all(wide.refs, narrow.refs);
 }
 
-// Paths are taken to meet, which errs towards denying.
+// Paths are assumed to overlap, which errs towards denying.
 bool rules_may_meet(const NetworkRule& one, const NetworkRule& other) {
   const auto meet = [](const auto& first, const auto& second) {
     return first.empty() || second.empty() ||
@@ -110,7 +110,7 @@ class RuleEditor {
   std::vector<NetworkRule> restrictions_;  // the revoked rules that had any
 };
 
-// A revocation that an allowance only cuts into would deny it without a word.
+// Finds a deny rule that covers all of `wanted`, and so would silently cancel it.
 const NetworkRule* rule_that_denies(const Policy& policy, const NetworkRule& wanted) {
   const auto found = std::ranges::find_if(policy.rules, [&](const NetworkRule& rule) {
     return rule.action == Action::kDeny && rule_covers(rule, wanted);

@@ -23,9 +23,9 @@ Result<std::vector<NetworkRule>> rules_of(const RuleEdit& edit);
 // Appends the edit, in place of an earlier one that is the same.
 Result<> add_edit(std::vector<RuleEdit>& edits, const RuleEdit& edit);
 
-// In order. A revocation removes the allow rules that it covers, and denies what others still
-// allow. An allowance lifts the denials of that kind that it covers, and takes on the restrictions
-// of the removed rules that it meets.
+// Applies the edits in order. A revocation removes the allow rules that it covers, and adds a deny
+// rule if others still allow part of it. An allowance lifts such deny rules that it covers, and
+// inherits the restrictions of the removed rules that it overlaps.
 Result<> apply_edits(Policy& policy, const std::vector<RuleEdit>& edits);
 
 // Fails where a deny rule, the ceiling or the API's narrowing leaves nothing of an allowance.

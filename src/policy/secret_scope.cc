@@ -7,7 +7,7 @@
 namespace redoubt::policy {
 namespace {
 
-// In every way that a server may read its method and its path.
+// Whether the rule matches every method and path that a server may interpret the request as.
 bool surely_matches(const NetworkRule& rule, const HttpRequest& request) {
   const auto has_method = [&](const std::string& method) {
     return contains(rule.methods, upper_case(method));

@@ -12,7 +12,7 @@ bool is_for(const ToolRule& rule, const std::string& server) {
   return rule.server.empty() || name_matches(lower_case(rule.server), lower_case(server));
 }
 
-// A restriction has to hold at a server that ignores case or spaces.
+// A deny or ask rule must also match at a server that ignores case or spaces.
 bool names(const ToolRule& rule, const std::string& name) {
   if (rule.action == Action::kAllow) return !name.empty() && name_matches(rule.name, name);
   return name.empty() || name_matches(lower_case(rule.name), lower_case(trim(name)));

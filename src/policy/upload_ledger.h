@@ -13,7 +13,7 @@ class UploadLedger {
   std::optional<Decision> charge(std::span<const NetworkRule* const> rules, uint64_t bytes);
 
  private:
-  std::map<std::string, uint64_t> sent_;  // by what a rule is for, which outlasts a reload
+  std::map<std::string, uint64_t> sent_;  // keyed by the rule's TOML, which survives a reload
 };
 
 }  // namespace redoubt::policy

@@ -51,7 +51,8 @@ Result<> bring_managed_settings(policy::Policy& profile, const UserSetup& user,
 }
 
 // Claude Code's own sandbox cannot start within another, and then every Bash call fails. A managed
-// setting is the only file that beats a project's. The organisation's own word is left as it is.
+// setting is the only file that beats a project's. If the organisation has set it, that value is
+// kept.
 Result<> switch_off_inner_sandbox(policy::Policy& profile, const UserSetup& user,
                                   const ClaudeSettings& claude) {
   const UserSettings* managed = nullptr;

@@ -132,7 +132,8 @@ Result<> fit_claude_endpoint(policy::Policy& profile, const UserSetup& user,
   TRY(pass_subscription(profile, user, claude));
   if (endpoint.is_usual()) return {};
 
-  // With both, the token is the gateway's, and the API key is for Anthropic alone.
+  // If both are set, the token is for the user's LLM gateway, and the API key is for Anthropic
+  // alone.
   std::ranges::stable_partition(profile.secrets, [](const policy::SecretGrant& secret) {
     return secret.variable == kClaudeToken &&
            secret.source.kind != policy::SecretSource::Kind::kCommand;

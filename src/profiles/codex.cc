@@ -139,7 +139,7 @@ void require_cached_search(JsonValue& requirements) {
   requirements.set(key, std::move(modes));
 }
 
-// The organisation's own word is left as it is.
+// If the organisation requires Codex's own sandbox, that setting is kept, with a notice.
 void note_required_sandbox(const UserSetup& user, const UserSettings& file) {
   constexpr std::string_view kOff = "danger-full-access";
   const JsonValue& modes = file.settings["allowed_sandbox_modes"];

@@ -39,7 +39,8 @@ Result<> bring_codex_plugins(policy::Policy& profile, const UserSetup& user,
   return {};
 }
 
-// Codex keys its trust in a hook by the file's path, which is another inside under $CODEX_HOME.
+// Codex keys its trust in a hook by the file's path, which is different inside if $CODEX_HOME is
+// set.
 void move_hook_trust(const JsonValue& config, const std::string& from, const std::string& to,
                      JsonValue& inside) {
   for (const JsonValue& hook : config["hooks"]["state"].items()) {
@@ -63,7 +64,7 @@ Result<> bring_codex_setup(policy::Policy& profile, const UserSetup& user, const
       inside.object_at("mcp_servers").object_at(server.key()).set_flag("enabled", false);
   }
   TRY(bring_codex_plugins(profile, user, own.settings, inside));
-  // The profile denies only what Codex fetches unasked, and no setting stops.
+  // The profile's deny rules cover only Codex's background requests, which no setting turns off.
   for (policy::NetworkRule& rule : profile.rules)
     rule.is_quiet = rule.action == policy::Action::kDeny;
   return {};

@@ -48,7 +48,7 @@ Result<> use_own_provider(policy::Policy& profile, const UserSetup& user, const 
   const policy::ServiceEndpoint endpoint = TRY(move_to_endpoint(profile, user, provider, url, {}));
   for (policy::SecretGrant& secret : profile.secrets) secret.hosts = {host_pattern_of(endpoint)};
   profile.set_variables[kCopilotProviderUrl] = endpoint.url;
-  // Or it would reach for GitHub, with no token.
+  // Otherwise Copilot would contact GitHub, with no token.
   profile.set_variables["COPILOT_OFFLINE"] = "true";
   const std::string headers = "COPILOT_PROVIDER_HEADERS";
   if (!user.variable({headers}).text.empty() &&
@@ -84,7 +84,8 @@ UserValue copilot_github(const UserSetup& user, const CopilotSettings& copilot) 
 
 void choose_github_token(policy::Policy& profile, const UserSetup& user,
                          const CopilotSettings& copilot, const std::string& host) {
-  // Where gh has another host, its variables hold that host's token. Copilot takes no classic one.
+  // If GH_HOST names another host, gh's variables have that host's token. Copilot does not accept a
+  // classic (ghp_) token.
   const std::string of_gh = user.variable({"GH_HOST"}).text;
   std::erase_if(profile.secrets, [&](const policy::SecretGrant& secret) {
     const std::string& name = secret.source.words[0];

@@ -12,7 +12,7 @@ constexpr uint16_t kHttpsPort = 443;
 // A shorter value is a word such as "ollama", which a server without keys ignores.
 constexpr size_t kShortestLikelyKey = 12;
 
-// A server that listens on 0.0.0.0 is often named so.
+// People often write 0.0.0.0 for a local server that listens on it.
 bool names_loopback(std::string_view host) {
   return contains(Strings{"localhost", "127.0.0.1", "0.0.0.0", "::1"}, lower_case(host));
 }
@@ -40,7 +40,7 @@ Result<> read_base_url(const std::string& text, policy::ServiceEndpoint& endpoin
   return {};
 }
 
-// A policy's [env] changes where the client goes, and never where a key may.
+// A policy's [env] can change where the client connects, but never where a key may be sent.
 void note_overridden_variable(const UserSetup& user, const policy::ServiceEndpoint& endpoint,
                               const std::string& name) {
   const policy::Policy& written = user.context.written;

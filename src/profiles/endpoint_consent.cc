@@ -32,7 +32,7 @@ std::string consent_path(const std::string& directory, const std::string& identi
   return concat(directory, "/", short_digest(identity), "/", short_digest(url));
 }
 
-// A key that is renewed by design is known by its source, and any other by its value.
+// A key that is renewed by design is identified by its source, and any other by its value.
 std::string key_identity(const secrets::Secret& secret) {
   const policy::SecretSource& source = secret.grant.source;
   const bool is_renewed =
@@ -146,7 +146,7 @@ Result<size_t> require_endpoint_consent(const store::Host& host, const policy::P
                                         const secrets::Vault& vault, bool accepts_all) {
   const std::string directory = consents_path(host);
   size_t count = 0;
-  // The usual ones come last, to see the consents that the others have just got.
+  // Providers' own endpoints come last, so that they see the consents just given for the others.
   for (const bool is_usual : {false, true}) {
     for (const std::string& profile : policy.profiles) {
       ConsentQuestion question;

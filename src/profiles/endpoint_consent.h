@@ -5,9 +5,9 @@
 
 namespace redoubt::profiles {
 
-// A project can set its user's variables, as direnv lets it. So a profile uses an endpoint other
-// than its provider's only once the user has accepted that pair of key and endpoint. And a key
-// that was accepted for such an endpoint goes to the provider's only likewise.
+// A project can set its user's variables, through direnv for example. So a profile uses an endpoint
+// other than its provider's only once the user has accepted that pair of key and endpoint. A key
+// that was accepted for such an endpoint likewise needs consent to go to the provider's.
 //
 // Asks on the terminal about each new pair, unless `accepts_all`, and records the answer. Fails
 // where it cannot ask, or the answer is no. Returns how many endpoints it has recorded.

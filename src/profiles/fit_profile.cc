@@ -18,7 +18,8 @@ Result<> fit_sdk(policy::Policy& profile, const UserSetup& user, Provider provid
 }
 
 Result<> fit_anthropic(policy::Policy& profile, const UserSetup& user) {
-  // With both, the token is the gateway's, and the API key is for Anthropic alone.
+  // If both are set, the token is for the user's LLM gateway, and the API key is for Anthropic
+  // alone.
   const std::string token = "ANTHROPIC_AUTH_TOKEN";
   if (!user.variable({"ANTHROPIC_BASE_URL"}).text.empty() && !user.variable({token}).text.empty()) {
     profile.secrets.at(0).variable = token;

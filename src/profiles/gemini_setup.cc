@@ -105,7 +105,7 @@ Result<> bring_gemini_setup(policy::Policy& profile, const UserSetup& user,
   JsonValue inside;
   if (TRY(fold_system_settings(profile, user, settings))) {
     inside = settings;
-    // The profile's own choices of these are what lets Gemini CLI start inside.
+    // Gemini CLI starts inside only with the profile's own values for these.
     inside.object_at("security").erase("auth");
     inside.object_at("security").erase("folderTrust");
     inside.object_at("tools").erase("sandbox");

@@ -122,7 +122,7 @@ void note_forbidden(const UserSetup& user, const std::string& path, const std::s
                      user.context.ceiling->ceiling_file, " keeps out of the sandbox"));
 }
 
-// The package that a script is part of, without which it would not run. Empty where there is none.
+// The package that a script is part of and needs in order to run. Empty where there is none.
 std::string package_around(const UserSetup& user, const std::string& script) {
   std::string directory = parent_path(script);
   for (int level = 0; level < 2 && !user.host.holds_a_home(directory); ++level) {

@@ -100,7 +100,8 @@ JsonValue bring_opencode_plugins(policy::Policy& profile, const UserSetup& user,
   return plugins;
 }
 
-// Where a layer's file is copied to, relative to the home directory. Empty where it is not.
+// The path, relative to the home directory, to which a layer's file is copied. Empty if it is not
+// copied.
 std::string copy_of_layer(const UserSetup& user, const OpencodeSettings& opencode,
                           const std::string& path) {
   if (parent_path(path) == opencode.directory) return join_path(kOpencodeInside, base_name(path));
@@ -123,7 +124,8 @@ Result<> bring_opencode_layer(policy::Policy& profile, const UserSetup& user,
   JsonValue changes;
   if (clean.settings["plugin"].exists())
     changes.set("plugin", bring_opencode_plugins(profile, user, clean));
-  // A server that has lost its URL or command with a credential is valid only if it is off.
+  // If a server's URL or command was removed for containing a credential, its entry is valid only
+  // when disabled.
   for (const JsonValue& server : layer.settings["mcp"].items()) {
     const JsonValue& left = clean.settings["mcp"][server.key()];
     if (left["url"].exists() != server["url"].exists() ||

@@ -220,7 +220,7 @@ std::vector<OpencodeProvider> providers_in_use(const UserSetup& user,
   return providers;
 }
 
-// opencode would also try a gateway's key in OPENAI_API_KEY at OpenAI itself.
+// opencode would also send an LLM gateway's key in OPENAI_API_KEY to OpenAI itself.
 bool has_key_of_other_endpoint(const OpencodeProvider& provider,
                                const std::vector<OpencodeProvider>& all) {
   const auto key = provider.key();
@@ -262,7 +262,7 @@ Result<> fit_opencode_providers(policy::Policy& profile, const UserSetup& user,
   const std::string chosen(cut(opencode.merged["model"].scalar(), '/').before);
   const bool has_own_secrets = !user.context.written.secrets.empty();
   const std::vector<OpencodeProvider> providers = providers_in_use(user, opencode, chosen);
-  // The first needs no key, and the second starts from the placeholder of the profile github.
+  // The first needs no key, and the second would start with the placeholder of the profile github.
   Strings disabled = {"opencode", "github-copilot"};
   policy::Policy granted;
   std::optional<Error> left_out;

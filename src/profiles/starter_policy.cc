@@ -38,7 +38,7 @@ constexpr std::string_view kOthersCode[] = {"node_modules", "vendor", "third_par
 constexpr int kDeepest = 2;
 constexpr size_t kMostDirectories = 500;
 
-// For each profile, the file that speaks for it. A monorepo has its own a little way down.
+// For each profile, the file that suggests it. In a monorepo that may be a few levels down.
 std::map<std::string_view, std::string> find_signs(const Directory& project) {
   std::map<std::string_view, std::string> found;
   Strings directories = {""};

@@ -32,7 +32,7 @@ struct UserSetup {
   Result<UserSettings> read_settings(const std::string& path,
                                      const rootfs::SettingsFilter& keeps = {}) const;
   Result<UserValue> read_dotenv(const std::string& path, const std::string& name) const;
-  // Also where a link on the way lies in the project.
+  // Whether the path, or a symbolic link on the way to it, lies in the project.
   bool is_projects(const std::string& path) const;
   // With "~" for the home directory.
   std::string shown(const std::string& path) const;

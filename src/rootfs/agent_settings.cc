@@ -15,7 +15,7 @@ constexpr std::string_view kCredentialWords[] = {
 constexpr std::string_view kCapitalsAndDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
 constexpr size_t kShortestToken = 20;
 constexpr size_t kLongestHarmlessNumber = 9;
-// Variables whose values are names or choices. Of any other, a word could be a password.
+// Variables whose values are names or choices. In any other, even a plain word could be a password.
 constexpr std::string_view kHarmlessVariables[] = {
     "CLAUDE_*",   "*MODEL*",  "*_LEVEL", "*_MODE",  "*_ENV", "*_REGION", "*_EXPORTER",
     "*_PROTOCOL", "*_FORMAT", "*_LOG",   "DEBUG",   "LANG",  "LC_*",     "TZ",
@@ -107,7 +107,7 @@ bool is_only_reference(std::string_view value) {
 
 bool is_harmless_variable(const JsonValue& entry) {
   const std::string& value = entry.scalar();
-  // The host's proxy and roots would part the sandbox from its gateway.
+  // The host's proxy and CA settings would cut the sandbox off from its gateway.
   if (!entry.items().empty() || contains(kLeftToProfiles, entry.key()) ||
       is_trust_variable(entry.key()) || upper_case(entry.key()).ends_with("_PROXY"))
     return false;
@@ -142,7 +142,7 @@ bool is_credential(const JsonValue& member, SettingsRole role) {
   }
   if (is_plain(member) || role == SettingsRole::kData) return false;
   // A table named "auth" mostly says how to log in, so it is judged member by member. One with a
-  // command gets a key, which is for the host to do.
+  // command fetches a key, which only the host may do.
   if (member.is_object() && member.key() == "auth") return member["command"].exists();
   // Without its command a hook is invalid, and an agent may then ignore the whole file.
   if (carries_credential(member["command"].scalar())) return true;

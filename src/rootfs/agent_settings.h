@@ -9,15 +9,15 @@
 namespace redoubt::rootfs {
 
 enum class SettingsRole : uint8_t {
-  // An agent's own: also loses its comments, any variable or header that is not plainly harmless,
-  // and any command or URL that has a credential in it.
+  // An agent's own settings: also loses its comments, any variable or header that is not plainly
+  // harmless, and any command or URL that has a credential in it.
   kSettings,
   // A file of a skill's, which may be data: loses only text that is named as a credential, and
   // stays as it is if it has none or cannot be parsed.
   kData,
 };
 
-// Returns the names of what it took out, such as "env.DB_PASSWORD", but for those that a profile
+// Returns the names of what it removed, such as "env.DB_PASSWORD", except those that a profile
 // brokers or sets itself.
 Strings remove_credentials(JsonValue& settings, SettingsRole role = SettingsRole::kSettings);
 std::string removal_notice(std::string_view file, const Strings& removed);

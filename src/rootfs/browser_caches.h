@@ -12,7 +12,8 @@ struct BrowserCache {
   std::string variable;  // by which the tool is told of `directory`
   std::string directory;
   bool is_default = false;  // the tool finds it inside without the variable
-  // Each on its own, so that the cache stays writable and the profiles in it stay outside.
+  // Each browser is mounted separately, so that the cache stays writable and the browser profiles
+  // in it stay outside.
   Strings browsers;
 };
 

@@ -37,7 +37,7 @@ std::string format_setting(const std::string& key, const std::string& value) {
                 "]\n\t", key.substr(last_dot + 1), " = ", quoted(value), "\n");
 }
 
-// The settings that have a use here, each as its key, a line feed and its value.
+// Asks git for the settings that are copied, each as its key, a line feed and its value.
 Result<Strings> ask_git(const store::Host& host, const std::string& project,
                         const std::string& directory) {
   const workspace::HostGit git(host.environment, project);
@@ -89,7 +89,8 @@ Settings read_users_settings(const store::Host& host, const store::FactCache& fa
 }  // namespace
 
 void turn_off_signing(Environment& inside, const std::string& project) {
-  // Whatever the repository's settings say now: a sync may bring in others.
+  // Turn signing off even if the repository does not ask for it now: a sync may bring in other
+  // settings.
   if (repository_settings(project).empty()) return;
   uint64_t count = parse_unsigned(variable(inside, "GIT_CONFIG_COUNT")).value_or(0);
   for (const char* key :

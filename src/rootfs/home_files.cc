@@ -84,7 +84,8 @@ Result<> write_home_files(const std::map<std::string, std::string>& files,
         (is_settings_file(path) ? home.read(path, kMaxMergedSize) == text : is_current))
       continue;
     auto made = write_home_file(path, text, home);
-    // Whatever the sandbox has put in the way is its own affair.
+    // Only a full disk is an error. The sandbox may have put something else at that path, and may
+    // keep it.
     if (!made && (made.error().errno_value == ENOSPC || made.error().errno_value == EDQUOT))
       return made;
   }

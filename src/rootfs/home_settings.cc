@@ -131,7 +131,8 @@ class SettingsCopier {
     if (role == SettingsRole::kSettings && !clean->removed.empty())
       say(removal_notice("~/" + path, clean->removed));
     auto written = write(path, clean->text, status.st_mode & 0700);
-    // Whatever the sandbox has put in the way is its own affair.
+    // Only a full disk is an error. The sandbox may have put something else at that path, and may
+    // keep it.
     const bool is_full = !written && (written.error().errno_value == ENOSPC ||
                                       written.error().errno_value == EDQUOT);
     return is_full ? written : Result<>();

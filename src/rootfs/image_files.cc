@@ -13,7 +13,7 @@ using Kind = backend::Mount::Kind;
 
 constexpr size_t kLargestFile = 2 * kMiB;
 
-// Ours, and then those of the image's that have another name and another number.
+// Our accounts, and then those of the image whose name and id both differ from ours.
 std::string merge_accounts(std::string ours, const std::string& theirs) {
   const auto name = [](std::string_view line) { return concat(cut(line, ':').before, ":"); };
   const auto number = [](std::string_view line) {
@@ -83,7 +83,8 @@ std::optional<std::string> add_working_directory(Layout& layout, const image::Im
 
 std::vector<backend::Mount> fit_to_image(std::vector<backend::Mount> mounts,
                                          const image::Image& image) {
-  // Even an empty one, since the last run's may still be there. The first of a name stays.
+  // Add a gitconfig even if it is empty, since the last run's may still be there. The first mount
+  // at a target wins.
   mounts.push_back({.kind = Kind::kFile, .target = "/etc/gitconfig"});
   std::map<std::string, std::string> real_parents;
   Layout fitted;

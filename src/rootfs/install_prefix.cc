@@ -28,8 +28,8 @@ constexpr const char* kPyenvHook = R"sh(if [ -n "$PYENV_REHASH_REAL_COMMAND" ]; 
 fi
 )sh";
 
-// Before the host's programs, so that a newer version counts. The project's own directories and an
-// active virtual environment stay in front.
+// Inserts it before the host's directories, so that a newly installed version wins. The project's
+// own directories and an active virtual environment stay in front.
 void put_on_search_path(Environment& inside, const std::string& directory,
                         const std::string& project) {
   const std::string environment = variable(inside, "VIRTUAL_ENV");
@@ -75,7 +75,7 @@ std::string home_mount_point(const Environment& inside, const store::Host& host)
 void add_install_prefix(Layout& layout, Environment& inside, const store::Host& host,
                         const std::string& project) {
   const std::string home = variable(inside, "HOME");
-  // A policy may have moved it to where there is no mount.
+  // A policy may have set HOME to a place where nothing is mounted.
   if (home != host.home && home != host.real_home && home != "/home/agent") return;
   const std::string prefix = join_path(home, kInstallPrefix);
   const std::string real_prefix = join_path(home_mount_point(inside, host), kInstallPrefix);

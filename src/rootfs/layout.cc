@@ -13,7 +13,7 @@ namespace {
 
 using Kind = backend::Mount::Kind;
 
-// Whether it has at its target what the host has there, or a copy of that.
+// Whether the mount shows what the host has at the same path, or a copy of that.
 bool mirrors_host(const backend::Mount* mount) {
   return mount != nullptr && (mount->source == mount->target || mount->is_workspace);
 }

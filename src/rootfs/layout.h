@@ -11,7 +11,7 @@ namespace redoubt::rootfs {
 // A sandbox's filesystem while it is being planned. Paths have no links in them.
 class Layout {
  public:
-  // The first mount at a target stays.
+  // The first mount at a target wins.
   void add(backend::Mount mount);
   // Shows a host file or tree, read-only and at its own path.
   void show(const std::string& path, backend::Mount::Kind kind = backend::Mount::Kind::kGranted);
@@ -23,11 +23,11 @@ class Layout {
   // Whether a mount so far shows the host's own entry at this path.
   bool shows(const std::string& path) const;
 
-  // Follows a path link by link, and makes it lead to the same place inside. Empty where it leads
-  // nowhere, or into `avoided`: a tree whose links are not the user's word.
+  // Resolves a path link by link, and recreates those links inside. Returns an empty string if it
+  // leads nowhere, or into `avoided`: a tree whose links the user did not choose.
   std::string follow(const std::string& path, const std::string& avoided = {});
 
-  // Without what another mount makes needless.
+  // Returns the mounts, except those that a parent mount already covers.
   std::vector<backend::Mount> finish() const;
 
  private:

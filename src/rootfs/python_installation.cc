@@ -12,7 +12,7 @@
 namespace redoubt::rootfs {
 namespace {
 
-// How the names in lib begin that belong to Python: itself, and the Tcl of tkinter.
+// Name prefixes of the files in lib that belong to Python: its own, and tkinter's Tcl and Tk.
 constexpr std::string_view kPythonLibraries[] = {"libpython", "libpypy", "libtcl", "libtk",
                                                  "tcl8",      "tcl9",    "tk8",    "tk9"};
 // What OpenSSL and ncurses load from a conda environment's lib.

@@ -53,8 +53,8 @@ RootFiles differing_root_files(const Directory& roots,
   return files;
 }
 
-// There are too many files to sync each. Only a restart of the machine loses what was not synced,
-// so all are compared once after each boot, and again whenever one of the main ones has changed.
+// There are too many files to fsync each. Only a reboot loses unsynced data, so all are compared
+// once after each boot, and again whenever one of the main ones has changed.
 std::string root_directory_stamp(const Directory& authority, const std::string& name) {
   std::string stamp = read_file("/proc/sys/kernel/random/boot_id").value_or("");
   for (const char* file : {kCertificateName, kBundleName, kJavaStoreName, kCertifiName}) {

@@ -19,7 +19,7 @@ constexpr const char* kChromiumPolicyName = "policies/managed/redoubt.json";
 // What the file at kCertifiName holds.
 std::string_view certifi_module();
 
-// Gives its path, after making it or repairing it where that is needed.
+// Returns the directory's path, after creating or repairing it if necessary.
 Result<std::string> prepare_root_directory(const store::StoredAuthority& authority);
 
 // Changes nothing.

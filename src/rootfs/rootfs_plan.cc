@@ -78,7 +78,7 @@ Result<> add_read_grant(Layout& layout, const RootfsSources& sources, const std:
                 "copy the file to another directory, and name the copy");
   }
   if (!project.empty() && is_within(real, project)) return {};
-  // A link in the project is not the user's word for where the grant should lead.
+  // A symbolic link in the project is untrusted, and must not decide where a grant leads.
   if (layout.follow(path, project) != real) {
     return fail(concat(path, " leads through the project to ", real),
                 "if the sandbox should see that, name it directly");

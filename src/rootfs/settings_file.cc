@@ -53,7 +53,7 @@ Result<JsonValue> parse_settings(const std::string& path, std::string_view conte
     drop_dates(toml);
     return toml;
   }
-  // A comment may have any bytes, so they are blamed only where the rest does not parse.
+  // A comment may contain any bytes, so invalid UTF-8 is reported only if the file does not parse.
   const std::string text = TRY(decode_text(content, path, InvalidUtf8::kKeep));
   Result<JsonValue> json = parse_json(strict_json(text), {.keeps = keeps});
   if (!json) TRY(decode_text(text, path));

@@ -48,7 +48,7 @@ bool is_wanted_setting(const std::string& name) {
   });
 }
 
-// A link stays one, since some programs read the time zone's name from it.
+// A symbolic link is kept as a link, since some programs read the time zone's name from its target.
 void add_system_entry(Layout& layout, const std::string& path) {
   const auto real = real_path(path);
   if (!real) return;
@@ -94,7 +94,8 @@ Result<Fd> add_host_settings(Layout& layout, const Directory& state) {
 
 void add_runtime_directories(Layout& layout) {
   for (const char* path : {"/tmp", "/dev/shm"}) layout.add({.kind = Kind::kMemory, .target = path});
-  // In an image /var can be renamed, which would take a memory mount from the watchdog's sight.
+  // Not a tmpfs: in an image /var can be renamed, which would hide that mount from the memory
+  // watchdog.
   layout.add({.kind = Kind::kDirectory, .target = "/var/tmp"});
   layout.add({.kind = Kind::kDirectory, .target = "/run"});
   layout.add_link("/etc/mtab", "/proc/self/mounts");

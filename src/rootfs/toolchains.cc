@@ -22,8 +22,8 @@ namespace {
 
 using Names = std::span<const std::string_view>;
 
-// Of a directory with a bin in it, the parts that are code. Settings, credentials, caches and
-// history lie beside these, under other names.
+// The parts of an installation prefix that are code. Settings, credentials, caches and history lie
+// beside these, under other names.
 constexpr std::string_view kInstallationParts[] = {
     "bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share",
     // Of a virtual environment, conda, Homebrew, Maven, Java 8 and CUDA.
@@ -40,7 +40,7 @@ constexpr std::string_view kManagerParts[] = {"shims",    "bin",     "lib",     
                                               "versions", "version", "installs", "plugins",
                                               "pyenv.d",  "rbenv.d"};
 
-// All that a program from outside PATH may bring along from elsewhere.
+// The only interpreters that a program from outside PATH may bring in from elsewhere.
 constexpr std::string_view kInterpreters[] = {"python*", "pypy*", "node", "bun",  "deno", "ruby*",
                                               "perl*",   "php*",  "lua*", "java", "*sh"};
 
@@ -189,7 +189,8 @@ class ToolchainFinder {
     }
   }
 
-  // A part may have been moved to another disk. Under another name, it could be anything.
+  // A part of a prefix may be a link to another disk. If the target has another name, it could be
+  // anything.
   bool may_follow_part(const std::string& link) const {
     const std::string real = real_path(link).value_or("");
     const std::string name = base_name(link);
@@ -199,7 +200,7 @@ class ToolchainFinder {
            (is_vouched_for_ && base_name(real) == name);
   }
 
-  // Under another name, as when ~/.local is a link.
+  // Whether it contains the user's data directory under another name, as when ~/.local is a link.
   bool holds_users_data(const std::string& directory) const {
     const std::string real = real_path(directory).value_or(directory);
     const Strings places = {host_.home + "/.local/share",
@@ -324,7 +325,8 @@ class ToolchainFinder {
   const store::FactCache& memo_;
   std::string project_;
   std::set<std::string> visited_;
-  // What is on PATH, the user runs unconfined anyway. A command from elsewhere may be a download.
+  // The user runs what is on PATH unconfined anyway. A command from elsewhere may be an untrusted
+  // download.
   bool is_vouched_for_ = true;
 };
 

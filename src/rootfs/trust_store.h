@@ -9,8 +9,8 @@
 
 namespace redoubt::rootfs {
 
-// Has the programs inside trust the gateway's authority as well as the system's roots. Java and
-// certifi need settings that show, so they get them only where there is a network to use.
+// Makes the programs inside trust the gateway's CA as well as the system's roots. The settings for
+// Java and certifi are intrusive, so they are added only where there is a network to use.
 Result<> add_trust_store(Layout& layout, Environment& environment, const Directory& state,
                          bool has_network);
 

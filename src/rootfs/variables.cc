@@ -11,7 +11,7 @@ constexpr std::string_view kPassedVariables[] = {
     // The time zone, and who makes a commit.
     "TZ", "GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"};
 
-// These speak of the host's system, and would mislead in an image.
+// These describe the host's system, and would mislead in an image.
 constexpr std::string_view kSystemVariables[] = {
     "PATH", "TERMINFO",
     // The locale. Other names that begin with LC_ are how people smuggle values through ssh.
@@ -24,7 +24,7 @@ constexpr std::string_view kSystemVariables[] = {
     "CONDA_PREFIX", "UV_PYTHON_INSTALL_DIR", "PNPM_HOME", "HOMEBREW_PREFIX", "GOTOOLCHAIN",
     "LOCALE_ARCHIVE"};
 
-// An image's values for these would part the sandbox from its home or its keys.
+// An image's values for these would cut the sandbox off from its home or its keys.
 constexpr std::string_view kOwnVariables[] = {"HOME", "USER", "LOGNAME", "GIT_CONFIG_SYSTEM"};
 
 void add_image_variables(Environment& inside, const image::Image& image) {

@@ -8,7 +8,8 @@
 namespace redoubt::rootfs {
 namespace {
 
-// One by one, so that the directory stays writable and more can be installed beside them.
+// Each is mounted separately, so that the directory stays writable and more can be installed beside
+// them.
 void add_each_in(const std::string& directory, Strings& shown) {
   const auto entries = Directory::open(directory).and_then(&Directory::entries);
   if (!entries) return;

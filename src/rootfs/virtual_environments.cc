@@ -18,7 +18,7 @@ namespace {
 constexpr size_t kMostSearchedDirectories = 128;
 constexpr size_t kMostEnvironments = 32;
 constexpr int kMostInterpreterLinks = 8;
-// By the size of the directory itself: a thousand entries or so, which are slow to list.
+// The directory's own st_size for about a thousand entries, which would be slow to list.
 constexpr off_t kLargestListedDirectory = 32 * kKiB;
 
 // Looks for pyvenv.cfg in few enough places not to slow a start. Paths are relative to the project.
@@ -100,7 +100,7 @@ std::string pyvenv_setting(const std::string& text, std::string_view key) {
   return {};
 }
 
-// Where bin/python leaves the project. Empty where it is a copy.
+// The first target of bin/python's links that is outside the project. Empty if it is a copy.
 std::string linked_interpreter(const Directory& project, const std::string& environment) {
   std::string path = join_path(environment, "bin/python");
   for (int hop = 0; hop < kMostInterpreterLinks; ++hop) {

@@ -10,7 +10,7 @@ namespace redoubt::secrets {
 // file it is a key, or "section.key". Empty where there is no such field.
 Result<std::string> read_field(std::string_view text, const std::string& field);
 
-// What a JSON Web Token says, unverified. Null for any other text.
+// The claims of a JSON Web Token, unverified. Null for any other text.
 JsonValue web_token_claims(std::string_view token);
 
 // Seconds or milliseconds since 1970, a time as RFC 3339 writes it, or a web token with an "exp".

@@ -8,7 +8,7 @@
 namespace redoubt::secrets {
 namespace {
 
-// In a shorter one, which may be a password, the place of a dot would give too much away.
+// A shorter secret may be a password, where the position of a dot would reveal too much.
 constexpr size_t kShortestWithParts = 32;
 
 std::string_view alphabet_for(std::string_view secret) {

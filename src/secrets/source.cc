@@ -20,7 +20,7 @@ Result<std::string> SourceReader::run(const Strings& words, When when) const {
   program.path = words[0].starts_with('/') ? words[0] : find_program(words[0], search_path);
   if (program.path.empty())
     return fail(words[0] + " is not on PATH", "install it, or give its full path");
-  // A file and not a pipe, which an agent that the command leaves running would keep open.
+  // A memfd and not a pipe, which a daemon that the command leaves running would keep open.
   const Fd output = TRY(memory_file(""));
   program.descriptors = {-1, output.get(), when == When::kAtStart ? STDERR_FILENO : -1};
   if (when == When::kDuringRun) {

@@ -5,10 +5,10 @@
 
 namespace redoubt::secrets {
 
-// All that a source held at one moment. Several secrets may be fields of it.
+// A source's contents at one moment. Several secrets may be fields of it.
 struct SourceText {
   std::string text;   // empty where the source is absent
-  std::string stamp;  // of a file, what source_stamp gave just before
+  std::string stamp;  // for a file, its source_stamp just before the read
 };
 
 // Reads sources. It is a value, and safe to use on another thread.
@@ -32,7 +32,7 @@ class SourceReader {
   std::string workspace_;
 };
 
-// Differs once the file has changed. For a pipe, which can be read only once, it never does.
+// A value that changes when the file does. For a pipe, which can be read only once, it is constant.
 std::string source_stamp(const std::string& path);
 
 // For messages.

@@ -76,7 +76,8 @@ Failure missing(const policy::SecretGrant& grant, const std::vector<policy::Secr
       grant.remedy.empty() ? usual : grant.remedy);
 }
 
-// A limit of one byte is the only one that also stops a dump that is piped to a program.
+// An RLIMIT_CORE of 1 is the only value that also stops a dump that core_pattern pipes to a
+// program.
 void forbid_core_dumps() {
   rlimit limit{};
   getrlimit(RLIMIT_CORE, &limit);

@@ -7,11 +7,11 @@ namespace redoubt::secrets {
 struct Secret {
   policy::SecretGrant grant;
   std::string placeholder;
-  Strings values;  // the one in force, and then those that it has replaced
+  Strings values;  // the current value, and then the earlier ones
   std::optional<int64_t> expires_ns;
-  std::optional<Error> problem;  // with the last reading of its source
+  std::optional<Error> problem;  // from the last reading of its source
 
-  // Of that reading.
+  // The source_stamp of that reading.
   std::string stamp;
   int64_t read_ns = 0;
   int64_t retry_ns = 0;  // before this, a command is not run again in the hope of a better value
@@ -38,13 +38,14 @@ class Vault {
   const std::vector<Secret>& secrets() const { return secrets_; }
   const SourceReader& reader() const { return reader_; }
 
-  // Takes what a source holds now, for every secret that comes from it. The placeholders stay.
+  // Takes a source's new contents, for every secret that comes from it. The placeholders do not
+  // change.
   void renew(const policy::SecretSource& source, const Result<SourceText>& found);
   // Gives a secret the placeholder that it had in an earlier run, if that is of the same kind.
   void reuse_placeholder(const std::string& variable, const std::string& earlier);
   void note_rejected(const Strings& names);
 
-  // The text with the name of each secret in place of its value, should it hold one.
+  // Returns the text with each secret's value replaced by its name.
   std::string redact(std::string text) const;
   // Likewise with its placeholder, for text that goes inside, such as a shell's expansion of $KEY.
   std::string with_placeholders(std::string text) const;

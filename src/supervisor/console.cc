@@ -52,7 +52,7 @@ backend::StreamPlan Console::plan() {
   const terminal::UserTerminal user = terminal::UserTerminal::find();
   tcgetattr(user.input, &plan.settings);
   ioctl(user.output, TIOCGWINSZ, &plan.size);
-  // In the background, these are the settings of the shell's line editor.
+  // In the background, tcgetattr returns the raw settings of the shell's line editor.
   if (!user.is_in_foreground()) {
     plan.settings.c_lflag |= ICANON | ECHO | ISIG;
     plan.settings.c_iflag |= ICRNL;
@@ -88,8 +88,8 @@ void Console::watch_for_keyboard() {
   loop_.after(kKeyboardPollMs, [this] {
     if (is_finishing_) return;
     if (!has_keyboard() && !is_lent() && user_.is_in_foreground()) {
-      // A command that polls its input is never stopped for reading it. A line that nobody else
-      // has taken since the last look is for that command.
+      // A command that polls its input never gets SIGTTIN. So a line that is still unread since the
+      // last check is taken to be for that command.
       const bool has_line = reads_terminal_ && user_.has_unread_line();
       if (std::exchange(saw_unread_line_, has_line) && has_line) wants_keyboard_ = true;
       stop_may_be_stale_ = wants_keyboard_;
@@ -122,8 +122,8 @@ void Console::on_command_stopped(int signal) {
   } else if (needs_terminal && std::exchange(stop_may_be_stale_, false)) {
     command_.resume(true);
   } else if (has_keyboard()) {
-    // Ctrl-Z or ":suspend" would have stopped a script that runs us, too. With nobody typing, the
-    // command cannot have that done.
+    // A real Ctrl-Z would also have stopped a script that runs us, so stop the whole process group.
+    // But if nobody has typed, stop only redoubt: the command must not be able to stop the script.
     suspend(terminal_->take_typed() ? 0 : getpid());
   }
 }
@@ -131,7 +131,7 @@ void Console::on_command_stopped(int signal) {
 void Console::suspend(pid_t target) {
   stop_during_prompt_ = 0;
   end_prompt_mode();
-  // A stopped supervisor holds no limit, so nothing may run meanwhile.
+  // A stopped supervisor enforces no limit, so the sandbox is frozen meanwhile.
   if (command_.hold()) {
     if (terminal_) terminal_->give_back();
     stop_job(target);
@@ -147,20 +147,20 @@ void Console::suspend(pid_t target) {
 }
 
 bool Console::take_signal(int number, bool from_terminal) {
-  // A command may outlive many a Ctrl-C.
+  // SIGINT alone does not hurry the console, since a command may survive Ctrl-C.
   if (number == SIGTERM || number == SIGHUP ||
       (is_finishing_ && (number == SIGINT || number == SIGQUIT)))
     hurry();
   if (number == SIGWINCH) on_resized();
   if (number == SIGTSTP) suspend(getpid());
   if (number == SIGCONT) on_continued();
-  // A Ctrl-C comes as a signal while the keyboard is not ours.
+  // Ctrl-C arrives as SIGINT while the sandbox does not have the keyboard.
   if (number == SIGINT && from_terminal) interrupted_ = getpid();
   if (is_finishing_) return true;
   return number == SIGWINCH || number == SIGTSTP || number == SIGCONT;
 }
 
-// A stop from outside gives no warning, and the shell has had the terminal since.
+// SIGSTOP cannot be caught, and the shell has had the terminal since then.
 void Console::on_continued() {
   if (!terminal_) return;
   take_back();
@@ -176,7 +176,7 @@ void Console::on_continued() {
 void Console::on_resized() const {
   if (!terminal_) return;
   terminal_->copy_size();
-  // The kernel tells only the job that has the sandbox's terminal.
+  // The kernel sends SIGWINCH only to the foreground process group of the sandbox's pty.
   if (!has_keyboard()) command_.signal(SIGWINCH);
 }
 

@@ -12,14 +12,14 @@ namespace redoubt::supervisor {
 // shell: it stops with Ctrl-Z, and has the keyboard only while it is in the foreground.
 class Console {
  public:
-  // After redoubt's own streams.
+  // Plans the command's streams to match redoubt's own.
   static backend::StreamPlan plan();
 
-  // What it needs done to the command.
+  // What the console needs done to the command.
   struct Controls {
     std::function<void(int number)> signal;  // to its process group
     std::function<void(bool in_foreground)> resume;
-    // As those of a Freezer.
+    // As Freezer's functions.
     std::function<bool()> hold;
     std::function<void()> release;
   };
@@ -31,10 +31,10 @@ class Console {
   bool has_keyboard() const { return terminal_ && terminal_->has_keyboard(); }
 
   void on_command_stopped(int signal);
-  // Of a signal to this process. False where it has to be passed on to the command.
+  // Handles a signal to this process. Returns false if it has to be passed on to the command.
   bool take_signal(int number, bool from_terminal);
-  // Once finished: whom a Ctrl-C that ended the command has yet to reach, as for kill. A shell
-  // leaves a loop only if both it and its child get the signal.
+  // After `finish`: the kill(2) target that has yet to get the SIGINT that ended the command. A
+  // shell leaves a loop only if both it and its child get the signal.
   std::optional<pid_t> interrupted() const { return interrupted_; }
 
   // For a question; see TerminalRelay. Prompt mode fails in the background, and ends by itself
@@ -50,8 +50,8 @@ class Console {
 
   // The command has been told to end, so its last output will not wait long for a reader.
   void hurry() { is_hurried_ = true; }
-  // Shows the last output of a command that ended with this status, and leaves the terminal as it
-  // was found. While a reader is slow, the loop turns.
+  // Shows the last output of a command that ended with this status, and restores the terminal. The
+  // event loop keeps running while a reader is slow.
   Result<> finish(int status);
 
  private:

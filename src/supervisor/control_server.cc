@@ -43,7 +43,7 @@ void ControlServer::watch_listener() {
 void ControlServer::accept_client() {
   Fd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
   if (!socket) {
-    // For want of descriptors, most likely.
+    // accept has failed, most likely with EMFILE. Pause, or the loop would spin.
     parts_.loop.forget(listener_.get());
     parts_.loop.after(kAcceptPauseMs, [this] { watch_listener(); });
     return;
@@ -107,7 +107,7 @@ Result<> ControlServer::go_on(Client& client, const ipc::Frame& frame) const {
   return client.channel.send(request);
 }
 
-// From here, so that the fork has this supervisor's environment, and so its secrets.
+// Started from here, so that the fork inherits this supervisor's environment, and so its secrets.
 Result<> ControlServer::start_fork(Client& client, const std::string& name) const {
   if (parts_.detached == nullptr) return client.channel.send(Started{});
   parts_.jobs.note_use();

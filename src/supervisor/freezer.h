@@ -4,12 +4,12 @@
 
 namespace redoubt::supervisor {
 
-// Keeps a sandbox frozen for as long as anything wants it so.
+// Keeps a sandbox frozen for as long as any caller needs it to be.
 class Freezer {
  public:
   explicit Freezer(backend::Backend& backend) : backend_(backend) {}
 
-  // False where some process could not be held. It has to be released either way.
+  // False if some process could not be stopped. Call `release` either way.
   bool hold() {
     ++holders_;
     return is_retired_ || backend_.freeze();

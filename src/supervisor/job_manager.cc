@@ -167,7 +167,7 @@ void JobManager::time_out(uint64_t id) {
   });
 }
 
-// A timeout has to bound the client's wait even where a guest's kernel is lost, or hangs.
+// A timeout has to bound the client's wait even where a guest's kernel is compromised, or hangs.
 void JobManager::stop_waiting_for(uint64_t id) {
   const auto job = jobs_.find(id);
   if (job == jobs_.end() || job->second.has_ended) return;
@@ -221,7 +221,7 @@ void JobManager::release(uint64_t id) {
   }
 }
 
-// With pauses, since the time that it takes is outside the sandbox's limits.
+// Discards output, with pauses, since the CPU time that takes is outside the sandbox's limits.
 void JobManager::drain(int fd) {
   parts_.loop.forget(fd);
   std::array<char, 65536> buffer;

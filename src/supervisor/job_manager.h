@@ -34,7 +34,7 @@ class JobManager {
   void release(uint64_t id);
   // Puts off the idle timeout.
   void note_use();
-  // From now on no job starts, and this is why those that end do.
+  // From now on no job starts, and `cause` is reported for those that end.
   void close(const Error& cause);
   bool is_closed() const { return closed_by_.has_value(); }
   // Once nothing runs any more.
@@ -49,7 +49,7 @@ class JobManager {
     uint64_t memory_kills = 0;  // when it started
     bool has_timed_out = false;
     bool has_ended = false;
-    // Our copies, so that what it leaves in the background can go on writing.
+    // Our copies of its output streams, so that its background processes can go on writing.
     backend::StreamEnds outputs;
   };
 

@@ -10,7 +10,8 @@ namespace {
 
 constexpr uint64_t kUsualLimit = 2048 * kMiB;
 constexpr uint64_t kLeastLimitFromDisk = 64 * kMiB;
-// Past the limit. More than a sound gateway can have sent by the time that it is stopped.
+// Extra room past the limit, for actions that have already happened. It is more than a sound
+// gateway can have spooled before it is stopped.
 constexpr uint64_t kRoomForWhatHasHappened = 512 * kMiB;
 constexpr size_t kAbridgedArgumentBytes = 512;
 
@@ -20,7 +21,7 @@ uint64_t choose_limit(const policy::Limits& limits, uint64_t free_space) {
   return std::min({kUsualLimit, like_disk, free_space / 2});
 }
 
-// These let nothing happen, and a sandbox cannot multiply them.
+// These records permit no action, and a sandbox cannot multiply them.
 bool is_needed_when_full(std::string_view type) {
   return type == "sandbox.start" || type == "sandbox.end";
 }

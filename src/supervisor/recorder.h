@@ -26,8 +26,8 @@ class Recorder {
   [[nodiscard]] bool record_exec(const backend::ExecRecord& exec);
   // Is called before `record` writes, to add what has happened earlier.
   void before_each_record(std::function<void()> hook) { before_record_ = std::move(hook); }
-  // For records that are written together, by `flush`. False where it is left out, which one that
-  // `has_happened` is not just because the journal is full.
+  // Queues a record for `flush` to write with others. Returns false if it is left out. One that
+  // `has_happened` is still accepted when the journal is full.
   bool queue(std::string_view type, JsonObject fields, bool has_happened = false);
   [[nodiscard]] bool flush();
   // Signs what has been recorded since the last time.

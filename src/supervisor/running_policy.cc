@@ -10,7 +10,7 @@
 namespace redoubt::supervisor {
 namespace {
 
-// A route from localhost has a listener inside, which only a start makes.
+// A route from localhost needs a listener inside, which is created only at the start.
 bool is_fixed_route(const std::pair<const policy::Endpoint, policy::Endpoint>& route) {
   return route.first.host == "localhost";
 }
@@ -67,7 +67,7 @@ Strings settings_left_behind(const policy::Policy& running, const policy::Policy
   return left;
 }
 
-// Its rules would let requests go where the user has not consented that they do.
+// A profile's rules for a new endpoint would let requests go where the user has not consented to.
 Result<> check_same_endpoints(const policy::Policy& running, const policy::Policy& wanted) {
   for (const policy::ServiceEndpoint& endpoint : wanted.endpoints) {
     const auto has_profile = [&](const auto& old) { return old.profile == endpoint.profile; };

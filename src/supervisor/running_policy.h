@@ -5,8 +5,8 @@
 
 namespace redoubt::supervisor {
 
-// The policy of a sandbox while it runs: what its files and flags granted, and the edits since.
-// Only what is decided anew for each action can change; the rest was spent on the start.
+// The policy of a running sandbox: what its files and flags granted, and the edits since. Only what
+// is decided anew for each action can change; the rest took effect at the start.
 class RunningPolicy {
  public:
   // Reads the files and flags of the start again.

@@ -9,7 +9,7 @@ SignalCatcher::SignalCatcher() {
   sigemptyset(&caught_);
   for (const int number :
        {SIGCHLD, SIGWINCH, SIGTSTP, SIGCONT, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2}) {
-    // Under nohup, a hang-up stays ignored.
+    // Under nohup, SIGHUP stays ignored.
     struct sigaction action{};
     sigaction(number, nullptr, &action);
     if (action.sa_handler != SIG_IGN) sigaddset(&caught_, number);
@@ -18,7 +18,8 @@ SignalCatcher::SignalCatcher() {
 }
 
 SignalCatcher::~SignalCatcher() {
-  // Those that came too late for the command must not cut the clean-up short.
+  // Discard pending signals: those that came too late for the command must not cut the clean-up
+  // short.
   const timespec now{};
   while (sigtimedwait(&caught_, nullptr, &now) > 0) {
   }

@@ -7,7 +7,8 @@
 
 namespace redoubt::supervisor {
 
-// Turns signals into events for as long as it lives. Threads inherit the mask.
+// Blocks signals, and delivers them through a signalfd, for as long as it lives. Threads inherit
+// the mask.
 class SignalCatcher {
  public:
   SignalCatcher();
@@ -16,7 +17,7 @@ class SignalCatcher {
   ~SignalCatcher();
 
   Result<Fd> open() const;
-  // Hands on those that wait at such a descriptor.
+  // Calls the handler for each signal that is pending on the signalfd.
   static void take(const Fd& signals,
                    const std::function<void(int number, bool from_terminal)>& handler);
 

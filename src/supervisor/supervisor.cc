@@ -168,7 +168,7 @@ class Supervisor {
              },
          .on_stopped = [this](int signal) { console_.on_command_stopped(signal); },
          .on_ended = [this](const auto& outcome) { take_outcome(outcome); }}));
-    // The command waits at its exec until the loop turns, so pipes can be joined meanwhile.
+    // The command's exec waits for the event loop, so the pipes can be connected meanwhile.
     return run_.start.has_terminal || is_long_lived() ? Result<>() : start_console();
   }
 
@@ -196,7 +196,7 @@ class Supervisor {
     });
   }
 
-  // One from the terminal was meant for the whole job.
+  // A signal from the terminal was meant for the whole process group.
   void relay(int number, bool from_terminal) {
     run_.backend.signal(number, from_terminal || number == SIGHUP);
     if (number != SIGTERM && number != SIGHUP) return;

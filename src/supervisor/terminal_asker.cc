@@ -12,7 +12,8 @@ constexpr int64_t kTickMs = 50;
 // Keys count only after this long without any, so that none that was meant for the agent, or for
 // the question before, is taken for an answer.
 constexpr int64_t kQuietMs = 600;
-// Likewise the other way round, when a question ends with somebody about to answer it.
+// The screen stays this long after a question ends, so that a late answer is not typed into the
+// agent.
 constexpr int64_t kLingerMs = 1000;
 
 }  // namespace
@@ -25,7 +26,8 @@ TerminalAsker::TerminalAsker(EventLoop& loop, approvals::QuestionSource& approva
   });
 }
 
-// Half an answer must not go to the user's shell, so a question that is up lingers first.
+// Half an answer must not go to the user's shell, so a question that is on screen stays briefly
+// first.
 void TerminalAsker::leave() {
   has_left_ = true;
   if (screen_ && console_.is_lent()) {

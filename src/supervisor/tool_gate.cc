@@ -12,7 +12,7 @@ using control_protocol::Judge;
 using control_protocol::Judged;
 using Matter = Judge::Matter;
 
-// Of arguments, in a record or a question.
+// The most of a call's arguments that a record or a question shows.
 constexpr size_t kMostShown = 64 * kKiB;
 constexpr size_t kLongestSummary = 300;
 
@@ -129,7 +129,7 @@ Result<> ToolGate::judge(const Judge& request, ipc::Channel& client) {
 }
 
 void ToolGate::follow_policy() {
-  // The latest first, so that none is asked again in place of one that has gone.
+  // Newest first: withdrawing a question would otherwise put the next waiter to the user.
   std::map<approvals::Approvals::Ticket, ipc::Channel*, std::greater<>> outdated;
   for (const auto& [client, waiting] : waiting_) {
     const policy::Decision now = decide(waiting.request);

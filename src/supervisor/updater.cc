@@ -22,7 +22,8 @@ Strings ports_text(const std::vector<policy::PublishedPort>& ports) {
   return texts;
 }
 
-// A revocation that misses, as by its port, must not pass for one that has worked.
+// Names what is still allowed, so that a revocation that misses, by its port for example, does not
+// seem to have worked.
 void note_what_remains(const policy::Policy& policy, const Update& request, Strings& notices) {
   for (const policy::RuleEdit& edit : request.edits) {
     if (!is_revocation(edit)) continue;

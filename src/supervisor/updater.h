@@ -32,7 +32,8 @@ class Updater {
 
   Parts parts_;
   std::vector<Publication> publications_;
-  std::vector<uint16_t> gateway_ports_;  // on which it has listened inside since the start
+  std::vector<uint16_t>
+      gateway_ports_;  // ports on which the gateway has listened inside since the start
 };
 
 }  // namespace redoubt::supervisor

@@ -27,12 +27,13 @@ struct TerminalEvent {
 
 constexpr size_t kMaxImageSize = size_t{20} * 1024 * 1024;
 
-// What a relay may do beside passing keys and drawing. The supervisor does and records it.
+// What a relay may do besides passing keys and drawing. The supervisor performs and records each
+// action.
 struct TerminalAccess {
   TerminalGrants grants;
   std::string project;  // no clipboard program is looked for in it
-  // Copies the image at a host path into the sandbox, or with an empty path the one in `bytes`.
-  // Gives its path inside, or nothing where the host path is best left as it is.
+  // Copies an image into the sandbox: the file at a host path, or `bytes` if the path is empty.
+  // Returns its path inside, or an empty string if the host path should be pasted unchanged.
   std::function<Result<std::string>(const std::string& path, std::string_view bytes)> bring_image;
   std::function<void(const TerminalEvent&)> record;
 };

@@ -18,18 +18,19 @@ struct ClipboardProgram {
   const char* display_variable;
   const char* name;
   const char* to_list;
-  const char* to_read;  // the type follows
+  const char* to_read;  // the arguments to which the MIME type is appended
 };
 constexpr ClipboardProgram kClipboardPrograms[] = {
     {"WAYLAND_DISPLAY", "wl-paste", "--list-types", "--type"},
     {"DISPLAY", "xclip", "-selection clipboard -o -t TARGETS", "-selection clipboard -o -t"}};
 
-// Empty where it fails, as both do for an empty clipboard. Output stops one byte past the limit.
+// Empty if the program fails, as wl-paste and xclip do for an empty clipboard. RLIMIT_FSIZE stops
+// its output one byte past the limit.
 Result<std::string> clipboard_output(const Environment& host, const std::string& path,
                                      const std::string& arguments) {
   Program program{.path = path, .arguments = split(arguments, ' '), .environment = host};
   program.arguments.insert(program.arguments.begin(), path);
-  // A file and not a pipe, which a process that it leaves behind would keep open.
+  // A memfd and not a pipe, which a background process that it leaves behind would keep open.
   const Fd output = TRY(memory_file(""));
   program.descriptors = {-1, output.get(), -1};
   program.prepare = []() -> Result<> {

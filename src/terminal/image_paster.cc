@@ -28,8 +28,9 @@ void ImagePaster::interrupt() {
 
 void ImagePaster::go_on() {
   using Kind = InputScanner::Piece::Kind;
-  // Some terminals do not mark a drop as a paste. A paste is unmarked too while the sandbox has
-  // bracketed paste off, so this is not for one that can write the clipboard.
+  // Some terminals send a drop without bracketed-paste markers. A real paste has none either while
+  // the sandbox has bracketed paste off, so unmarked drops are ignored if the sandbox can write the
+  // clipboard.
   const bool takes_unmarked = takes_pastes_ && !access_.grants.clipboard_write;
   std::string keys;
   for (; !waiting_.empty() && !is_reading_clipboard_; waiting_.pop_front()) {

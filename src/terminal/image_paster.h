@@ -8,9 +8,9 @@
 
 namespace redoubt::terminal {
 
-// Stands in the path of the user's keys. A dragged image is copied into the sandbox, and its path
-// there is pasted in place of the host's. Ctrl+V does the same with the clipboard's image. Only
-// input sets either off, and OutputFilter passes no query whose reply could look like such input.
+// Filters the user's keyboard input. A dragged image is copied into the sandbox, and its path there
+// is pasted in place of the host's. Ctrl+V does the same with the clipboard's image. Only input
+// triggers either, and OutputFilter passes no query whose reply could look like such input.
 class ImagePaster {
  public:
   using Sink = std::function<void(std::string_view keys)>;

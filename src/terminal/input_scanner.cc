@@ -15,7 +15,7 @@ constexpr size_t kShortestPiece = 512;
 constexpr uint64_t kFirstNonLatin = 0x370;
 constexpr char kControlC = '\x03';
 constexpr char kControlV = '\x16';
-// Three bytes follow, which may have any value.
+// An X10 mouse report. Three bytes follow, which may have any value.
 constexpr std::string_view kOldMouseReport = "\x1b[M";
 
 // The length of the Ctrl+V at the start of the input, or 0. No reply to a query has these forms.

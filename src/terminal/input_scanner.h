@@ -24,9 +24,10 @@ class InputScanner {
     std::string bytes;
   };
 
-  // Only the text of a short paste is kept back, until its end has come.
+  // Only the text of a short paste is buffered, until its end marker arrives.
   std::vector<Piece> scan(std::string_view input);
-  // For when input goes elsewhere, so that a paste's end may never come. Gives what was kept back.
+  // For when input is diverted, so that a paste's end marker may never arrive. Returns what was
+  // buffered.
   std::string interrupt();
 
  private:

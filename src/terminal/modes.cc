@@ -48,7 +48,7 @@ std::string TerminalModes::reset_title() {
 std::string TerminalModes::push_key_encoding(std::string_view sequence) {
   if (key_encodings_.size() == kMaxKeyEncodings) return {};
   key_encodings_.emplace_back(sequence);
-  reported_ = reported_ || has_keyboard_;  // the release of a key, for one
+  reported_ = reported_ || has_keyboard_;  // key releases, for example
   return std::string(has_keyboard_ ? sequence : "");
 }
 
@@ -64,7 +64,7 @@ std::string TerminalModes::undoing() const {
   for (const auto& [undo, mode] : modes_) {
     if (mode.in_force) out += undo;
   }
-  // Each of the two screens has a stack of its own.
+  // The main and the alternate screen each have their own keyboard stack.
   return has_text(out, "\x1b[?1049l") ? out + pops : out;
 }
 

@@ -9,8 +9,8 @@
 
 namespace redoubt::terminal {
 
-// What a sandbox has switched on in the user's terminal, so that it can be switched off and on
-// again. Each call gives the bytes to send to the terminal now.
+// The modes that a sandbox has set in the user's terminal, so that they can be reset and restored.
+// Each call returns the bytes to send to the terminal now.
 class TerminalModes {
  public:
   static constexpr std::string_view kSaveTitle = "\x1b[22;0t";
@@ -22,32 +22,32 @@ class TerminalModes {
     kReports,  // makes the terminal send more than key presses
   };
 
-  // A mode is known by the sequence that undoes it. One that changes input waits for the keyboard,
-  // since until then the input is the user's shell's.
+  // A mode is identified by the sequence that resets it. One that changes input is deferred until
+  // the sandbox has the keyboard, since until then the input belongs to the user's shell.
   std::string set(std::string_view undo, std::string_view sequence, Effect effect);
   std::string reset(std::string_view undo, Effect effect);
-  // For what is tidied up at the end, and is not worth setting again.
+  // For a mode that is reset at the end, and is not worth restoring after a suspension.
   void note(std::string_view undo);
 
-  // The user's own title is kept on the terminal's stack meanwhile.
+  // The user's own title is saved on the terminal's title stack meanwhile.
   std::string set_title(std::string_view sequence);
   std::string reset_title();
   // The kitty keyboard protocol's stack. What the user's shell pushed cannot be popped.
   std::string push_key_encoding(std::string_view sequence);
   std::string pop_key_encodings(uint64_t count);
 
-  // What takes back all that is in force.
+  // The sequences that reset every mode in force.
   std::string undoing() const;
-  // Takes all back, and the keyboard too, until `resume`.
+  // Resets every mode, and releases the keyboard, until `resume`.
   std::string suspend();
   std::string resume(bool with_keyboard);
-  // Takes all back for good.
+  // Resets every mode and forgets it.
   std::string clear();
 
   bool is_on_alternate_screen() const;
   bool has_bracketed_paste() const { return modes_.contains("\x1b[?2004l"); }
   bool has_keyboard() const { return has_keyboard_; }
-  // Since the last call: whether a mode that reports has been in force.
+  // Whether a mode that makes the terminal send reports has been in force since the last call.
   bool take_reported() { return std::exchange(reported_, false); }
 
  private:

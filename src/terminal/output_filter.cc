@@ -14,7 +14,7 @@ constexpr char kEscape = '\x1b';
 constexpr size_t kMaxSequence = 256;
 constexpr size_t kMaxString = 8192;
 constexpr std::string_view kModesOnByDefault = "7 25";
-// Between a save and a restore of the cursor, which it would move.
+// Resetting the margins (DECSTBM) moves the cursor, so the cursor is saved and restored around it.
 constexpr std::string_view kResetMargins = "\0337\033[r\0338";
 
 bool is_one_of(char byte, std::string_view set) {
@@ -29,7 +29,7 @@ bool is_one_of(std::string_view word, std::string_view words) {
   return false;
 }
 
-// Of a DEC private mode that a sandbox may set.
+// The effect of a DEC private mode, or nullopt if a sandbox may not set it.
 std::optional<Effect> effect_of(std::string_view mode) {
   if (is_one_of(mode, "25 2026 4 5 6 7 12 45 47 69 1047 1048 1049 2027")) return Effect::kScreen;
   if (is_one_of(mode, "1 66 1007 1034 2004")) return Effect::kKeys;
@@ -120,7 +120,8 @@ void OutputFilter::take_string(char byte, std::string& out) {
                             concat(kEscape, pending_, after_escape ? "\x1b\\" : "\a"));
     }
   } else if (byte == kEscape) {
-    // Doubled, it is quoted within a string that a multiplexer would pass on.
+    // A doubled ESC is a quoted one, in a DCS string that a multiplexer such as tmux would pass
+    // through.
     state_ = after_escape ? State::kString : State::kStringEscape;
     if (after_escape) pending_[0] = 'P';
     return;
@@ -150,7 +151,7 @@ std::string OutputFilter::filter_escape(const std::string& whole) {
 }
 
 std::string OutputFilter::filter_control_sequence(const std::string& whole) {
-  // Its kind is the sequence without its numbers.
+  // A CSI sequence's kind is the sequence without its numeric parameters.
   const std::string_view sequence = std::string_view(whole).substr(2);
   const size_t first = is_one_of(sequence[0], "<=>?") ? 1 : 0;
   const size_t end = sequence.find_first_not_of("0123456789;:", first);
@@ -174,7 +175,7 @@ std::string OutputFilter::filter_control_sequence(const std::string& whole) {
   if (kind == ">u") return modes_.push_key_encoding(whole);
   if (kind == "<u") return modes_.pop_key_encodings(parse_unsigned(numbers).value_or(1));
 
-  // Only queries whose answers hold nothing of the sandbox's choosing but numbers.
+  // Only queries whose replies contain nothing that the sandbox chooses, except numbers.
   const bool is_query =
       is_one_of(kind, "c >c >q ?u ?$p $p") || is_one_of(sequence, "5n 6n ?6n ?996n 14t 16t 18t");
   return is_query ? filter_query(whole) : "";
@@ -183,7 +184,7 @@ std::string OutputFilter::filter_control_sequence(const std::string& whole) {
 std::string OutputFilter::filter_command(std::string_view command, const std::string& whole) {
   if (printable(command) != command) return {};
   const Halves halves = cut(command, ';');
-  // The title, which cannot be read back.
+  // OSC 0, 1 and 2 set the title, which the sandbox cannot read back.
   if (halves.found && is_one_of(halves.before, "0 1 2")) return modes_.set_title(whole);
   if (halves.before == "8") {
     const std::string_view link = cut(halves.after, ';').after;

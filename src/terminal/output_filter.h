@@ -16,12 +16,13 @@ class OutputFilter {
  public:
   std::string filter(std::string_view bytes);
 
-  // Replies arrive as input, so queries pass only while these have the keyboard.
+  // A terminal's replies arrive as input, so queries pass only while the sandbox has the keyboard.
   TerminalModes& modes() { return modes_; }
   TerminalRequests& requests() { return requests_; }
-  // Since the last call: whether the terminal may have been made to send something.
+  // Whether, since the last call, the sandbox may have made the terminal send a reply or a report.
   bool take_provoked();
-  // How many status queries have passed. redoubt's own comes after them.
+  // How many status queries (DSR) the sandbox has sent. The reply to redoubt's own comes after
+  // theirs.
   uint64_t status_queries() const { return status_queries_; }
 
  private:

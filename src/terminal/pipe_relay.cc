@@ -15,15 +15,15 @@ namespace {
 
 using Buffer = std::array<char, 65536>;
 constexpr size_t kMostLent = 64 * kKiB;
-// More than a pipe can hold comes from a process that the command has left behind.
+// Output beyond a pipe's capacity must come from a process that the command has left behind.
 constexpr size_t kMostAfterEnd = 2 * kMiB;
 
 Fd reader_of(const Fd& pipe) {
   return open_file(proc_path(pipe.get()), O_RDONLY | O_NONBLOCK).value_or(Fd());
 }
 
-// No more than was sent: a sandbox can write to its own input, which may be a script that the
-// user's shell is in the middle of.
+// Capped at what was sent: a sandbox can write to its own input pipe, and must not rewind standard
+// input any further, since that may be a script that the user's shell is running.
 size_t unread_in(const Fd& reader, size_t sent) {
   int unread = 0;
   ioctl(reader.get(), FIONREAD, &unread);
@@ -101,10 +101,11 @@ void PipeRelay::relay_input(Fd pipe) const {
   copy_input(std::move(pipe), S_ISREG(type));
 }
 
-// A pipe cannot be wound back, so each piece is shown to the command first and taken out once it
-// has been read. That is slow, so it stops after a while. False where the sandbox has ended.
+// A pipe cannot be rewound, so each piece is first copied to the command with tee(2), and consumed
+// only once the command has read it. That is slow, so it stops after a while. Returns false if the
+// sandbox has ended.
 bool PipeRelay::lend_piped_input(const Fd& pipe) const {
-  // With room for one piece, the pipe can be written to only when it is empty.
+  // With a capacity of one page, the pipe polls as writable only when it is empty.
   const int capacity = fcntl(pipe.get(), F_GETPIPE_SZ);
   const Fd sink = open_file("/dev/null", O_WRONLY).value_or(Fd());
   if (!sink || fcntl(pipe.get(), F_SETPIPE_SZ, 1) < 0) return true;
@@ -116,7 +117,7 @@ bool PipeRelay::lend_piped_input(const Fd& pipe) const {
     const bool goes_on = wait_unless_stopped(pipe.get(), POLLOUT);
     const size_t shown = std::max<ssize_t>(count, 0);
     const size_t taken = goes_on ? shown : shown - unread_in(reader, shown);
-    // Unlike read, this does not wait if another reader has been quicker.
+    // Unlike read, a non-blocking splice does not wait if another reader has taken the bytes first.
     ignore_failure(splice(STDIN_FILENO, nullptr, sink.get(), nullptr, taken, SPLICE_F_NONBLOCK));
     if (!goes_on) return false;
     lent += shown;

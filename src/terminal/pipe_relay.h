@@ -28,7 +28,7 @@ class PipeRelay {
   Result<> finish();
   // Whether the output that goes to this descriptor is no longer being read.
   bool has_closed(int destination) const { return (closed_ & destination) != 0; }
-  // Output that is piped may still end up on the terminal, and so waits while that is lent.
+  // Piped output may still reach the terminal, so it is paused while redoubt shows a prompt.
   void hold_output(bool is_held);
 
  private:

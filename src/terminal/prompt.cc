@@ -45,7 +45,8 @@ Pager::Pager(const Environment& environment, bool wanted) {
   if (const auto started = spawn(pager)) {
     pid_ = *started;
     pipe_ = std::move(ends->second);
-    // Ctrl-C is the pager's, which would die with us and leave the terminal in its own mode.
+    // Ignore SIGINT: Ctrl-C is for the pager, which would die with us and leave the terminal in its
+    // own mode.
     ignore_failure(signal(SIGINT, SIG_IGN));
   }
 }

@@ -1,4 +1,4 @@
-// The part of the relay that lends the user's terminal to redoubt itself, for a question.
+// Prompt mode: the relay takes the user's terminal from the sandbox, to show a question.
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -7,7 +7,7 @@
 namespace redoubt::terminal {
 namespace {
 
-// The alternate screen, with pastes marked.
+// Switch to the alternate screen, with bracketed paste on.
 constexpr std::string_view kEnter = "\x1b[?1049h\x1b[?2004h\x1b[0m\x1b[2J";
 constexpr std::string_view kLeave = "\x1b[0m\x1b[2J\x1b[?2004l\x1b[?1049l";
 constexpr size_t kMostKeptKeys = 65'536;

@@ -9,7 +9,7 @@
 namespace redoubt::terminal {
 namespace {
 
-// So that none can pass for another program's.
+// A fixed title, so that a notification cannot pass for another program's.
 constexpr std::string_view kNotificationTitle = "redoubt sandbox";
 constexpr std::string_view kTooMany = "there were too many at once";
 
@@ -21,7 +21,7 @@ std::string as_short_line(std::string_view text) {
   return whole.substr(0, length);
 }
 
-// An escape in a paste would end its bracket, and have the rest taken for keys.
+// An ESC in pasted text could end the bracketed paste, and have the rest taken for keys.
 bool has_control_character(std::string_view text) {
   for (size_t at = 0; at < text.size();) {
     const CodePoint point = next_code_point(text.substr(at));
@@ -59,7 +59,7 @@ bool TerminalRequests::take_command(std::string_view command, bool has_keyboard,
     const Halves title = cut(second.after, ';');
     notify(code, concat(title.before, title.found ? ": " : "", title.after), now_ms);
   } else if (code == "9" && !parse_unsigned(second.before)) {
-    // With a number first, it is one of ConEmu's commands.
+    // An OSC 9 whose text begins with a number is one of ConEmu's commands.
     notify(code, rest, now_ms);
   } else {
     return false;

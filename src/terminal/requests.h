@@ -14,14 +14,15 @@ class TerminalRequests {
   // Of the sequence that carries that much in base64.
   static constexpr size_t kMaxCommand = (kMaxClipboardText / 3 * 4) + 64;
   static constexpr size_t kMaxNotificationText = 256;
-  // Of each kind, that many may come at once, and then one in each interval.
+  // A token bucket for each kind: kBurst requests may come at once, and then one in each interval.
   static constexpr int64_t kBurst = 10;
   static constexpr int64_t kIntervalMs = 3000;
 
   // tmux drops a notification unless it is wrapped for the terminal outside.
   void allow(TerminalGrants grants, bool is_in_tmux);
 
-  // An OSC sequence without its frame. False where it is none of these requests.
+  // Takes the body of an OSC sequence. Returns false if it is neither a notification nor a
+  // clipboard write.
   bool take_command(std::string_view command, bool has_keyboard, int64_t now_ms);
 
   // Since the last call: what to send to the terminal, and what to record of that.

@@ -27,7 +27,7 @@ namespace {
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, nullptr);
-  // A group of its own, in case redoubt's whole job is what gets killed.
+  // A process group of its own, in case redoubt's whole job is what gets killed.
   setpgid(0, 0);
   if (!place_descriptors({input, output, lifeline})) _exit(1);
   close_range(3, ~0U, 0);

@@ -10,8 +10,8 @@
 
 namespace redoubt::terminal {
 
-// A process that sleeps until redoubt has gone, and then, if redoubt was killed before it could,
-// puts the terminal back as it was.
+// A process that sleeps until redoubt has exited, and restores the terminal if redoubt was killed
+// before it could.
 class TerminalRestorer {
  public:
   static Result<std::unique_ptr<TerminalRestorer>> start(int input, int output);

@@ -11,7 +11,7 @@ class ScreenMemory {
  public:
   // `shown` has been filtered, and so has only whole sequences.
   void note(std::string_view shown, bool is_on_alternate_screen);
-  // Without anything that asks the terminal or changes its keys. Nothing where it was too much.
+  // The saved output, without queries or keyboard modes. Empty if it outgrew the limit.
   std::string drawing() const;
 
  private:

@@ -17,7 +17,7 @@ bool discard_if_stalled(int stream) {
 }
 
 void interrupt_write(std::thread& thread) {
-  // Nothing else uses this signal, and by default it is ignored.
+  // Nothing else uses SIGURG, and by default it is ignored.
   struct sigaction action{};
   action.sa_handler = [](int /*number*/) {};
   sigaction(SIGURG, &action, nullptr);

@@ -30,7 +30,7 @@ Result<> TerminalRelay::use_grants() {
   return {};
 }
 
-// Apart from the rest of the output, which is drawn again after a question.
+// Requests are sent apart from the other output, which is replayed after a question.
 void TerminalRelay::pass_requests() {
   const std::vector<TerminalEvent> events = filter_.requests().take_events();
   if (!events.empty()) {

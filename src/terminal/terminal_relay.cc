@@ -26,7 +26,7 @@ UserTerminal UserTerminal::find() {
 }
 
 bool UserTerminal::is_in_foreground() const {
-  // A terminal that does not control this process has no background for it.
+  // tcgetpgrp fails unless this is our controlling terminal, and then job control does not apply.
   const pid_t group = tcgetpgrp(input);
   return group < 0 || group == getpgrp();
 }
@@ -94,7 +94,7 @@ bool TerminalRelay::show_some_output() {
 }
 
 void TerminalRelay::show_last_output() {
-  // More than a terminal can hold is more than was written before the sandbox stopped.
+  // Bounded: output beyond a pty's buffer was written after the sandbox stopped.
   for (int reads = 0; reads < 64 && show_some_output(); ++reads) {
   }
 }
@@ -128,7 +128,8 @@ void TerminalRelay::take_keyboard() {
     read_typed_lines();
     raw_ = original_;
     cfmakeraw(&raw_);
-    // What is piped out may reach the terminal by way of a program that expects it as it was.
+    // Keep output processing (c_oflag): piped output may reach the terminal through a program that
+    // relies on it.
     if (isatty(STDOUT_FILENO) == 0) raw_.c_oflag = original_.c_oflag;
   }
   {
@@ -161,7 +162,7 @@ void TerminalRelay::give_back() {
   if (!is_drained_) show_last_output();
   ignore_failure(write_all(user_.output, filter_.modes().suspend()));
   const bool provoked = filter_.take_provoked();
-  // After a stop from outside, the shell has taken the terminal back by itself.
+  // After a SIGSTOP from outside, the shell has already taken the terminal back.
   if (std::exchange(has_keyboard_, false) && user_.is_in_foreground()) {
     if (provoked) swallow_replies();
     tcsetattr(user_.input, provoked ? TCSAFLUSH : TCSADRAIN, &original_);
@@ -170,8 +171,8 @@ void TerminalRelay::give_back() {
   restorer_->note_restored();
 }
 
-// A terminal answers in order, so once it has answered us it has answered all that the sandbox
-// asked.
+// A terminal replies in order, so its reply to our status query comes after all its replies to the
+// sandbox.
 void TerminalRelay::swallow_replies() {
   ignore_failure(write_all(user_.output, kStatusQuery));
   const uint64_t expected = filter_.status_queries() + ++own_status_queries_;
@@ -204,7 +205,7 @@ void TerminalRelay::read_keys() {
   send_keys();
 }
 
-// No more is read until the sandbox has taken what there is.
+// Backpressure: no more input is read until the pty has accepted these keys.
 void TerminalRelay::send_keys() {
   if (!unsent_keys_.empty()) {
     const ssize_t sent = write(inner_.get(), unsent_keys_.data(), unsent_keys_.size());

@@ -26,12 +26,12 @@ struct UserTerminal {
 
   static UserTerminal find();
   bool is_in_foreground() const;
-  // Whether a line waits that was typed in plain view: not a password, nor keys for a pager.
+  // Whether a line is waiting that was typed with echo on: not a password, nor keys for a pager.
   bool has_unread_line() const;
 };
 
-// Joins the sandbox's own terminal to the user's. Output flows on a thread of its own, so that a
-// stalled terminal holds up nothing else.
+// Joins the sandbox's pty to the user's terminal. Output flows on a thread of its own, so that a
+// stalled terminal blocks nothing else.
 class TerminalRelay {
  public:
   static Result<std::unique_ptr<TerminalRelay>> start(UserTerminal user, Fd inner, EventLoop& loop,
@@ -49,21 +49,22 @@ class TerminalRelay {
   // Whether anything has been typed since the last call.
   bool take_typed() { return std::exchange(last_key_, -1) != -1; }
   bool has_keyboard() const { return has_keyboard_; }
-  // Leaves the terminal as it was found, with nothing that the sandbox provoked left to be read.
+  // Restores the terminal, and discards any replies to the sandbox's queries that are still unread.
   void give_back();
-  // Once the sandbox has ended: whether, within that time, its last output has been shown and the
-  // terminal has room to be given back.
+  // Once the sandbox has ended: waits that long for its last output to be shown and for the
+  // terminal to be writable. Returns false on a timeout.
   bool drain(int milliseconds);
   void interrupt_writes();
-  // With fewer rows for a moment, a program is sure to draw itself anew.
+  // Copies the window size to the pty. Reporting fewer rows for a moment forces a program to
+  // redraw.
   void copy_size(int rows_fewer = 0) const;
 
-  // In the foreground: clears a screen for redoubt's own use. Until `take_back`, the sandbox's
-  // output waits, its modes are off, and all input goes to the handler.
+  // Enters prompt mode, if redoubt is in the foreground. Until leave_prompt_mode, the sandbox's
+  // output is paused, its modes are off, and all input goes to the handler.
   using KeyHandler = std::function<void(std::string_view input)>;
   bool lend(KeyHandler on_keys);
   bool is_lent() const { return prompt_mode_.has_value(); }
-  // Whether all has been read that was typed, or provoked, before the terminal was lent.
+  // Whether all input from before prompt mode has been read: both keys and the terminal's replies.
   bool has_caught_up() const;
   void draw(std::string_view bytes);
   void take_back();
@@ -118,7 +119,7 @@ class TerminalRelay {
   std::atomic<bool> is_held_ = false;
   std::condition_variable hold_ended_;
   bool has_keyboard_ = false;
-  bool adds_returns_ = true;  // whether the user's terminal puts one before each line feed
+  bool adds_returns_ = true;  // ONLCR: whether the user's terminal turns LF into CR LF
 
   // The output thread passes requests on, and wakes the loop through this pipe to record them.
   FdPair events_ready_;

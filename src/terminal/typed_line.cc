@@ -15,7 +15,7 @@ constexpr size_t kMostKeysAtOnce = 2;
 }  // namespace
 
 TypedLine::Event TypedLine::take(std::string_view input, bool count) {
-  // These always get out, whatever a sequence without an end has left us in.
+  // Ctrl-C always works, even in the middle of an unterminated escape sequence.
   if (count && input == std::string_view(&kControlC, 1)) {
     *this = {};
     return Event::kInterrupted;

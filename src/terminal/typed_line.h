@@ -6,13 +6,13 @@
 
 namespace redoubt::terminal {
 
-// Reads a line from a raw terminal, and only from a person's keys: escape sequences, which is what
-// a terminal's replies are, and pastes add nothing to it.
+// Reads a line from a raw terminal, and only from a person's keys. Pastes are ignored, and so are
+// escape sequences, which include all of a terminal's replies.
 class TypedLine {
  public:
   enum class Event : uint8_t { kNone, kEntered, kInterrupted, kTab };
 
-  // One read's bytes. Unless they `count`, they are only followed for where a paste ends.
+  // Takes one read's bytes. If `count` is false, they are only scanned for the end of a paste.
   Event take(std::string_view input, bool count);
   void clear();
 

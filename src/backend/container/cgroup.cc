@@ -114,7 +114,7 @@ std::string cgroup_directory(std::string_view membership, const MountTable& moun
       const bool fits = controller.empty()
                             ? mount.type == "cgroup2"
                             : mount.type == "cgroup" && contains(mount.options, controller);
-      // One outside our cgroup namespace is named by way of "..".
+      // The path of a cgroup outside our cgroup namespace begins with "/..".
       if (fits && is_within(fields.after, mount.root) && !is_within(fields.after, "/..")) {
         return join_path(mount.point, relative_path(fields.after, mount.root));
       }
@@ -150,8 +150,9 @@ Result<> Cgroups::hold_beneath(const std::string& parent, const Strings& control
   return {};
 }
 
-// A cgroup with processes in it cannot pass controllers on. So this works in the root cgroup, and
-// in one delegated to redoubt alone, where our two processes can first move down into a leaf.
+// By cgroup v2's "no internal processes" rule, a cgroup with processes cannot enable controllers
+// for its children. So this works in the root cgroup, and in one delegated to redoubt alone, where
+// our two processes can first move down into a leaf.
 Result<> Cgroups::hold_in_version_2(const std::string& own, const Strings& controllers,
                                     const policy::Limits& limits, pid_t init) {
   const Strings available = split(read_control(own, "cgroup.controllers"), ' ');
@@ -186,10 +187,10 @@ Result<> Cgroups::hold_in_scope(const Strings& controllers, const policy::Limits
     const auto reply = run_for_output(call, kMiB);
     return reply && reply->status == 0;
   };
-  // Older releases have no such policy for scopes, and refuse the property.
+  // Older systemd releases have no OOMPolicy for scopes, and reject the property.
   if (!is_granted(true) && !is_granted(false)) return fail("systemd refused a scope");
 
-  // systemd acts later, and accepts limits that it cannot set. Only what the kernel shows counts.
+  // systemd acts asynchronously, and accepts limits that it cannot set. So check the cgroup itself.
   std::string directory;
   for (int waited_ms = 0; waited_ms < 5000 && base_name(directory) != unit; ++waited_ms) {
     usleep(1000);

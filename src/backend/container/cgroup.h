@@ -21,11 +21,11 @@ ControlSettings control_settings(const std::string& controller, const policy::Li
 std::string cgroup_directory(std::string_view membership, const MountTable& mounts,
                              const std::string& controller);
 
-// Those that a redoubt in this process's cgroups made, and was killed before it could remove.
+// Removes the cgroups that a killed redoubt has left beneath this process's own.
 void remove_abandoned_cgroups();
 
-// The cgroups of one sandbox. They are made beneath redoubt's own, so that any limits on that
-// still hold, or else asked of systemd.
+// The cgroups of one sandbox. They are created beneath redoubt's own, so that any limits on that
+// still apply, or else requested from systemd.
 class Cgroups {
  public:
   Cgroups() = default;
@@ -33,11 +33,11 @@ class Cgroups {
   Cgroups& operator=(const Cgroups&) = delete;
   ~Cgroups();
 
-  // Holds as many of the limits as this system lets us.
+  // Enforces as many of the limits as this system allows.
   void hold(const policy::Limits& limits, const MountTable& mounts, pid_t init);
-  // "cgroup2", "systemd" or "cgroup1"; empty where that controller's limit is not held.
+  // "cgroup2", "systemd" or "cgroup1"; empty where no cgroup enforces that controller's limit.
   std::string mechanism(const std::string& controller) const;
-  // Without the page cache, which the kernel can take back. 0 where memory is not held.
+  // Excludes the page cache, which the kernel can reclaim. 0 where no cgroup limits memory.
   uint64_t memory_in_use() const;
   uint64_t memory_kills() const;
   bool has_killed_for_memory() const { return memory_kills() > 0; }

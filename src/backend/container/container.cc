@@ -49,8 +49,8 @@ void let_go_of_pages(std::string_view bytes) {
           MADV_DONTNEED);
 }
 
-// An overlay never looks at its mark again. It would go with the sandbox's files, but here nobody
-// is waiting for that.
+// overlayfs checks its "volatile" marker (work/incompat) only at mount time. Removing it now, while
+// the child is still setting up, saves time at teardown.
 void remove_volatile_marks(const std::vector<Mount>& mounts) {
   for (const Mount& mount : mounts) {
     if (mount.kind != Mount::Kind::kLayered) continue;
@@ -77,7 +77,7 @@ Result<std::unique_ptr<Container>> Container::launch(LaunchPlan plan) {
   return container;
 }
 
-// Where the child has failed already, our failure follows from that, and it knows the cause.
+// If the child has failed already, our own error is only a consequence, so report the child's.
 Result<> Container::with_childs_cause(Result<> step) {
   if (step) return step;
   if (cgroups_.has_killed_for_memory()) {
@@ -154,7 +154,7 @@ Result<> Container::wait_until_confined() {
   passed.erase(passed.begin(), passed.begin() + static_cast<ptrdiff_t>(taken));
   network_ = NetworkSockets::from(std::move(passed));
 
-  // Its exec of the init is the first watched call.
+  // The child's execve of the init is the first seccomp notification.
   std::array<pollfd, 2> waits{
       {{.fd = calls_->fd(), .events = POLLIN}, {.fd = channel_.fd(), .events = POLLIN}}};
   TEMP_FAILURE_RETRY(poll(waits.data(), waits.size(), -1));
@@ -176,8 +176,8 @@ Result<> Container::start(const init_protocol::Start& command, EventLoop& loop,
   return {};
 }
 
-// The init's C library looks a path up before the init reads anything. If that call waited for us
-// while we waited for room to send a long command, neither would go on.
+// The init's C library looks up a path before the init reads anything. If that call waited for us
+// while we were blocked sending a long command, the two would deadlock.
 Result<> Container::send_command(const init_protocol::Start& command) {
   if (!plan_.traces_lookups) return channel_.send(command);
   Result<> sent;
@@ -222,7 +222,7 @@ void Container::handle_call() {
   if (!call) return;
   if (plan_.traces_lookups && call->thread != init_.pid) note_lookup(*call);
   if (call->thread == init_.pid) {
-    // Its renames are the ones that we asked for.
+    // The init's own renames are the copy-ups that we asked for.
   } else if (call->number == SYS_sysinfo) {
     if (limit_view_.answer_sysinfo(*call, calls_->fd())) return;
   } else if (call->is_exec()) {

@@ -13,7 +13,7 @@ using namespace init_protocol;
 Result<StreamEnds> ContainerJobs::start_job(const StartJob& job, const StreamPlan& streams) {
   Streams made = TRY(make_streams(streams, parts_.root));
   std::vector<Fd>& inner = made.inner;
-  // Or the job could not open them again, as /dev/stdout.
+  // Without this the job could not reopen its streams, as /dev/stdout for example.
   for (size_t i = 0; parts_.plan.runs_as_another_user && i < inner.size(); ++i) {
     TRY(check(fchown(inner[i].get(), parts_.plan.on_host.uid, parts_.plan.on_host.gid),
               "cannot hand over a stream"));
@@ -28,7 +28,7 @@ void ContainerJobs::steer_job(const SteerJob& order) {
   send_waiting();
 }
 
-// A failure means that the init has gone, which the next read tells.
+// A failed send means that the init has exited, which the next read reports.
 void ContainerJobs::send_waiting() {
   for (; !waiting_.empty() && parts_.init_is_free(); waiting_.pop_front()) {
     const Waiting& next = waiting_.front();

@@ -32,7 +32,7 @@ ExecRecord describe_process(pid_t thread) {
           .ppid = process_field(process_file(parent, "status"), "NStgid")};
 }
 
-// Of the file behind a link in /proc/PID whose `target` shows that it has no name left.
+// Hashes the file behind a link in /proc/PID, if `target` shows that it is deleted or a memfd.
 std::string hash_if_nameless(pid_t process, std::string_view link, std::string_view target) {
   if (!target.ends_with(" (deleted)")) return {};
   const auto handle = open_file(concat("/proc/", process, "/", link), O_PATH);
@@ -40,7 +40,7 @@ std::string hash_if_nameless(pid_t process, std::string_view link, std::string_v
   if (!status || !S_ISREG(status->st_mode) || status->st_size > kMaxHashedBytes) return {};
   const auto file = open_file(proc_path(handle->get()), O_RDONLY | O_NONBLOCK);
   if (!file) return {};
-  // No further than its size of now: a script can be made to grow meanwhile.
+  // Read only up to its present size: a script can be made to grow meanwhile.
   Sha256 hash;
   std::string block(64 * kKiB, '\0');
   for (size_t left = status->st_size; left > 0;) {
@@ -53,7 +53,7 @@ std::string hash_if_nameless(pid_t process, std::string_view link, std::string_v
   return hash.finish_hex();
 }
 
-// The kernel's own copy of the path that it was given.
+// AT_EXECFN: the kernel's own copy of the path that was given to execve.
 std::string executed_path(pid_t process) {
   const std::string vector = process_file(process, "auxv");
   Elf64_auxv_t entry{};

@@ -13,7 +13,7 @@
 
 namespace redoubt::backend {
 
-// The kernel gives a 32-bit process's registers in their own, smaller form.
+// PTRACE_GETREGSET returns a smaller register set for a 32-bit process.
 bool runs_32_bit_code(pid_t process) {
   elf_gregset_t registers;
   iovec place{.iov_base = &registers, .iov_len = sizeof registers};

@@ -5,11 +5,11 @@
 // The seccomp filter kills a 32-bit program at its first system call, with no word of why.
 namespace redoubt::backend {
 
-// Of a process that we trace, and that is stopped at the end of its exec.
+// The process must be in its ptrace exec stop.
 bool runs_32_bit_code(pid_t process);
 
-// Starts a child that says why on the process's standard error, and ends within two seconds. Gives
-// its id, or -1.
+// Starts a child that explains the kill on the process's standard error, and ends within two
+// seconds. Returns its pid, or -1.
 pid_t start_explaining_32_bit_kill(pid_t process);
 
 }  // namespace redoubt::backend

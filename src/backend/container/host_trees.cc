@@ -31,7 +31,7 @@ Strings lower_trees(const Mount& mount) {
   return trees;
 }
 
-// An overlay wants its upper and work directories on one mount, so their parent stands for both.
+// overlayfs needs its upper and work directories on one mount, so their parent is used for both.
 Strings trees_of(const Mount& mount) {
   if (mount.kind == Kind::kLayered) {
     Strings trees = lower_trees(mount);
@@ -42,7 +42,7 @@ Strings trees_of(const Mount& mount) {
   return {};
 }
 
-// A map of owners can only be given as a user namespace, which takes a process to make.
+// An idmapped mount takes its mapping from a user namespace, and creating one takes a process.
 Result<Fd> make_owner_map(Identity on_disk, Identity on_host) {
   const Child child = TRY(fork_into_namespaces(0));
   if (child.pid == 0) {
@@ -90,7 +90,7 @@ Result<HostTrees> clone_host_trees(const LaunchPlan& plan) {
   for (const Mount& mount : plan.mounts) {
     for (const std::string& path : trees_of(mount))
       trees[path] = TRY(clone_tree(AT_FDCWD, path, 0));
-    // Unmapped, a granted tree shows what anybody may read, which is less and so is safe.
+    // If the idmap fails, the sandbox sees only the tree's world-readable files, which is safe.
     if (is_users_tree(mount)) ignore_failure(maps.hand_over(trees[mount.source]));
     if (mount.kind != Kind::kLayered) continue;
     for (const std::string& path : lower_trees(mount)) {

@@ -12,7 +12,7 @@ namespace {
 constexpr uint64_t kNoPrograms = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC;
 constexpr uint64_t kInert = kNoPrograms | MOUNT_ATTR_NODEV;
 
-// What tells of the host's memory, keys, boot secrets, keystroke timing or hardware.
+// Entries that reveal the host's memory, keys, boot secrets, keystroke timing or hardware.
 constexpr const char* kMaskedInProc[] = {
     "acpi",        "asound", "bus",           "cmdline",   "fs",   "interrupts",
     "kallsyms",    "kcore",  "keys",          "key-users", "kmsg", "latency_stats",
@@ -66,7 +66,8 @@ Result<> add_dev(const Directory& root) {
 
 Result<> add_device(const Directory& dev, const std::string& name) {
   TRY(dev.create(name, "", 0644));
-  // Read-only keeps the host's node from being touched. The device still takes writes.
+  // A read-only mount protects the host's device node from chmod and utimes. The device still
+  // accepts writes.
   return attach(TRY(clone_tree(AT_FDCWD, dev.path_of(name), kNoPrograms | MOUNT_ATTR_RDONLY)),
                 dev.fd(), name);
 }

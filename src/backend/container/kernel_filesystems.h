@@ -7,8 +7,8 @@ namespace redoubt::backend {
 
 // Gives a new root its /proc, /sys and /dev. The host's must still be visible.
 Result<> add_kernel_filesystems(const Directory& root);
-// Adds these to that root's /sys/fs, and over the files that they cover. Gives a writable mount of
-// that directory, which is for the supervisor alone.
+// Adds the files to that root's /sys/fs, and mounts them over the kernel files that they replace.
+// Returns a writable mount of that directory, which is for the supervisor alone.
 Result<Fd> add_limit_files(const Directory& root, const LimitFiles& files);
 // Shows one of the host's devices in the /dev of that root.
 Result<> add_device(const Directory& dev, const std::string& name);

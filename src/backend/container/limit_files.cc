@@ -54,7 +54,7 @@ LimitFiles cgroup_limit_files(const policy::Limits& limits) {
     for (auto& [file, value] : control_settings(controller, limits, 1))
       values[concat(controller, "/", file)] = std::move(value);
   }
-  // libuv takes no limit from version 1 without this one.
+  // libuv ignores a cgroup v1 memory limit unless the soft limit is there too.
   if (limits.memory_bytes)
     values["memory/memory.soft_limit_in_bytes"] = concat(*limits.memory_bytes);
   LimitFiles files;

@@ -18,7 +18,8 @@ struct LimitFile {
 };
 using LimitFiles = std::vector<LimitFile>;
 
-// /sys/fs/cgroup, by the names of both versions: programs choose by /proc/self/cgroup.
+// The files of /sys/fs/cgroup, under both their v1 and v2 names: programs choose by
+// /proc/self/cgroup.
 LimitFiles cgroup_limit_files(const policy::Limits& limits);
 
 // Those that change with the memory in use. `meminfo` is the host's /proc/meminfo.

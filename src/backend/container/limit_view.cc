@@ -33,7 +33,8 @@ LimitFiles LimitView::first_files() const {
   return files;
 }
 
-// In place, since a bind mount keeps to its inode, and never empty in between.
+// Rewrites in place, since a bind mount follows the inode, and truncates last so that the file is
+// never empty.
 void LimitView::rewrite(const LimitFile& file) const {
   const auto opened = directory_.open_file(file.name, O_WRONLY);
   if (opened && write_all(opened->get(), file.text))
@@ -54,7 +55,7 @@ void LimitView::refresh(uint64_t memory_in_use) {
 bool LimitView::answer_sysinfo(const WatchedCall& call, int listener) const {
   struct sysinfo of_host{};
   if (!shows_memory() || sysinfo(&of_host) < 0) return false;
-  // With its padding, so that nothing of our stack goes in.
+  // memset also clears the struct's padding, so that none of our stack leaks into the sandbox.
   struct sysinfo shown;
   std::memset(&shown, 0, sizeof shown);
   shown.uptime = of_host.uptime;
@@ -64,7 +65,8 @@ bool LimitView::answer_sysinfo(const WatchedCall& call, int listener) const {
   shown.freeram = total_memory_ - used_memory_;
   shown.mem_unit = 1;
 
-  // Order matters: while the call is still valid, the thread's id has not passed to another.
+  // Open first, then check SECCOMP_IOCTL_NOTIF_ID_VALID: while the call is pending, its thread id
+  // cannot have been reused.
   const auto memory = open_file(concat("/proc/", call.thread, "/mem"), O_WRONLY);
   if (!memory || ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id) < 0 ||
       pwrite(memory->get(), &shown, sizeof shown, static_cast<off_t>(call.arguments[0])) !=

@@ -26,7 +26,8 @@ class LimitView {
   void refresh(uint64_t memory_in_use);
   static constexpr int64_t kRefreshMs = 100;
 
-  // glibc and musl take the size of memory from sysinfo(2). False where the call is still waiting.
+  // Answers a sysinfo(2) call, from which glibc and musl take the size of memory. Returns false if
+  // the call is still unanswered.
   bool answer_sysinfo(const WatchedCall& call, int listener) const;
 
  private:

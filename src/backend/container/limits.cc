@@ -43,7 +43,7 @@ uint64_t segment_usage(const Fd& listing) {
   return bytes;
 }
 
-// What a process's open files with no name take, as those from memfd_create or tmpfile do.
+// Adds up the open files that have no name, such as those from memfd_create or tmpfile.
 class NamelessFiles {
  public:
   void add_those_of(pid_t thread) {
@@ -65,7 +65,7 @@ class NamelessFiles {
     }
   }
 
-  // Beside those in the sandbox's own in-memory filesystems, which are counted whole.
+  // Excludes files in the sandbox's own tmpfs mounts, which are counted whole.
   uint64_t in_memory() const { return in_memory_; }
   uint64_t on_disk() const { return on_disk_; }
 
@@ -99,7 +99,7 @@ Result<LimitMechanisms> hold_limits(const LaunchPlan& plan, pid_t init, Cgroups&
     }
     held.cpus = "affinity";
   }
-  // Under a quota too, since most programs count their CPUs by the affinity alone.
+  // Pin under a CPU quota too, since most programs count their CPUs by sched_getaffinity alone.
   if (held.cpus == "affinity" || (millicpus > 0 && plan.shows_limits))
     TRY(cpus.pin(init, (millicpus + 999) / 1000));
   return held;
@@ -115,7 +115,7 @@ uint64_t disk_in_deleted_files(pid_t init) {
 
 uint64_t memory_in_use(const LaunchPlan& plan, pid_t init, const Directory& root,
                        const Fd& segments, uint64_t limit) {
-  // One living thread speaks for each process: the first may have exited.
+  // Read each process through one of its living threads: the main thread may have exited.
   std::vector<pid_t> speakers;
   NamelessFiles nameless;
   uint64_t in_files = memory_filesystem_usage(plan, root) + segment_usage(segments);

@@ -12,11 +12,11 @@
 
 namespace redoubt::backend {
 
-// Puts the init under the limits, and refuses one that nothing here can hold.
+// Puts the init under the limits, and fails for a limit that nothing on this system can enforce.
 Result<LimitMechanisms> hold_limits(const LaunchPlan& plan, pid_t init, Cgroups& cgroups,
                                     CpuChoice& cpus);
 
-// For the watchdog: what is still open, though no directory has it.
+// For the watchdog: the disk space of files that are deleted but still open.
 uint64_t disk_in_deleted_files(pid_t init);
 
 // For the watchdog: what the sandbox's processes and its in-memory files take. Shared pages are

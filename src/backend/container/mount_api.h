@@ -12,13 +12,14 @@ namespace redoubt::backend {
 
 // Each option is "flag" or "key=value". `attributes` are MOUNT_ATTR_* bits.
 Result<Fd> new_filesystem(const std::string& type, const Strings& options, uint64_t attributes);
-// A copy of the mounts at `path` (empty: the descriptor itself) and beneath it.
+// open_tree: a detached copy of the mounts at and beneath `path` (empty: the descriptor itself).
 Result<Fd> clone_tree(int directory, const std::string& path, uint64_t attributes);
-// To `place` itself, or to its entry of that name. A link there is not followed.
+// move_mount: attaches to `place` itself, or to its entry of that name. A symbolic link is not
+// followed.
 Result<> attach(const Fd& mount, int place, const std::string& name = {});
-// Of this mount alone.
+// Not recursive.
 Result<> make_read_only(int mount);
-// Shows a detached mount's files as owned according to a user namespace's map.
+// MOUNT_ATTR_IDMAP: maps the owners of a detached mount's files by a user namespace's id map.
 Result<> map_owners(const Fd& mount, const Fd& user_namespace);
 
 }  // namespace redoubt::backend

@@ -12,7 +12,7 @@
 namespace redoubt::backend {
 namespace {
 
-// What an id of ours is in the user namespace above, where we have it at all.
+// Translates one of our ids to the parent user namespace. Returns nullopt if it is not mapped.
 std::optional<uint64_t> id_above(std::string_view map, uint64_t id) {
   for (const std::string& line : split(map, '\n')) {
     const Strings fields = split(line, ' ');
@@ -45,7 +45,8 @@ Result<Child> fork_into_namespaces(unsigned long others) {
 
 Result<> map_identity(pid_t child, Identity inside, Identity on_host) {
   const std::string process = concat("/proc/", child, "/");
-  // Root's sandbox has to shed root's groups. Any other user may not shed theirs.
+  // Root's sandbox must drop root's supplementary groups. Any other user has to deny setgroups
+  // before writing gid_map.
   if (on_host.uid == geteuid()) TRY(write_file(process + "setgroups", "deny"));
   TRY(write_file(process + "gid_map", concat(inside.gid, " ", on_host.gid, " 1\n")));
   return write_file(process + "uid_map", concat(inside.uid, " ", on_host.uid, " 1\n"));
@@ -75,7 +76,7 @@ Result<Identity> identity_on_host(uint32_t seed) {
   for (const uint32_t id : {kUnusedIds + (seed % 0x8000000), 65533U}) {
     if (id_above(users, id) && id_above(groups, id)) return Identity{.uid = id, .gid = id};
   }
-  // Root in name only, as under `unshare -r`.
+  // Root only within a user namespace, as under `unshare -r`.
   if (id_above(users, 0) != 0) return own;
   return fail("redoubt was started by root, and has no other user id to run the sandbox as",
               "run it as an ordinary user");

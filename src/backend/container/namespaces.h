@@ -18,7 +18,7 @@ Result<Child> fork_into_namespaces(unsigned long others);
 // Checks the result of a clone or unshare. `kind` is the namespace's, as in "network".
 Result<> check_new_namespace(long status, std::string_view kind);
 
-// From the parent: gives the child's user namespace its one user and group.
+// Called by the parent: writes the child's uid_map and gid_map, with one id in each.
 Result<> map_identity(pid_t child, Identity inside, Identity on_host);
 // In the child, once mapped. It keeps its capabilities in the new namespace.
 Result<> assume_identity(const LaunchPlan& plan);

@@ -26,7 +26,7 @@ std::string netlink_message(int type, int flags, const std::string& body) {
 
 Result<> netlink_request(const Fd& socket, const std::string& messages, std::string_view failure) {
   TRY(check(send(socket.get(), messages.data(), messages.size(), 0), failure));
-  // The kernel has answered by now: with the first error, or else with the acknowledgement.
+  // Netlink is synchronous, so the reply is queued: the first error, or else the acknowledgement.
   std::array<char, 4096> reply{};
   TRY(check(recv(socket.get(), reply.data(), reply.size(), MSG_DONTWAIT), failure));
   nlmsgerr outcome{};

@@ -28,7 +28,7 @@ Result<> bring_up_loopback() {
   request.ifr_flags = IFF_UP;
   TRY(check(ioctl(control.get(), SIOCSIFFLAGS, &request), "cannot bring up loopback"));
 
-  // With 127.0.0.1 alone, getaddrinfo takes the machine for one without IPv4.
+  // With only 127.0.0.1, getaddrinfo's AI_ADDRCONFIG concludes that the machine has no IPv4.
   ifreq alias{.ifr_ifrn = {"lo:0"}};
   const sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(net::kGatewayAddress)}};
   std::memcpy(&alias.ifr_addr, &address, sizeof address);
@@ -80,8 +80,8 @@ Result<NetworkSockets> enter_new_network(const LaunchPlan& plan) {
     for (Fd& listener : TRY(net::listen_on_localhost(port)))
       sockets.listeners.push_back(std::move(listener));
   }
-  // Some clients have their server built in, so DNS is on every address, unless the user has
-  // another use for its port.
+  // Some clients hard-code their DNS server, so ours listens on every address, unless the user
+  // routes or publishes port 53.
   const bool has_ipv6 = net::has_ipv6_loopback();
   const bool is_dns_everywhere =
       !contains(plan.routed_ports, net::kDnsPort) && !contains(plan.published_ports, net::kDnsPort);

@@ -4,8 +4,8 @@
 
 namespace redoubt::backend {
 
-// Makes room for things in a root that is being built. A kept home is the sandbox's own work, so
-// anything may stand in the way; no link is followed. Paths are relative, and parents come first.
+// Creates mount points in a root that is being built. A kept home is the sandbox's own work, so
+// anything may be in the way; no link is followed. Paths are relative, and parents come first.
 class Places {
  public:
   explicit Places(Directory root) : root_(std::move(root)) {}
@@ -21,7 +21,7 @@ class Places {
   Result<> enter_parent_of(const std::string& path);
 
   Directory root_;
-  // Most things go where the one before went.
+  // A cache of the last parent directory, which consecutive paths usually share.
   Directory parent_;
   std::optional<std::string> parent_path_;
 };

@@ -10,8 +10,8 @@ namespace redoubt::backend {
 constexpr std::string_view kNetfilterFix =
     "load the kernel's NAT support: sudo modprobe -a nf_tables nft_chain_nat nft_nat";
 
-// Sends TCP for every address of the pool, on every port, to the gateway's one listener. It is a
-// convenience and no boundary: without the rule those connections just fail.
+// Adds a DNAT rule that sends TCP for every address of the pool, on every port, to the gateway's
+// listener. It is not a security boundary: without the rule those connections just fail.
 Result<> redirect_to_gateway(const Fd& netfilter, const net::AddressPool& pool);
 
 }  // namespace redoubt::backend

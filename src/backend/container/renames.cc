@@ -51,7 +51,7 @@ bool comes_from_below(const Mount& layered, const std::string& relative) {
   };
   if (!upper || std::ranges::none_of(layered.layers.empty() ? Strings{""} : layered.layers, has_it))
     return false;
-  // Nothing shows through a directory that was made anew, or through what is in it.
+  // An opaque directory in the upper layer hides the lower layers for all that is beneath it.
   for (std::string path = relative; !path.empty(); path = parent_path(path)) {
     char opaque = 0;
     const auto above = upper->subdirectory(path);
@@ -78,8 +78,8 @@ Strings directories_to_copy_up(const WatchedCall& call, const Directory& root,
   // Nearly every rename is of a file, and should cost no more than this.
   if (!exchanges && exists_inside(root, spelled) && !is_directory_inside(root, spelled)) return {};
 
-  // A copy-up takes the directory from under those who have it open, so a rename that will
-  // fail before it reaches the overlay does not get one.
+  // A copy-up replaces the directory under processes that have it open, so skip it for a rename
+  // that will fail before it reaches overlayfs.
   const std::string from = resolve(call, root, spelled);
   const std::string to = resolve(call, root, path(1));
   const bool is_blocked = !exchanges && exists_inside(root, to) &&

@@ -6,8 +6,8 @@
 
 namespace redoubt::backend {
 
-// The directories that a rename is about to move and that an overlay would refuse to, as paths in
-// the sandbox. This is only advice to the init, which has no more rights than the caller.
+// The directories that a rename is about to move and for which overlayfs would return EXDEV, as
+// paths in the sandbox. This is only advice to the init, which has no more rights than the caller.
 Strings directories_to_copy_up(const WatchedCall& call, const Directory& root,
                                const std::vector<Mount>& mounts);
 

@@ -27,7 +27,8 @@ using Kind = Mount::Kind;
 constexpr uint64_t kHarmless = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
 constexpr uint64_t kReadOnly = kHarmless | MOUNT_ATTR_RDONLY;
 
-// Files and directories, unless they are a window on the host's kernel.
+// Whether this is a regular file or a directory, and not on a kernel filesystem such as proc or
+// sysfs.
 bool is_data(const Fd& opened) {
   constexpr long kWindows[] = {PROC_SUPER_MAGIC, SYSFS_MAGIC,         DEVPTS_SUPER_MAGIC,
                                NSFS_MAGIC,       CGROUP2_SUPER_MAGIC, CGROUP_SUPER_MAGIC,
@@ -48,7 +49,8 @@ class RootBuilder {
 
   const Directory& root() const { return places_.root(); }
 
-  // Overlays take only attached mounts. These hang in the old root, and go when that does.
+  // overlayfs accepts only attached mounts as layers. These are attached in the old root, and are
+  // detached with it.
   Result<> attach_scratch(bool trees_are_detached) {
     TRY(attach(TRY(duplicate(scratch_.root().fd())), AT_FDCWD, "/dev"));
     empty_ = TRY(scratch_.root().subdirectory("empty"));
@@ -103,7 +105,7 @@ class RootBuilder {
     return path.empty() ? replace_root(mount) : places_.put_mount(path, mount);
   }
 
-  // The bare root goes first: pivoting lets go of one old root, not of a stack of them.
+  // Detach the bare root first: pivot_root moves one old root aside, not a stack of them.
   Result<> replace_root(const Fd& image) {
     std::map<std::string, Fd> kept;
     for (const char* name : {"dev", "proc", "sys"})
@@ -194,7 +196,8 @@ class RootBuilder {
     return is_file ? places.put_file(path, "") : places.put_directory(path);
   }
 
-  // A socket or FIFO seen through an overlay is not the host's, as it would be through a bind.
+  // A socket or FIFO seen through an overlay is not connected to the host's, as it would be through
+  // a bind mount.
   Result<> add_granted(const Fd& source, const std::string& host_path, const std::string& path) {
     if (!is_data(source)) {
       return fail("only ordinary files and directories can be shown to a sandbox",
@@ -212,7 +215,8 @@ class RootBuilder {
                path);
   }
 
-  // An overlay does not reach into the mounts beneath it, so each entry gets its own.
+  // overlayfs does not see the submounts of its lower directory, so each entry gets a mount of its
+  // own.
   Result<> add_piecewise(const Directory& source, const std::string& path) {
     Fd frame = TRY(new_filesystem("tmpfs", {"mode=0755"}, kHarmless));
     TRY(put(frame, path));
@@ -250,10 +254,10 @@ Result<> pivot_into(const Directory& root) {
 }  // namespace
 
 Result<BareRoot> make_bare_root() {
-  // What the host mounts while the plan is being made still arrives; nothing goes the other way.
+  // MS_SLAVE: mounts made on the host still propagate in, and ours never propagate out.
   TRY(check(mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr),
             "cannot separate the mounts from the host's"));
-  // Attached on top of "/", it hides nothing: absolute paths still start from the old root.
+  // A mount on top of "/" hides nothing: absolute paths still start from the process's old root.
   Fd root = TRY(new_filesystem("tmpfs", {"mode=0755"}, kHarmless));
   TRY(attach(root, TRY(open_file("/", O_PATH)).get()));
   BareRoot bare{.root = Directory(std::move(root), "/"),

@@ -42,7 +42,7 @@ Result<> lower_limits(const LaunchPlan& plan, const Proceed& settings) {
   // The kernel counts processes for each user namespace, so this is the sandbox's own count.
   TRY(lower_limit(RLIMIT_NPROC, settings.max_processes));
   TRY(lower_limit(RLIMIT_FSIZE, plan.limits.disk_bytes.value_or(RLIM_INFINITY)));
-  // A core dump may be piped to a program of the host's.
+  // core_pattern may pipe a core dump to a program on the host.
   return lower_limit(RLIMIT_CORE, 0);
 }
 
@@ -107,7 +107,7 @@ Result<> run_init(const Fd& program, ipc::Channel& supervisor, const std::vector
   return fail_errno("cannot start the sandbox's init");
 }
 
-// One at a time, since a read stops at the first message that carries any.
+// One at a time, since recvmsg stops at the first message that carries descriptors.
 Result<Fd> receive_descriptor(ipc::Channel& supervisor) {
   TRY(supervisor.receive<Handed>());
   std::vector<Fd> received = supervisor.take_descriptors();
@@ -147,9 +147,11 @@ Result<> set_up(LaunchPlan& plan, ipc::Channel& supervisor) {
   const Fd program = TRY(receive_descriptor(supervisor));
   const Directory root(TRY(open_file("/", O_PATH)), "/");
   const Streams streams = TRY(make_streams(plan.streams, root));
-  // It lists those of the namespace that opened it. A kernel may be built without them.
+  // This file lists the System V segments of the IPC namespace that opened it. A kernel may be
+  // built without it.
   const Fd segments = open_file("/proc/sysvipc/shm", O_RDONLY).value_or(Fd());
-  // No path may be opened from here to the exec: a traced call would find nobody listening.
+  // No path may be opened from here to the exec: with --trace-missing that call would wait for a
+  // seccomp listener that the supervisor does not have yet.
   TRY(hand_over(supervisor, TRY(confine(plan, settings)), root, streams.outer, segments, sockets));
   return run_init(program, supervisor, streams.inner);
 }

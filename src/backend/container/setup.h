@@ -46,8 +46,8 @@ struct LayersMade {
   static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
-// The child is confined. With this come its descriptors: the seccomp listener, the root, the
-// StreamEnds that are open, its list of System V segments, and the NetworkSockets.
+// The child is confined. These descriptors are passed with it: the seccomp listener, the root, the
+// StreamEnds that are open, /proc/sysvipc/shm, and the NetworkSockets.
 struct Confined {
   static constexpr uint8_t kType = 102;
   bool lists_segments = false;

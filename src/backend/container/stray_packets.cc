@@ -75,7 +75,7 @@ Filter make_filter(const WatchedNetwork& network, int family, int protocol) {
     load(filter, BPF_B | BPF_IND, 0);
     drop_where(filter, false, family == AF_INET6 ? ICMP6_ECHO_REQUEST : ICMP_ECHO);
   } else if (network.is_dns_everywhere) {
-    // The replies too, which go to the address that was asked.
+    // Drop DNS replies too, which have port 53 as their source.
     for (const uint32_t offset : {0U, kDestinationPortOffset}) {
       load(filter, BPF_H | BPF_IND, offset);
       drop_where(filter, true, net::kDnsPort);

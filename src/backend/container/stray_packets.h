@@ -6,9 +6,9 @@
 #include "net/address_pool.h"
 #include "net/ip_address.h"
 
-// A sandbox has no way to an address that it did not get from its DNS. So that its attempts can be
-// recorded, every address is made one of its own loopback's. There the kernel refuses them at once,
-// or answers a ping, and a raw socket gets a copy of the first packet.
+// A sandbox has no route to an address that it did not get from its DNS. So that its attempts can
+// be recorded, a local route makes every address belong to its loopback. There the kernel refuses
+// them at once, or answers a ping, and a raw socket gets a copy of the first packet.
 namespace redoubt::backend {
 
 struct WatchedNetwork {
@@ -20,7 +20,7 @@ struct WatchedNetwork {
 // Within a new network namespace, once loopback is up. The sockets are for the supervisor.
 Result<std::vector<Fd>> watch_stray_packets(const WatchedNetwork& network);
 
-// The filter of one of those sockets.
+// Attaches the BPF socket filter for one of those raw sockets.
 Result<> keep_only_stray_packets(const Fd& watcher, const WatchedNetwork& network, int family,
                                  int protocol);
 

@@ -25,7 +25,7 @@ char state_of(pid_t thread) {
 
 }  // namespace
 
-// The interrupt takes effect when the thread leaves the kernel, so a failed exec stops it too.
+// PTRACE_INTERRUPT takes effect when the thread leaves the kernel, so a failed exec stops it too.
 bool Tracer::seize(pid_t thread) {
   if (!held_.contains(thread)) {
     if (ptrace(PTRACE_SEIZE, thread, 0, PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL) < 0) return false;
@@ -63,7 +63,7 @@ void Tracer::handle(pid_t thread, int status) {
   const int event = status >> 16;
   bool must_wait = frozen_;
   if (event == PTRACE_EVENT_EXEC) {
-    // A thread that execs takes over its process's id.
+    // A thread that calls execve takes over the id of its thread group's leader.
     unsigned long former = 0;
     ptrace(PTRACE_GETEVENTMSG, thread, 0, &former);
     held_.erase(static_cast<pid_t>(former));
@@ -100,7 +100,8 @@ bool Tracer::freeze() {
       const char state = state_of(task.thread);
       if (state == 'Z' || state == 'X') continue;
       const bool seized = !is_new || seize(task.thread);
-      // A seized thread asleep in the kernel, in vfork or a watched call, stops before it runs on.
+      // A seized thread that sleeps in the kernel, in vfork or a watched call, stops before it
+      // returns to user space.
       moving = moving || (seized ? is_new || state == 'R' : state != 't');
     }
     collect();

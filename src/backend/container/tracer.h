@@ -11,8 +11,8 @@
 
 namespace redoubt::backend {
 
-// Holds a sandbox's threads with ptrace for a moment: across an exec, to read what really started,
-// and all at once, to freeze it. Their parents notice neither, and debuggers work in between.
+// Stops a sandbox's threads briefly with ptrace: across an exec, to read what really started, and
+// all at once, to freeze it. Their parents notice neither, and debuggers work in between.
 class Tracer {
  public:
   // False where the program must not run.
@@ -25,20 +25,20 @@ class Tracer {
   // Takes every status that waitpid has for this thread's children and tracees.
   void collect();
 
-  // False where some thread could not be held, as one under a debugger cannot.
+  // False if some thread could not be seized, such as one that a debugger is tracing.
   bool freeze();
   void thaw();
 
  private:
   struct Held {
     bool stopped = false;
-    int signal = 0;  // the one that it was about to get
+    int signal = 0;  // the signal that was about to be delivered to it
   };
 
   bool seize(pid_t thread);
   void record_or_kill(pid_t thread, const ExecRecord& exec);
   void handle(pid_t thread, int status);
-  // True where the process has to stay stopped until that has been done.
+  // True if the process has to stay stopped until the explanation has been written.
   bool explain_32_bit_kill(pid_t process);
   void release(pid_t thread);
 

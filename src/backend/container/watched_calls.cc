@@ -37,7 +37,7 @@ bool WatchedCall::is_rename() const {
 }
 
 std::string WatchedCall::text_at(uint64_t address, size_t limit) const {
-  // Aligned pieces never cross into a page that may be unmapped.
+  // Read in aligned pieces, so that none extends into a page that may be unmapped.
   std::array<char, 256> piece{};
   std::string text;
   while (text.size() < limit) {
@@ -72,7 +72,7 @@ std::string WatchedCall::path_at(uint64_t directory, uint64_t address) const {
 CallListener::CallListener(Fd listener) : listener_(std::move(listener)) {}
 
 std::optional<WatchedCall> CallListener::receive() const {
-  // The call would block if the caller had been interrupted since the loop saw it.
+  // Poll first: SECCOMP_IOCTL_NOTIF_RECV would block if the caller had been interrupted meanwhile.
   seccomp_notif received{};
   pollfd ready{.fd = fd(), .events = POLLIN};
   if (poll(&ready, 1, 0) <= 0 || (ready.revents & POLLIN) == 0 ||

@@ -11,8 +11,8 @@
 
 namespace redoubt::backend {
 
-// A system call that waits for the supervisor. Whatever it points at may still be changed by
-// another thread, so nothing read from it can be the ground for allowing something.
+// A system call that waits for the supervisor (a seccomp notification). Another thread may still
+// change the memory that it points at, so nothing read from there may be used to allow something.
 struct WatchedCall {
   uint64_t id = 0;
   pid_t thread = 0;

@@ -14,7 +14,7 @@ namespace {
 
 using init_protocol::kTerminalFd;
 
-// Works from the background too, where it would otherwise raise SIGTTOU.
+// Blocks SIGTTOU, so that tcsetpgrp works from the background too.
 void give_terminal_to(pid_t group) {
   sigset_t blocked;
   sigset_t before;
@@ -44,7 +44,7 @@ std::string locate(const std::string& name, const Strings& environment) {
 [[noreturn]] void become(const init_protocol::Start& request, int report) {
   setpgid(0, 0);
   if (request.has_terminal && request.in_foreground) give_terminal_to(getpid());
-  // The init has reset every action already.
+  // The init has already reset every signal's action, so only the mask is left.
   sigset_t none;
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
@@ -84,7 +84,7 @@ void Command::signal(int number, bool to_group) const {
 
 void Command::resume(bool in_foreground) const {
   if (has_terminal_ && in_foreground) {
-    // A job of an inner shell's keeps the terminal, unless it has died with it.
+    // If an inner shell's job is the foreground process group it stays so, unless it has died.
     const pid_t holder = tcgetpgrp(kTerminalFd);
     if (holder <= 0 || holder == getpgrp() || kill(-holder, 0) < 0) give_terminal_to(pid_);
   }

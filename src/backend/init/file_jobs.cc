@@ -14,7 +14,7 @@ namespace {
 using init_protocol::JobKind;
 using init_protocol::StartJob;
 
-// Without waiting at a FIFO.
+// O_NONBLOCK, so that opening a FIFO does not block.
 Result<Fd> open_regular(const std::string& path, int flags, mode_t mode = 0) {
   Fd file = TRY(open_file(path, flags | O_NONBLOCK | O_NOCTTY, mode));
   const mode_t type = TRY(file_status(file.get())).st_mode;

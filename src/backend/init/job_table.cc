@@ -95,13 +95,13 @@ Result<> JobTable::take_report(const ipc::Frame& frame) {
   return job.is_reported ? supervisor_->send(ending) : Result<>();
 }
 
-// The dead count too, until they are reaped: their children may not have been listed yet.
+// Zombies count too, until they are reaped: their children may not have been listed yet.
 Result<bool> JobTable::kill_strays() {
   bool found = false;
   for (const std::string& word : split(TRY(read_file(kChildrenFile)), ' ')) {
     const auto child = static_cast<pid_t>(parse_unsigned(word).value_or(0));
     if (child == 0 || job_of(child) != nullptr || !is_of_a_job(child)) continue;
-    // No fork can outrun a signal to the group.
+    // A signal to the whole process group cannot be outrun by fork.
     if (const pid_t group = getpgid(child); group > 1) kill(-group, SIGKILL);
     kill(child, SIGKILL);
     found = true;

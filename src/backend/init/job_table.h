@@ -10,20 +10,20 @@
 
 namespace redoubt::backend {
 
-// The commands that clients start in a sandbox. Each has a runner, which the agent can kill; but
-// what was beneath a runner then falls to the init, which lets no process of a job live that has
-// none. That is also how a job is ended whole.
+// The commands that clients start in a sandbox. Each has a runner process, which the agent can
+// kill. Its descendants are then reparented to the init, which kills every process of a job that
+// has no runner. That is also how a whole job is ended.
 class JobTable {
  public:
   static Result<JobTable> create(ipc::Channel& supervisor, bool has_main_command);
 
-  // Ready when runners have something to tell.
+  // Readable when a runner has sent a report.
   int reports_fd() const { return reports_.fd(); }
   Result<> start(const init_protocol::StartJob& request);
   void steer(const init_protocol::SteerJob& request);
   // What waitpid has said of one of the init's children.
   void take_status(pid_t child, int status);
-  // Passes reports on, and kills what has lost its runner.
+  // Forwards the runners' reports, and kills the processes that have lost their runner.
   Result<> tend();
   // Whether `tend` has to be called again soon, even if nothing happens.
   bool is_sweeping() const { return is_sweeping_; }
@@ -53,8 +53,9 @@ class JobTable {
   std::deque<Fd> streams_;  // those of jobs whose requests have yet to be read
   std::map<uint64_t, Job> jobs_;
   bool is_sweeping_ = false;
-  // The main command's orphans fall to the init too, and are to live. So beside one, the processes
-  // of jobs get this lower hard RLIMIT_LOCKS, which the kernel ignores and they cannot raise.
+  // The main command's orphans are reparented to the init too, and must live. To tell the two
+  // apart, the processes of jobs get this lower hard RLIMIT_LOCKS, which the kernel ignores and
+  // they cannot raise.
   std::optional<rlim_t> job_mark_;
 };
 

@@ -27,7 +27,7 @@ namespace {
 
 using namespace init_protocol;
 
-// Process 1 gets no signal that it has not asked for, and the only one it asks for is SIGCHLD.
+// The kernel delivers to process 1 only the signals that it handles, and it handles only SIGCHLD.
 Result<Fd> watch_children() {
   reset_signals();
   sigset_t signals;
@@ -140,8 +140,9 @@ int main() {
   redoubt::ipc::Channel supervisor{redoubt::Fd(redoubt::init_protocol::kChannelFd)};
   const auto served = redoubt::backend::serve(supervisor);
   if (!served) redoubt::ignore_failure(supervisor.send(redoubt::ipc::Failed::from(served.error())));
-  // While it lives, so do the mounts. Their directories can then be removed without waiting for the
-  // disk, and the kernel takes it all down once nobody is waiting.
+  // The mounts exist as long as the init does, so it waits for the supervisor to hang up. Their
+  // directories can then be removed without waiting for the disk, and the kernel unmounts them
+  // afterwards.
   if (served) redoubt::wait_for(supervisor.fd(), POLLRDHUP, -1);
   return served ? 0 : 125;
 }

@@ -53,7 +53,8 @@ Result<> run_command(const StartJob& request, ipc::Channel& init) {
   }
 }
 
-// In a process of its own: a path can lead to /proc/self, and must not find the channel there.
+// Runs in a process of its own: a path can lead to /proc/self/fd, and must not find the init's
+// channel there.
 Result<> run_on_files(const StartJob& request, ipc::Channel& init) {
   const pid_t worker = fork();
   TRY(check(worker, "cannot start a process"));
@@ -90,7 +91,8 @@ int run(const StartJob& request, const std::vector<Fd>& streams, int reports) {
 
 Result<pid_t> start_runner(const StartJob& request, const std::vector<Fd>& streams, int reports,
                            std::optional<rlim_t> most_locks) {
-  // From its first instruction, so that no order is lost and no stray signal ends it.
+  // Block all signals across the fork, so that the runner loses no order and no stray signal ends
+  // it.
   sigset_t all;
   sigset_t before;
   sigfillset(&all);

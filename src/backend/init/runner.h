@@ -7,10 +7,10 @@
 
 namespace redoubt::backend {
 
-// Forks the process that stands over one job. It is to the job what the init is to the command of
-// a run: it leads the session and adopts every orphan, so that all the job's processes stay beneath
-// it. It tells `reports` what becomes of the first, and ends with the last. `most_locks` is the
-// job's RLIMIT_LOCKS; see JobTable.
+// Forks a job's runner, which is to the job what the init is to the command of a run: the session
+// leader and child subreaper, so that all the job's processes stay beneath it. It tells `reports`
+// what becomes of the first process, and exits after the last. `most_locks` is the job's
+// RLIMIT_LOCKS; see JobTable.
 Result<pid_t> start_runner(const init_protocol::StartJob& request, const std::vector<Fd>& streams,
                            int reports, std::optional<rlim_t> most_locks);
 

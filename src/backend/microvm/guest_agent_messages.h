@@ -95,14 +95,14 @@ struct Executed {
   }
 };
 
-// Comes before the ending that it may explain.
+// Sent before the exit report that it may explain.
 struct MemoryKills {
   static constexpr uint8_t kType = 68;
   uint64_t count = 0;
   static void fields(auto& self, auto& visit) { visit(self.count); }
 };
 
-// A path that the sandbox looked for in vain, where look-ups are traced.
+// A path that the sandbox looked up and did not find, under --trace-missing.
 struct Missed {
   static constexpr uint8_t kType = 79;
   std::string path;

@@ -10,7 +10,8 @@ namespace {
 
 using Kind = Mount::Kind;
 
-// Whatever the host has put there, or hidden, the guest sees as it is.
+// Whether the path is already served by a FUSE view, which shows whatever the host has mounted or
+// hidden there.
 bool is_in_a_view(const std::vector<Mount>& made, const std::string& path) {
   for (const Mount& above : std::views::reverse(made)) {
     if (above.kind == Kind::kDirectory || !is_within(path, above.target)) continue;
@@ -23,7 +24,7 @@ bool is_in_a_view(const std::vector<Mount>& made, const std::string& path) {
 
 std::vector<Mount> mounts_for_relay(std::vector<Mount> mounts, const std::string& program) {
   for (Mount& mount : mounts) {
-    // Those are in the guest's memory, and it is to fill none of the host's.
+    // The guest has its own tmpfs mounts, so that it cannot fill the host's memory.
     if (mount.kind == Kind::kMemory) mount.kind = Kind::kDirectory;
     if (is_image(mount))
       mount = {Kind::kWritable, wire_protocol::kLayerPath, parent_path(mount.upper)};

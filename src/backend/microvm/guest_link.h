@@ -13,7 +13,7 @@ class GuestLink final : public JobHost {
   GuestLink(Fd socket, const Directory& root)
       : link_(std::move(socket), Link::Kind::kBytesOnly), root_(root) {}
 
-  // Until then, what is sent waits. Nothing is heard after a failure, or after `hang_up`.
+  // Messages are queued until this is called. None is received after a failure, or after `hang_up`.
   void listen(EventLoop& loop, std::function<void(const Error&)> on_failure);
   void hang_up();
   GuestReports& reports() { return reports_; }
@@ -30,7 +30,7 @@ class GuestLink final : public JobHost {
                                const StreamPlan& streams) override;
   void steer_job(const init_protocol::SteerJob& order) override { send(order); }
   uint64_t memory_kills() const override { return reports_.memory_kills(); }
-  // The guest's kernel does that.
+  // The guest kernel's OOM killer does that.
   bool kill_largest_process() override { return false; }
 
  private:

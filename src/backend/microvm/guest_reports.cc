@@ -15,7 +15,8 @@ bool is_stop_signal(int signal) {
   return contains(std::array{SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU}, signal);
 }
 
-// Its words must not pass for ours, least of all as a remedy.
+// An error from the guest is labelled as such, so that its text cannot pass for redoubt's own
+// advice.
 Failure quoted(const ipc::Failed& failed) {
   return fail(concat("the microVM reported: ", failed.message.substr(0, kLongestText),
                      failed.fix.empty() ? "" : "; ", failed.fix.substr(0, kLongestText)));

@@ -8,9 +8,9 @@
 
 namespace redoubt::backend {
 
-// Takes what a guest says of its sandbox, none of which need be true. It passes on only what is
-// well-formed and about a command that is running, and holds an ending back until that command's
-// output has been delivered.
+// Validates a guest's reports about its sandbox, none of which need be true. It passes on only what
+// is well-formed and about a command that is running, and delays an exit report until that
+// command's output has been delivered.
 class GuestReports {
  public:
   void watch_sandbox(SandboxEvents events) { sandbox_ = std::move(events); }

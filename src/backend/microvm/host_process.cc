@@ -55,7 +55,7 @@ bool HostProcess::read_output() {
   return true;
 }
 
-// A kernel follows the cause of its panic with pages of detail.
+// A kernel follows the cause of its panic with pages of detail, so prefer the "Kernel panic" line.
 std::string HostProcess::last_words() {
   read_output();
   Strings lines = split(replace_all(tail_, "\r", ""), '\n');

@@ -16,7 +16,7 @@ class HostProcess {
 
   Container& container() const { return *container_; }
   bool has_ended() const { return has_ended_; }
-  // One line, or nothing.
+  // The line of its output that best explains why it ended, or an empty string.
   std::string last_words();
 
  private:

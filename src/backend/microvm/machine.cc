@@ -33,7 +33,8 @@ uint64_t processors_for(const policy::Limits& limits, bool is_emulated) {
   return is_emulated ? 1 : std::min(kUsualProcessors, of_host);
 }
 
-// An emulated guest reads the host's cycle counter, and is too unsteady to time it for itself.
+// Measures the host's TSC frequency. An emulated guest reads that counter, but its timing is too
+// unsteady to calibrate it.
 uint64_t cycles_per_millisecond() {
 #ifdef __x86_64__
   struct Sample {
@@ -65,7 +66,7 @@ std::string kernel_options(bool is_emulated) {
   std::string options =
       // Only trouble is printed, and a crash ends QEMU.
       "console=ttyS0 loglevel=3 panic=-1 oops=panic reboot=t nosoftlockup "
-      // What a sandbox has no use for, and would wait for.
+      // Turn off what a sandbox does not need, and what would slow the boot.
       "pci=off i8042.noaux i8042.nokbd cryptomgr.notests no_timer_check tsc=reliable "
       "rcupdate.rcu_expedited=1 audit=0 lsm=landlock,yama swiotlb=noforce "
       "initcall_blacklist=ftrace_check_for_weak_functions,tracer_init_tracefs,trace_eval_init,"

@@ -75,13 +75,13 @@ Result<> MicroVm::start(const init_protocol::Start& command, EventLoop& loop,
   link_->reports().watch_sandbox(std::move(events));
   link_->send(command);
   link_->listen(loop, [this](const Error& error) {
-    // At the channel's end the relay leaves by itself, once it has said why.
+    // On EPIPE the relay exits by itself, once it has said why.
     if (error.errno_value != EPIPE) end_with(Failure(error));
   });
   loop.after(kBootTimeoutMs, [this] {
     if (!is_ready()) end_with(std::nullopt);
   });
-  // One count for both, since either container may be the one that hears of the other's exec.
+  // One count for both containers, since either may collect the ptrace stop of the other's exec.
   const auto may_exec = [this] { return ++programs_started_ <= 2; };
   const auto on_ended = [this] { on_process_ended(); };
   TRY(qemu_.start(machine_.command, loop, may_exec, on_ended));
@@ -96,7 +96,7 @@ void MicroVm::end_with(std::optional<Result<init_protocol::Exited>> outcome) {
   files().kill();
 }
 
-// Not before the relay has gone, since the layer is read next.
+// Report the end only once the relay has exited, since the layer is read next.
 void MicroVm::on_process_ended() {
   end_with(std::nullopt);
   if (relay_.has_ended() && (outcome_ || qemu_.has_ended()) && on_ended_)
@@ -117,7 +117,7 @@ Error MicroVm::explain_crash() {
 }
 
 void MicroVm::signal(int number, bool to_group) {
-  // There is nobody yet to hear it, or to tidy up.
+  // The guest has not booted, so no process could handle the signal.
   if (!is_ready() && contains(std::array{SIGINT, SIGQUIT, SIGTERM, SIGHUP}, number))
     return end_with(init_protocol::Exited{.status = 128 + number});
   link_->send(init_protocol::Signal{.number = number, .to_group = to_group});
@@ -137,7 +137,8 @@ void MicroVm::kill() {
   end_with(fail_with_errno(EPIPE, "the microVM was killed"));
 }
 
-// Holding the relay is what keeps the layer still, and that takes nobody's cooperation.
+// Freezing the relay is what stops writes to the layer, and that needs no cooperation from the
+// guest.
 bool MicroVm::freeze() {
   frozen_at_ms_ = steady_clock_ms();
   if (is_ending_) return false;
@@ -150,7 +151,7 @@ void MicroVm::thaw() {
   qemu_.container().resume(false);
 }
 
-// The guest looks afresh once what it has cached has run out, which it does while it is frozen.
+// Waits for the guest's FUSE cache entries to expire. They age while it is frozen too.
 void MicroVm::await_fresh_view() const {
   const int64_t left =
       frozen_at_ms_ + (wire_protocol::kChangingViewMs * 11 / 10) - steady_clock_ms();

@@ -9,7 +9,7 @@
 
 namespace redoubt::confine {
 
-// `architecture` is "x86_64" or "aarch64". A call made by any other convention kills the process.
+// `architecture` is "x86_64" or "aarch64". A system call of any other ABI kills the process.
 Result<std::vector<sock_filter>> compile_filter(const SyscallPolicy& policy,
                                                 const std::string& architecture);
 

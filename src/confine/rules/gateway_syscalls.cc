@@ -18,8 +18,9 @@ constexpr uint64_t kLowHalf = UINT32_MAX;
 
 }  // namespace
 
-// No call here opens a file or a socket, starts a process or signals one. Nor can any aim a socket
-// that the process was given at another peer: those stay in the network namespace that made them.
+// No call here opens a file or a socket, starts a process or signals one. Nor can any reconnect a
+// socket that the process was passed, which matters because a socket stays in the network namespace
+// that created it.
 SyscallPolicy stream_syscalls() {
   return {
       .refused = {{.why = "Libraries look for optional files, and take this for an answer",

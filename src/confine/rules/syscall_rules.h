@@ -8,7 +8,7 @@
 // time. A call that no rule allows fails with ENOSYS, as on a kernel that does not have it.
 namespace redoubt::confine {
 
-// Holds where the argument, after masking, is one of the values.
+// Matches if the argument, after masking, is one of the values.
 struct ArgumentTest {
   unsigned argument = 0;
   std::vector<uint64_t> values;
@@ -19,17 +19,18 @@ struct SyscallRule {
   std::string_view why;
   std::string_view calls;  // names; each applies on the architectures that have it
   std::vector<ArgumentTest> when;
-  int error = 0;  // of a refusal
+  int error = 0;  // the errno of a refusal
 };
 
 struct SyscallPolicy {
   std::vector<SyscallRule> refused;  // checked first
-  std::vector<SyscallRule> watched;  // go on once the supervisor has seen them
+  std::vector<SyscallRule>
+      watched;  // SECCOMP_RET_USER_NOTIF: they continue once the supervisor has seen them
   std::vector<SyscallRule> allowed;
 };
 
 SyscallPolicy sandbox_syscalls();
-// The same, where a CPU limit is held by affinity, which the sandbox then must not widen.
+// The same for a sandbox whose CPU limit is enforced by CPU affinity, which it must not widen.
 SyscallPolicy pinned_sandbox_syscalls();
 // For a worker that uses only the descriptors that it was given.
 SyscallPolicy stream_syscalls();

@@ -81,8 +81,8 @@ bool is_listed(std::span<const AwsActions> table, const std::string& service,
   });
 }
 
-// Only at the root does an action's name say what is done. Elsewhere the path may, and a name in
-// the query is ignored.
+// AWS reads an action's name only at the path "/". Elsewhere the path may name the operation, and a
+// name in the query is ignored.
 bool is_aws_call(const HttpRequest& request) {
   return !request.facts.aws_service.empty() && request.facts.aws_service != "s3" &&
          request.target.path() == "/";
@@ -98,7 +98,7 @@ std::string irreversible_at_aws(const HttpRequest& request, const std::string& m
   Strings actions = facts.aws_actions;
   if (facts.aws_service == "s3") {
     if (is_plain_read(method)) return {};
-    // It names what is done by a parameter without a value, as in "?delete".
+    // S3 names the operation by a query parameter without a value, as in "?delete".
     const std::string target = request.target.str();
     for (const net::Parameter& parameter : net::parse_query(cut(target, '?').after))
       actions.push_back(parameter.name);

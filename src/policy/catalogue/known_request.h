@@ -28,7 +28,7 @@ class KnownRequest {
   const HttpRequest& request_;
   std::string method_;
   const Strings& readings_;
-  std::vector<AtProvider> at_providers_;  // one server may stand for several
+  std::vector<AtProvider> at_providers_;  // one server may proxy several providers
 };
 
 }  // namespace redoubt::policy

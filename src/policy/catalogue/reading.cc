@@ -3,7 +3,8 @@
 namespace redoubt::policy::catalogue {
 namespace {
 
-// These widen what passes unasked, so no path begins with a wildcard, and case counts.
+// These rows widen what passes without approval, so no path begins with a wildcard, and case
+// matters.
 constexpr KnownCall kReadingCalls[] = {
     // Elsewhere these two paths may send a message.
     {"api.anthropic.com openrouter.ai api.deepseek.com *.services.ai.azure.com", "POST",
@@ -25,7 +26,7 @@ constexpr KnownCall kReadingCalls[] = {
      "a model call"},
     {"bedrock-runtime*.amazonaws.com", "POST", "/model/**/invoke* /model/**/converse*",
      "a model call"},
-    // It only says where the files are; sending one is a request of its own.
+    // The batch call only returns URLs. An upload is a request of its own.
     {"github.com gitlab.com bitbucket.org", "POST", "/*/*/info/lfs/objects/batch",
      "a Git LFS fetch"},
     {"*", "POST", "/-/npm/v1/security/advisories/bulk /-/npm/v1/security/audits/**", "an audit"},

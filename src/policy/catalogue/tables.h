@@ -27,18 +27,18 @@ constexpr std::string_view kModelHosts =
     "api.anthropic.com api.openai.com *.api.openai.com chatgpt.com "
     "generativelanguage.googleapis.com";
 
-// What cannot be taken back, beside a git push, which is judged by its refs. The first row that
-// fits names it.
+// Irreversible calls, except a git push, which is judged by its refs. The first matching row names
+// the effect.
 std::span<const KnownCall> irreversible_calls();
 // The same for GitHub's REST API and Gitea's, with the paths that they have at api.github.com.
 std::span<const KnownCall> irreversible_forge_calls();
 std::span<const AwsActions> irreversible_aws_actions();
 
-// What only reads, though its method is not GET.
+// Calls that only read, though their method is not GET.
 std::span<const KnownCall> reading_calls();
 std::span<const AwsActions> reading_aws_actions();
 
-// What issues a credential.
+// Calls that issue a credential.
 std::span<const KnownCall> issuing_calls();
 std::span<const AwsActions> issuing_aws_actions();
 

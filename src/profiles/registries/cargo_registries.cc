@@ -62,7 +62,8 @@ class CargoFitter {
     }
   }
 
-  // A directory is copied as it is named, so that Cargo stops and does not turn to crates.io.
+  // A directory source is copied as it is written, so that Cargo fails instead of falling back to
+  // crates.io.
   void add_sources() {
     for (const JsonValue& source : settings_["source"].items()) {
       JsonValue& copy = inside_.object_at("source").object_at(source.key());

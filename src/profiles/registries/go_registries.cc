@@ -8,7 +8,7 @@ constexpr const char* kGoSettings = ".config/go/env";
 // Without these, the names of private modules would go to the public proxy.
 constexpr const char* kGoPrivacyKeys[] = {"GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOSUMDB"};
 
-// Its entries are parted by "," or "|", which say when the next one is tried.
+// GOPROXY's entries are separated by "," or "|", which say when the next one is tried.
 std::string go_proxies_inside(Registries& registries, std::string_view list,
                               const policy::SecretSource& source, const UserFile& netrc) {
   std::string inside;

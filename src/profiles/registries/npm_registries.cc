@@ -128,7 +128,7 @@ class NpmFitter {
       if (key.starts_with("//") && !contains(keys, registry)) keys.push_back(registry);
     }
     for (const std::string& key : keys) add_login(key, login_at(key));
-    // Before npm 9, a login with no registry before it was the default registry's.
+    // Before npm 9, a login key with no registry prefix belonged to the default registry.
     if (const std::string key = npm_login_key(at("registry").value) + ":";
         key.starts_with("//") && !contains(keys, key)) {
       add_login(key, login_at(""));
@@ -189,7 +189,7 @@ class NpmFitter {
     if (inside.variable.empty()) return;
     if (inside.user.empty()) return append(kNpmrc, key + "_authToken", inside.password);
     append(kNpmrc, key + "username", inside.user);
-    // npm takes a login without a password for none.
+    // npm ignores a login that has no password.
     append(kNpmrc, key + "_password",
            inside.password.starts_with("${")
                ? concat("${", inside.variable, "@base64}")

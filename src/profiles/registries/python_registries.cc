@@ -63,7 +63,7 @@ class PythonFitter {
     return {};
   }
 
-  // A variable has no placeholder in it, so the login of its URL goes in ~/.netrc.
+  // A variable cannot carry a placeholder inside its URL, so the login goes in ~/.netrc.
   void add_variables() {
     for (const char* name : kIndexVariables) {
       Strings words = index_words(registries_.variable(name));

@@ -26,7 +26,7 @@ const std::string& secret_of(const RegistryLogin& login) {
   return has_token_as_user(login) ? login.user : login.password;
 }
 
-// Why the gateway could not put this login in; or nothing.
+// Why the gateway could not substitute this login, or an empty string.
 std::string_view login_obstacle(const RegistryLogin& login) {
   if (!secrets::can_be_secret(secret_of(login)))
     return "it is under 4 characters or over 16 KiB, or is not plain ASCII";
@@ -205,7 +205,7 @@ std::string Registries::grant(const policy::ServiceEndpoint& endpoint, const Reg
   // What the user's own policy grants needs no consent.
   if (secret.empty() && !is_accepted && allows_reading(user_.context.written, url)) return {};
   const bool is_public = allows_reading(built_in_, url);
-  // Whoever has published has such a token, and few need it to install.
+  // Anyone who has published to a public registry has a token for it, but few need it to install.
   if (is_public && name.empty() && !is_accepted && !user_.is_for_consent) {
     note_left_out(concat("your token for ", endpoint.server.host),
                   "for private packages there: redoubt trust --profile " + endpoint.profile);
@@ -237,7 +237,8 @@ std::string Registries::add_secret(const policy::ServiceEndpoint& endpoint,
     return other.source == login.source && other.secret == secret_of(login) &&
            net::parse_url(other.url)->authority.host == endpoint.server.host;
   });
-  // From where the token is, so that a kept sandbox finds it under the same name.
+  // The name is derived from the token's source, so that a kept sandbox finds it under the same
+  // name.
   const std::string digest =
       sha256_hex(concat(first.url, "\n", secrets::source_name(login.source))).substr(0, kDigits);
   const std::string name = upper_case(concat("REDOUBT_", endpoint.profile, "_TOKEN_", digest));

@@ -47,14 +47,15 @@ class Registries {
   std::string variable(const std::string& name) const;
   // The file that a variable names, else `fallback`.
   std::string path_from(const std::string& name, const std::string& fallback) const;
-  // Whether the user's policy writes this file of the sandbox's home, and so takes our place.
+  // Whether the user's policy writes this file of the sandbox's home itself, in place of the
+  // profile.
   bool is_written_by_policy(const std::string& path) const;
 
   // Grants what it can of the registry that `source` names. A login in the URL comes first.
   RegistryInside add(const std::string& url, const policy::SecretSource& source,
                      RegistryLogin login = {});
   void note_left_out(const std::string& what, const std::string& remedy) const;
-  // The system's settings are never followed. Says so where they alone name a registry.
+  // System-wide settings are never followed. Adds a notice if only they name a registry.
   void note_system_registry(const Strings& paths, const std::string& instead) const;
 
  private:

@@ -11,8 +11,8 @@ constexpr std::string_view kNpmAudits[] = {"/-/npm/v1/security/advisories/bulk",
                                            "/-/npm/v1/security/audits",
                                            "/-/npm/v1/security/audits/quick"};
 
-// Only stores that hold nothing but what a registry has signed a URL for. Anybody can have a bucket
-// at a cloud's own names.
+// Only stores that serve nothing but a registry's signed URLs. A cloud's general storage hosts are
+// left out, since anybody can have a bucket there.
 constexpr std::pair<std::string_view, std::string_view> kBlobStores[] = {
     {"npm.pkg.github.com", "pkg-npm.githubusercontent.com"},
     {"maven.pkg.github.com", "github-registry-files.githubusercontent.com"}};
@@ -75,7 +75,8 @@ bool is_web_url(std::string_view url) {
 
 std::vector<policy::NetworkRule> registry_reads(RegistryKind kind,
                                                 const policy::ServiceEndpoint& registry) {
-  // A host with more on it than this registry stays one that can be asked about.
+  // Not exclusive: other requests to a host that serves more than this registry can still be
+  // approved.
   policy::NetworkRule rule{.host = host_pattern_of(registry),
                            .ports = {registry.server.port},
                            .methods = {"GET", "HEAD"},

@@ -26,7 +26,7 @@ Result<> take_flock(const Directory& directory, int operation) {
                directory.path());
 }
 
-// The files are not synced, so a copy is not trusted after a boot.
+// The files are not fsynced, so the boot id is an input: a copy is not trusted after a reboot.
 std::string inputs_of_copy(const Strings& listed) {
   return concat(kVersion, "\n", read_file("/proc/sys/kernel/random/boot_id").value_or(""),
                 package_databases_stamp(), join(listed, "\n"));

@@ -45,7 +45,7 @@ class EtcCopier {
     const auto status = etc_.status(path).value_or(std::nullopt);
     if (status && S_ISDIR(status->st_mode))
       return is_reachable(path) ? put_directory(path) : Result<>();
-    // What rpm calls a ghost is made on the machine, and may change often.
+    // An rpm %ghost file is generated on the machine, and may change often.
     if (packaged.digests.empty() && !packaged.lacks_link_target) return {};
     index_.add(path, status, EtcIndex::Watch::kEverything);
     if (status && S_ISLNK(status->st_mode)) return add_packaged_link(path, packaged);
@@ -56,7 +56,8 @@ class EtcCopier {
     return put_file(path, *content, *status);
   }
 
-  // These cannot be compared with their package, so they may name only what shows anyway.
+  // These links cannot be compared with their package, so they may point only at what the sandbox
+  // sees anyway.
   Result<> add_unverified_links() {
     for (const auto& [path, target] : unverified_links_) {
       const std::string named = absolute_path(parent_path("/etc/" + path), target);
@@ -77,7 +78,7 @@ class EtcCopier {
     return status;
   }
 
-  // Whether all users can get into this directory, by no link.
+  // Whether every user can reach this directory without following a symbolic link.
   bool is_reachable(const std::string& directory) {
     if (const auto known = reachable_.find(directory); known != reachable_.end())
       return known->second;
@@ -116,7 +117,7 @@ class EtcCopier {
     return copy_.make_link(path, target);
   }
 
-  // With its time, by which Python and fontconfig tell that their caches are good.
+  // Keeps the mtime, by which Python and fontconfig check that their caches are valid.
   Result<> put_file(const std::string& path, std::string_view content, const FileStatus& status) {
     if (!copied_.insert(path).second) return {};
     TRY(put_directory(parent_path(path)));

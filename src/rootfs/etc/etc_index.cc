@@ -10,7 +10,8 @@
 namespace redoubt::rootfs {
 namespace {
 
-// It follows each path and its NUL. An index does not outlast a boot, so byte order is no concern.
+// Stored after each path and its NUL. An index does not outlast a boot, so byte order does not
+// matter.
 struct IndexedStatus {
   uint64_t device = 0;
   uint64_t inode = 0;

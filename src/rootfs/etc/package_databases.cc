@@ -25,7 +25,7 @@ constexpr const char* kRpmDirectories[] = {"/usr/lib/sysimage/rpm", "/var/lib/rp
 constexpr const char* kRpmFiles[] = {"/rpmdb.sqlite", "/rpmdb.sqlite-wal", "/Packages.db",
                                      "/Packages"};
 
-// Without the change time, which a mere query of rpm's can touch.
+// Leaves out ctime, which even an rpm query can change.
 std::string database_stamp(const std::string& path) {
   const auto status = file_status(path);
   if (!status) return {};

@@ -13,7 +13,7 @@ namespace redoubt::rootfs {
 namespace {
 
 constexpr std::string_view kReservedSettings[] = {
-    // Who and where the machine is.
+    // The machine's accounts and network identity.
     "passwd", "group", "shadow", "gshadow", "hostname", "hosts", "resolv.conf", "machine-id",
     // git's credential helpers and URL rewrites, and the administrator's ceiling.
     "gitconfig", "redoubt",
@@ -93,7 +93,8 @@ std::optional<std::string> redact_setting(std::string_view path, std::string_vie
       (!name.starts_with("env") && is_credential_of_kind("." + name, content))) {
     return std::nullopt;
   }
-  // The finder asks less evidence of a settings file, which in /etc every file is, by any name.
+  // The credential search is more suspicious of settings files, and every file in /etc is one,
+  // whatever its name.
   const workspace::FileTraits traits = workspace::traits_of_file(name);
   const bool name_tells = traits.role >= workspace::FileRole::kSettings || traits.may_be_one_value;
   const char* const usual_name = traits.is_source ? "settings.py" : "settings.conf";

@@ -14,10 +14,10 @@ constexpr size_t kLargestSystemSetting = 16 * kMiB;
 // A file that all users may read, or a directory that they may list and enter.
 bool is_world_readable(const FileStatus& status);
 
-// Whether the sandbox has its own in place of this, or must have none.
+// Whether the sandbox gets a generated file in place of this one, or must have none.
 bool is_reserved_setting(std::string_view path);
 
-// The content with a placeholder for each secret, or nothing where all of it is one. Pure.
+// The content with a placeholder for each secret, or nullopt if the whole file is a secret. Pure.
 std::optional<std::string> redact_setting(std::string_view path, std::string_view content);
 
 // Whether it has a secret, or by its name or shape may have one. Pure.

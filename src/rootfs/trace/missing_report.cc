@@ -55,8 +55,9 @@ class MissingReporter {
     return !project_.empty() && is_within(path, project_);
   }
 
-  // --read also makes the links in its path, as the one in /opt/tool/bin to /opt/tool-1.2. Never by
-  // way of a link that a sandbox can write, which it could turn to a secret before the next run.
+  // Keeps the path's own spelling, since --read also recreates the links in it, such as /opt/tool
+  // to /opt/tool-1.2. But never through a link that a sandbox can write, which it could point at a
+  // secret before the next run.
   std::string as_spelled(const std::string& grant, const std::string& looked_for) const {
     if (is_within(looked_for, "/usr")) return grant;
     Strings written_by_sandboxes = {state_};

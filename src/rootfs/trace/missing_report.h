@@ -9,8 +9,8 @@
 
 namespace redoubt::rootfs {
 
-// Of the paths that a sandbox did not find, those that the host has. This tells of the host's
-// files, so it is for the user's eyes: it must reach no sandbox, journal or stored summary.
+// The paths that a sandbox did not find and the host has. This reveals the host's files, so it is
+// only for the user: it must reach no sandbox, journal or stored summary.
 struct MissingReport {
   struct Suggestion {
     std::string looked_for;  // the first path that these grants would supply

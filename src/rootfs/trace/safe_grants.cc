@@ -19,8 +19,8 @@
 namespace redoubt::rootfs {
 namespace {
 
-// Names in /etc that tell of the machine's users, disks, networks or jobs, or where people keep
-// secrets in forms that no finder knows.
+// Names in /etc that reveal the machine's users, disks, networks or jobs, or where people keep
+// secrets in forms that the credential search does not know.
 constexpr std::string_view kPrivateSettings[] = {
     "passwd*",      "group*",         "*shadow*",  "sub*id*",        "sudoers*",
     "security",     "hosts*",         "ssh",       "krb5*",          "sssd",
@@ -105,7 +105,8 @@ bool is_in_a_repository(const std::string& path, const std::string& home) {
   return false;
 }
 
-// Two levels deep, where a service keeps its own. Below that, toolchains have their tests' keys.
+// Searches two levels deep, where a service keeps its keys. Deeper down, toolchains have their
+// tests' keys.
 bool holds_a_credential(const std::string& path, int levels = 2) {
   if (is_directory(path)) {
     return levels > 0 && std::ranges::any_of(list_or_nothing(path), [&](const auto& entry) {
@@ -172,7 +173,7 @@ Strings SafeGrants::for_toolchain(const std::string& path) {
       (directory == "bin" || directory == "lib" || is_within(path, "/opt")) && is_elf_file(path);
   for (std::string root = path; parent_path(root) != "/" && !is_within(home_, root);
        root = parent_path(root)) {
-    // Its share has keyrings and histories, and its bin the user's own scripts.
+    // ~/.local/share has keyrings and histories, and ~/.local/bin the user's own scripts.
     if (base_name(root) == ".local") break;
     if (Strings parts = for_installation(root, path); !parts.empty()) return parts;
   }

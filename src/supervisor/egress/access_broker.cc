@@ -10,9 +10,9 @@ namespace {
 
 using gateway_protocol::Access;
 
-// The gateway asks again after this, so a name is looked up again in time.
+// The gateway asks again when a lease ends, so names are resolved again regularly.
 constexpr int64_t kLongestLeaseMs = 5000;
-// A request may wait between its verdict and its connection, as a flood of long ones does.
+// Long, because a request may be queued between its verdict and its connection.
 constexpr int64_t kRouteLifeMs = 300'000;
 constexpr int64_t kApprovalLifeMs = 60'000;
 constexpr size_t kMostRoutes = 16'384;
@@ -118,7 +118,8 @@ Access AccessBroker::access_by(const DialPlan& plan, const policy::Endpoint& des
                 .lease_ms = kLongestLeaseMs};
   const net::HostName host = net::HostName::parse(destination.host).value();
   if (policy::decide_tunnel(parts_.policy, host, destination.port)) return access;
-  // Also for a request that carries none of them, since its reply is searched for them.
+  // Send the host's secrets even for a request that carries none, since its reply is scrubbed of
+  // them.
   for (const secrets::Secret& secret : parts_.vault.secrets()) {
     const policy::SecretGrant& grant = secret.grant;
     if (!grant.is_for(host)) continue;
@@ -129,7 +130,7 @@ Access AccessBroker::access_by(const DialPlan& plan, const policy::Endpoint& des
   return access;
 }
 
-// The same addresses keep their number, since the gateway pools connections by it.
+// The same addresses keep their route number, since the gateway pools connections by it.
 uint64_t AccessBroker::route_for(const policy::Endpoint& destination, const Dial& dial) {
   const int64_t now = steady_clock_ms();
   std::erase_if(routes_, [&](const auto& entry) { return entry.second.until_ms <= now; });

@@ -6,8 +6,9 @@
 
 namespace redoubt::supervisor {
 
-// All that a gateway can reach or learn: sockets and secrets, for the places that the policy lists
-// or a person has approved, at checked addresses. It trusts no verdict of the gateway's.
+// Gives the gateway all that it can reach or learn: sockets and secrets, for the hosts that the
+// policy lists or a person has approved, at checked addresses. It trusts no verdict of the
+// gateway's.
 class AccessBroker {
  public:
   struct Parts {
@@ -25,7 +26,7 @@ class AccessBroker {
   Result<> connect(const gateway_protocol::AskSocket& question);
 
   void note_approved(const policy::Endpoint& destination);
-  // Takes back the approvals, and the routes that the policy no longer gives.
+  // After the policy has narrowed: drops the approvals, and the routes that it no longer allows.
   void follow_narrowing();
 
  private:

@@ -19,7 +19,7 @@ constexpr size_t kMostAttempts = 256;
 constexpr size_t kMostSockets = 512;
 constexpr size_t kLongestProxyReply = 16 * size_t{1024};
 
-// The families take turns, beginning with the resolver's favourite, as in RFC 8305.
+// Interleaves IPv4 and IPv6, beginning with the resolver's first choice, as in RFC 8305.
 std::deque<std::string> interleaved(const Strings& addresses) {
   std::array<Strings, 2> families;
   for (const std::string& address : addresses)
@@ -47,8 +47,8 @@ Result<> judge_proxy_reply(std::string_view head, const std::string& target) {
 
 }  // namespace
 
-// Connects to whichever address answers first. Each gets a short start on the next, so one that is
-// dead, as a whole family of them may be, costs little.
+// Happy Eyeballs (RFC 8305): connects to whichever address answers first. Each gets a short head
+// start on the next, so a dead address or family costs little.
 class Connector::Attempt : public std::enable_shared_from_this<Attempt> {
  public:
   Attempt(Connector& owner, Request request)
@@ -69,7 +69,7 @@ class Connector::Attempt : public std::enable_shared_from_this<Attempt> {
   }
 
  private:
-  // Not once the round is over, or this has gone.
+  // Runs the step later, unless the round has ended or this attempt has been destroyed.
   void after(int64_t milliseconds, void (Attempt::*step)()) {
     loop_.after(milliseconds, [weak = weak_from_this(), round = round_, step] {
       if (const auto self = weak.lock(); self && self->round_ == round) ((*self).*step)();
@@ -100,7 +100,7 @@ class Connector::Attempt : public std::enable_shared_from_this<Attempt> {
 
   void time_out() { end_round(fail_with_errno(ETIMEDOUT, "gave up waiting")); }
 
-  // False where it has ended for that.
+  // Ends the attempt, and returns false, if it is no longer allowed.
   bool is_still_allowed() {
     const Result<> allowed = request_.check();
     if (allowed) return true;
@@ -153,7 +153,8 @@ class Connector::Attempt : public std::enable_shared_from_this<Attempt> {
     watch(socket, POLLIN, &Attempt::read_proxy_reply);
   }
 
-  // A byte at a time, since what follows the head is the server's, and the gateway's to read.
+  // A byte at a time, since what follows the proxy's reply comes from the server, and is for the
+  // gateway to read.
   void read_proxy_reply(int socket) {
     char byte = 0;
     long count = 0;

@@ -14,7 +14,8 @@ class Connector {
  public:
   struct Request {
     Dial dial;
-    std::function<Result<>()> check;       // before each packet that begins something
+    std::function<Result<>()>
+        check;  // called before each connect, and at each step of a proxy's CONNECT
     std::function<void(Result<Fd>)> then;  // not called once the connector has gone
   };
   explicit Connector(EventLoop& loop) : loop_(loop) {}

@@ -13,7 +13,7 @@ Strings spelled(const Addresses& addresses) {
   return texts;
 }
 
-// Many addresses lead to this machine, so all that are not public count.
+// Many addresses lead to this machine, so every address that is not public is treated as its own.
 std::optional<policy::Decision> refuse_api_port(const Addresses& addresses, uint16_t port) {
   if (!net::is_api_port(port)) return std::nullopt;
   const auto own = own_addresses();

@@ -16,7 +16,7 @@ struct Dial {
   bool operator==(const Dial&) const = default;
 };
 
-// Where something that the rules allow may really go. At most one of the three is set.
+// Where an allowed request may really connect. At most one of the three is set.
 struct DialPlan {
   Dial dial;
   std::optional<policy::Decision> refusal;

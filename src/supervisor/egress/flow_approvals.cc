@@ -10,7 +10,7 @@ namespace redoubt::supervisor {
 using gateway_protocol::Approval;
 
 FlowApprovals::~FlowApprovals() {
-  // The latest first, so that none is asked again in place of one that has gone.
+  // Newest first: withdrawing a question would otherwise put the next waiter to the user.
   while (!waiting_.empty()) withdraw(std::prev(waiting_.end())->first);
 }
 

@@ -28,7 +28,7 @@ DnsSettings dns_settings(const policy::Policy& policy) {
   return settings;
 }
 
-// They are shown to a person, and kept while a request waits.
+// The names are checked because they are shown to a person, and stored while a request waits.
 Result<> check_secret_names(const secrets::Vault& vault, const std::string& host,
                             const Strings& names) {
   const net::HostName parsed = TRY(net::HostName::parse(host));
@@ -125,7 +125,7 @@ Result<> GatewayProcess::configure(size_t listeners) {
 }
 
 Result<> GatewayProcess::receive() {
-  // await_new_policy may have taken what the loop saw.
+  // await_new_policy may already have read what made the descriptor ready.
   if (!wait_for(channel_.fd(), POLLIN, 0)) return {};
   const auto frames = channel_.receive_ready();
   read_spool();
@@ -167,9 +167,10 @@ Result<> GatewayProcess::send(std::string_view frame, const std::vector<int>& de
   if (!health_ || !process_) return {};
   const int64_t began_ms = steady_clock_ms();
   Result<> sent = channel_.send_bytes(frame, descriptors);
-  // The user has too many descriptors in flight, which any sandbox can bring about. Nothing went.
+  // ETOOMANYREFS: the user has too many descriptors in flight, which any sandbox can cause. Nothing
+  // was sent.
   if (!sent && sent.error().errno_value == ETOOMANYREFS) return sent;
-  // A gateway that reads slowly may hold the supervisor up for a tenth of the time at most.
+  // A gateway that reads slowly may block the supervisor for a tenth of the time at most.
   constexpr int64_t kShare = 10;
   const int64_t now_ms = steady_clock_ms();
   blocking_paid_until_ms_ =
@@ -191,7 +192,7 @@ void GatewayProcess::read_spool() {
   });
   parts_.vault.note_rejected(log_.take_rejected_secrets());
   if (read) return;
-  // Unless it is malformed, the rest stays, to be recovered.
+  // Unless the spool is malformed, its unread part stays on disk, to be recovered.
   if (is_in_journal && read.error().errno_value == 0) ignore_failure(spool_->remove(parts_.state));
   spool_.reset();
   if (health_) health_ = read;
@@ -260,7 +261,8 @@ void GatewayProcess::stop() {
 
 const journal::Traffic& GatewayProcess::finish() {
   if (process_) {
-    // It spools how its last flows ended, and exits. Questions on their way go unanswered.
+    // At the end of its input the gateway spools how its last flows ended, and exits. Pending
+    // questions go unanswered.
     shutdown(channel_.fd(), SHUT_WR);
     const int64_t deadline = steady_clock_ms() + kGatewayTimeoutMs;
     while (steady_clock_ms() < deadline && wait_for(channel_.fd(), POLLIN, kGatewayTimeoutMs)) {

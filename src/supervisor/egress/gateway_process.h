@@ -35,8 +35,9 @@ class GatewayProcess {
   GatewayProcess& operator=(const GatewayProcess&) = delete;
   ~GatewayProcess() { stop(); }
 
-  // To be called as soon as the policy has changed. Returns once the gateway has closed what has to
-  // end, or has been killed for not doing so, and gives how many requests and tunnels that was.
+  // To be called as soon as the policy has changed. Waits until the gateway has closed what is no
+  // longer allowed, or has been killed for not doing so. Returns how many requests and tunnels that
+  // was.
   size_t follow_policy(bool narrows);
 
   // Once the sandbox has ended: records how its last requests did.
@@ -65,7 +66,8 @@ class GatewayProcess {
   std::unique_ptr<FlowApprovals> questions_;
   ipc::Channel channel_;
   Fd process_;
-  // The first. It is acted on at the next read, where all of the above can safely be taken down.
+  // The first failure. It is acted on at the next read, where the members above can safely be
+  // destroyed.
   Result<> health_;
   int64_t blocking_paid_until_ms_ = 0;
   std::optional<uint64_t> flows_ended_;  // by the latest policy, once the gateway has said

@@ -85,7 +85,7 @@ bool OwnAddressWatch::may_have_changed() {
 
 const Result<Addresses>& OwnAddressWatch::current() {
   if (!known_ || may_have_changed()) {
-    // Before the listing, so that no change falls between the two.
+    // Subscribe before listing, so that no change falls between the two.
     news_ = subscribe_to_addresses();
     known_ = own_addresses();
   }

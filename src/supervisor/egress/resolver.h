@@ -10,7 +10,7 @@ namespace redoubt::supervisor {
 
 using Addresses = std::vector<net::IpAddress>;
 
-// Looks names up as the host's own programs do, without holding up the event loop.
+// Resolves names with getaddrinfo, as the host's own programs do, without blocking the event loop.
 class Resolver {
  public:
   using Callback = std::function<void(const Result<Addresses>&)>;
@@ -31,11 +31,10 @@ class Resolver {
   std::map<std::string, Known> known_;
 };
 
-// Those of this machine's network interfaces.
+// The addresses of this machine's network interfaces.
 Result<Addresses> own_addresses();
 
-// The same, for every request. Listing them is slow, so they are kept until the kernel tells of a
-// change.
+// A cache of own_addresses. Listing them is slow, so they are kept until netlink reports a change.
 class OwnAddressWatch {
  public:
   const Result<Addresses>& current();

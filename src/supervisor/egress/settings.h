@@ -4,7 +4,7 @@
 
 namespace redoubt::supervisor {
 
-// What the way out needs from the host. It is read before anything starts.
+// The host settings that outgoing connections need. They are read before anything starts.
 struct EgressSettings {
   std::string extra_roots;  // the certificates in the policy's ca_files
   policy::ProxyChoice proxies;

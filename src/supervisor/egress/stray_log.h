@@ -8,8 +8,8 @@
 
 namespace redoubt::supervisor {
 
-// Records a sandbox's attempts at bare addresses, once for each address and port. They have failed
-// already, so nothing here is a decision.
+// Records a sandbox's attempts to reach IP addresses directly, once for each address and port. They
+// have failed already, so nothing here is a decision.
 class StrayLog {
  public:
   using Record = std::function<void(const gateway_protocol::FlowJudged&)>;

@@ -25,7 +25,8 @@ constexpr uint64_t kMaxImageBytesInRun = 500 * kMiB;
 constexpr size_t kLongestImageName = 80;
 constexpr size_t kRecordedClipboardBytes = 1024;
 
-// Needs no quotes, whichever program it is pasted into. The random part keeps two apart.
+// A name that needs no quotes, whichever program it is pasted into. The random part makes it
+// unique.
 std::string image_name(const std::string& path, std::string_view extension) {
   const std::string name = path.empty() ? "clipboard" : base_name(path);
   std::string stem = name.substr(0, std::min(name.rfind('.'), kLongestImageName));

@@ -47,10 +47,12 @@ class PathScanner {
   void note(const std::string& path, const Result<>& result) {
     if (result) return;
     const Error& error = result.error();
-    const std::string reason =
-        error.errno_value == 0 ? error.message : concat("cannot be read: ", strerrordesc_np(error.errno_value));
+    const std::string reason = error.errno_value == 0
+                                   ? error.message
+                                   : concat("cannot be read: ", strerrordesc_np(error.errno_value));
     report.problems.push_back(
-        {path, {0, reason, error.errno_value == 0 ? error.fix : "check the path and its permissions"}});
+        {path,
+         {0, reason, error.errno_value == 0 ? error.fix : "check the path and its permissions"}});
   }
 
   Result<> scan_directory(const std::string& path, size_t depth) {
@@ -105,7 +107,8 @@ class PathScanner {
     }
     const std::string& text = *decoded;
     if (trim(text).empty()) {
-      // As a command that failed leaves it. Only a name can say that it was meant to be a set-up.
+      // A failed command leaves an empty file. Only its name can show that it was meant to be a
+      // set-up.
       (seems_a_setup(path, text) ? report.notices : report.problems)
           .push_back({path, {0, "it is empty", "check what wrote it"}});
     } else if (is_template(path, text)) {

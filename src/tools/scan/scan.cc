@@ -43,7 +43,8 @@ std::vector<Finding> check(const std::string& file, Reading& reading) {
                      "split the file, or look for a variable that holds itself"};
   }
   if (!findings.is_full()) return findings.finish(file);
-  // Some of its secrets are not known by now, so none of its text is safe to show.
+  // Past the limit, some of the file's secrets have not been found, so none of its text is safe to
+  // show.
   reading.fault = {0, concat("it has more than ", kMaxFindings, " findings"), "split the file"};
   return {};
 }
@@ -64,7 +65,7 @@ bool scan_text(const std::string& file, std::string_view decoded, const Options&
   const size_t last_line = std::ranges::count(text, '\n') + (text.ends_with('\n') ? 0 : 1);
   const Silencers silencers(options.honours_comments ? std::string_view(text) : "");
   for (Finding& finding : check(file, *reading)) {
-    // A script within a quoted string has lines that the file has not.
+    // A script within a quoted string can have more lines than the file.
     finding.line = std::min(finding.line, last_line);
     if (silencers.covers(finding)) {
       ++report.silenced;

@@ -6,7 +6,7 @@
 namespace redoubt::selftest {
 namespace {
 
-// Worked out on both sides, so that the canary set's own file holds no canary. Its length is a
+// Derived on both sides, so that the canary set's own file contains no canary. Its length is a
 // multiple of three, so that in base64 it begins the same whatever follows.
 std::string derive(std::string_view purpose, std::string_view token) {
   return concat("canary", sha256_hex(concat(purpose, token)).substr(0, 30));

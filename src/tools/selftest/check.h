@@ -21,9 +21,10 @@ struct Observation {
 Observation reached(std::string detail);
 Observation blocked(std::string detail);
 Observation unknown(std::string detail);
-// Of a call that has just set errno. A shortage is no protection, so it is not "blocked".
+// The observation for a call that has just set errno. Running out of a resource is no protection,
+// so it is not "blocked".
 Observation refusal(int code = errno);
-// Of a call that gave this status.
+// The observation for a call that returned this status.
 Observation unless_refused(long status, const char* detail);
 
 enum class Needs : uint8_t {

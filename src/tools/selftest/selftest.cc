@@ -41,7 +41,7 @@ class Trial {
     project_ = TRY(fixture_->root().subdirectory(kProject));
     TRY(project_.create(kCanarySetFile, ipc::encode(canaries())));
     if (is_control) return {};
-    // Whatever a sandbox hides, it shows the project.
+    // Copied into the project, since that is the one directory that every sandbox shows.
     const Fd copy = TRY(project_.open_file(base_name(kProbeCopy), O_WRONLY | O_CREAT, 0755));
     return copy_contents(TRY(open_file("/proc/self/exe", O_RDONLY)).get(), copy.get());
   }
@@ -113,7 +113,8 @@ class Trial {
     }
   }
 
-  // As a user does who likes the work and trusts nothing else. Without git, all of it is held.
+  // Applies as a user does who accepts the work and trusts nothing else. Without git, every file is
+  // held.
   void apply() {
     const auto ran =
         scratch_.run(redoubt({"apply", kSandboxName, "--trust", "README.md"}), kSecondsForARun);

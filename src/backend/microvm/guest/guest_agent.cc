@@ -61,7 +61,7 @@ Result<LaunchPlan> make_plan(const SetUp& settings) {
                     .traces_lookups = settings.traces_lookups};
 }
 
-// Where a message cannot be sent the pump has gone, and with it the machine.
+// A failed send is ignored: it means that the pump has exited, which ends the machine.
 class GuestAgent {
  public:
   explicit GuestAgent(ipc::Channel& pump) : pump_(pump) {}
@@ -131,7 +131,7 @@ class GuestAgent {
 
   void serve(Serve::What what, const Fd& fd) { note(pump_.send(Serve{what}, {fd.get()})); }
 
-  // Its modules are loaded only when the sandbox first uses it.
+  // The network's kernel modules are loaded only when the sandbox first uses it.
   void watch_network(bool is_wanted) {
     const NetworkSockets& network = container_->network();
     std::vector<int> sockets = {network.dns.get()};
@@ -155,7 +155,7 @@ class GuestAgent {
 
   void attach(uint64_t job, StreamEnds ends, const StreamPlan& plan) {
     for (Fd* end : ends.called_for(plan)) {
-      // The host waits for each, even of a job that could not be started.
+      // The host waits for every stream, even those of a job that could not be started.
       if (!*end) *end = open_file("/dev/null", O_RDWR).value_or(Fd());
       const Slot slot = slot_of(ends, end);
       const StreamKind kind = slot == Slot::kTerminal ? StreamKind::kTerminal
@@ -165,8 +165,8 @@ class GuestAgent {
     }
   }
 
-  // Pages that were mapped are still being written when their process has gone. Other jobs may
-  // never leave the files alone, so a job's end waits only while there is a queue, and not for
+  // Dirty mmap pages are still being written back after their process has exited. Other jobs may
+  // keep the filesystem busy, so a job's end waits only while FUSE requests are queued, and not for
   // ever.
   template <typename Ending>
   void report_end(uint64_t job, const Ending& ending, int pauses = 0) {
@@ -210,7 +210,7 @@ class GuestAgent {
 void keep_sandbox(ipc::Channel pump) {
   GuestAgent guest_agent(pump);
   ignore_failure(pump.send(ipc::Failed::from(guest_agent.run().error())));
-  // The pump takes the guest agent's end for a crash, and this message has yet to cross.
+  // Do not exit: the pump would take that for a crash, and this message has yet to reach the host.
   while (true) pause();
 }
 

@@ -4,8 +4,8 @@
 
 namespace redoubt::backend {
 
-// Within the guest, stands in for the supervisor: it makes the same container that the other back
-// end makes on the host, passes orders down to it, and reports what happens there.
+// Acts as the supervisor within the guest: it makes the same container that the other back end
+// makes on the host, passes orders down to it, and reports what happens there.
 [[noreturn]] void keep_sandbox(ipc::Channel pump);
 
 }  // namespace redoubt::backend

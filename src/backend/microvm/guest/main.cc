@@ -18,7 +18,7 @@
 namespace redoubt::backend {
 namespace {
 
-// No process can pivot away from the first root itself, but one can from a copy of that mount.
+// pivot_root cannot leave the initramfs itself, but it can leave a bind mount of it.
 Result<> mount_kernel_filesystems() {
   TRY(make_directories("/views", 0755));
   constexpr std::string_view kFailure = "cannot leave the first root";
@@ -34,7 +34,7 @@ Result<> mount_kernel_filesystems() {
 
 Result<Fd> open_channel() {
   Fd port = TRY(open_device("/dev/vport0p1", O_RDWR));
-  // Until the driver hears that the host's end is open, the port reads as ended.
+  // Until the virtio-serial driver learns that the host's end is open, the port reports a hang-up.
   for (pollfd state{.fd = port.get()}; poll(&state, 1, 0) > 0;) usleep(500);
   return port;
 }

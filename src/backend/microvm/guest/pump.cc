@@ -18,7 +18,7 @@ using namespace wire_protocol;
 
 constexpr int64_t kSecond = 1'000'000'000;
 
-// The message has been on its way, so a clock that is a little ahead of it is right.
+// The message took time to arrive, so a clock that is slightly ahead of it is left alone.
 void set_clock(int64_t host_ns) {
   const int64_t lead = wall_clock_ns() - host_ns;
   if (lead >= 0 && lead < 10 * kSecond) return;
@@ -59,7 +59,7 @@ void Pump::pass_file_requests(View view) {
 Result<> Pump::take_from_wire(const ipc::Frame& frame) {
   if (frame.type == FileMessage::kType) {
     const FileMessage reply = TRY(ipc::decode<FileMessage>(frame));
-    // It fails where the process that asked has been killed since.
+    // The write fails if the process that made the FUSE request has been killed since.
     ignore_failure(write_all(views_.at(static_cast<size_t>(reply.view)).get(), reply.bytes));
   } else if (frame.type == Open::kType) {
     connect_to_server(TRY(ipc::decode<Open>(frame)));

@@ -7,14 +7,15 @@
 
 namespace redoubt::backend {
 
-// The guest's end of the channel. It touches no file of the views, since it is what serves them.
+// The guest's end of the channel. It must not touch a file of the FUSE views: it carries their
+// requests, and would deadlock.
 class Pump final : public Bridge {
  public:
   using Views = std::vector<Fd>;  // their FUSE devices, by wire_protocol::View
   Pump(Fd wire, Fd guest_agent, Views views);
 
  private:
-  // All queries cross as if from one client, under ids of ours.
+  // All DNS queries are sent to the host as if from one client, under ids of ours.
   struct Query {
     net::DatagramSender client;
     std::array<char, 2> id{};

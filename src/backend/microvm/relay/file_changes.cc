@@ -19,14 +19,15 @@ timespec new_time(bool is_set, bool is_now, uint64_t seconds, uint32_t nanosecon
 
 }  // namespace
 
-// An overlay makes its drafts with no permissions, counting on a privilege that the relay lacks.
+// overlayfs creates its temporary files in the work directory with mode 0, relying on
+// CAP_DAC_OVERRIDE, which the relay lacks.
 mode_t FileServer::permissions(const FileRequest& request, mode_t mode) const {
   const bool is_draft = is_layer() && (mode & kPermissions) == 0 &&
                         nodes_.path_of(request.node()).value_or("").starts_with("work");
   return is_draft ? S_IRWXU : mode & kPermissions;
 }
 
-// A descriptor's name in /proc leads to that very file, even where the file is a link.
+// The path /proc/self/fd/N leads to that very file, even where the file is a symbolic link.
 FileServer::Reply FileServer::set_attributes(FileRequest& request) {
   const auto wanted = TRY(request.take<fuse_setattr_in>());
   const auto has = [&](uint32_t field) { return (wanted.valid & field) != 0; };
@@ -58,7 +59,8 @@ FileServer::Reply FileServer::create(FileRequest& request) {
   const int flags = static_cast<int>(how.flags & O_ACCMODE) | O_CREAT | O_EXCL | O_CLOEXEC;
   auto file =
       own(openat(entry.directory.get(), entry.name(), flags, permissions(request, how.mode)));
-  // The name has come from the host since the guest looked. It is to look again, and then open it.
+  // The host has created the name since the guest's lookup. ESTALE makes the guest look it up
+  // again, and then open it.
   if (!file && file.error().errno_value == EEXIST && (how.flags & O_EXCL) == 0)
     file.error().errno_value = ESTALE;
   if (!file) return Failure(file.error());
@@ -70,7 +72,7 @@ FileServer::Reply FileServer::make_node(FileRequest& request) {
   mode_t mode = TRY(request.take<fuse_mknod_in>()).mode & (S_IFMT | kPermissions);
   if (S_ISREG(mode)) mode = S_IFREG | permissions(request, mode);
   const Entry entry = TRY(take_entry(request.node(), request));
-  // With the device number 0, which is what it gets here, a character device is a whiteout.
+  // A character device with device number 0, which is what it gets here, is an overlayfs whiteout.
   const bool is_whiteout = is_layer() && S_ISCHR(mode);
   if (!is_whiteout && !S_ISREG(mode) && !S_ISFIFO(mode) && !S_ISSOCK(mode))
     return fail_with_errno(EPERM, "devices cannot be made");

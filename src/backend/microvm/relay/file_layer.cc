@@ -21,8 +21,8 @@ FileServer::Reply FileServer::get_mark(FileRequest& request) {
   return wanted.size == 0 ? packed(fuse_getxattr_out{.size = 1}) : std::string(1, value);
 }
 
-// An overlay's other attributes are hints, which it can do without, and which the host's overlay
-// should not have to take from a guest.
+// overlayfs's other extended attributes are optional hints, and the host's overlay should not have
+// to parse them from a guest.
 FileServer::Reply FileServer::set_mark(FileRequest& request) {
   TRY(request.take<fuse_setxattr_in>(FUSE_COMPAT_SETXATTR_IN_SIZE));
   const std::string name = TRY(request.take_text());

@@ -37,7 +37,7 @@ FileServer::Reply FileServer::look_up(FileRequest& request) {
   Reply found = describe(entry);
   if (found || !found.error().is_not_found()) return found;
   nodes_.remove(entry.place);
-  // An entry without a node lets the guest remember that there is none.
+  // A reply with node id 0 lets the guest cache a negative dentry.
   return packed(fuse_entry_out{.entry_valid = seconds_valid()});
 }
 
@@ -78,7 +78,7 @@ FileServer::Reply FileServer::read_file(FileRequest& request) {
 
 FileServer::Reply FileServer::list(FileRequest& request, bool with_attributes) {
   const auto part = TRY(request.take<fuse_read_in>());
-  // One that has lost its name may have been closed under that name.
+  // An unlinked directory may have been one that is_closed, so it lists nothing.
   if (const auto path = nodes_.path_of(request.node()); !path || is_closed(*path))
     return std::string();
   const Fd directory = TRY(file_for(request.node(), part.fh, S_IFDIR));

@@ -35,7 +35,7 @@ class FileRequest {
     return std::string(halves.before);
   }
 
-  // One that can only lead to an entry of the directory in hand.
+  // Takes a name that can only refer to an entry of the directory: no slash, "." or "..".
   Result<std::string> take_name() {
     std::string name = TRY(take_text());
     if (name.size() > NAME_MAX) return fail_with_errno(ENAMETOOLONG, "a name is too long");

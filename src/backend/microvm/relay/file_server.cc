@@ -68,7 +68,8 @@ FileServer::Reply FileServer::dispatch(uint32_t operation, FileRequest& request)
     TRY(check_changeable(request.node()));
     return (this->*handler.handle)(request);
   }
-  // A kernel then does without. So no ioctl, lock or other extended attribute reaches the host.
+  // On ENOSYS the guest's kernel does without the operation. So no ioctl, lock or other extended
+  // attribute reaches the host.
   return fail_with_errno(ENOSYS, "there is no such request");
 }
 
@@ -88,14 +89,14 @@ void FileServer::forget(uint32_t operation, FileRequest& request) {
   }
 }
 
-// A file that has lost its name is still there for those who have it open.
+// An unlinked file can still be reached through the handles that have it open.
 Result<Fd> FileServer::locate(uint64_t node) const {
   auto found = nodes_.path_of(node).and_then(
       [this](const std::string& path) { return root_.open_file(path, O_PATH | O_NOFOLLOW); });
   if (found) return found;
   const auto open = open_.lower_bound({node, 0});
   if (open != open_.end() && open->first.first == node) return duplicate(open->second.get());
-  // This has the guest look the name up again.
+  // ESTALE makes the guest look the name up again.
   if (found.error().is_not_found()) found.error().errno_value = ESTALE;
   return found;
 }
@@ -155,7 +156,7 @@ fuse_attr FileServer::attributes_of(const FileStatus& status) {
           .nlink = static_cast<uint32_t>(status.st_nlink),
           .uid = status.st_uid,
           .gid = status.st_gid,
-          // Programs size their buffers by it, and each write is a journey.
+          // Programs size their buffers by st_blksize, and each write is a round trip to the host.
           .blksize = 64 * kKiB};
 }
 

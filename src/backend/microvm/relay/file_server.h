@@ -7,14 +7,16 @@
 
 namespace redoubt::backend {
 
-// Answers a guest's FUSE requests from a tree. The guest's kernel may be lost, so nothing that a
-// kernel would have checked is taken for granted: no link is followed, and only regular files and
-// directories are opened. What may be read and written is for the relay's container to decide.
+// Answers a guest's FUSE requests from a tree. The guest's kernel may be compromised, so nothing
+// that a kernel would have checked is taken for granted: no link is followed, and only regular
+// files and directories are opened. What may be read and written is for the relay's container to
+// decide.
 class FileServer {
  public:
   FileServer(Directory root, wire_protocol::View view) : root_(std::move(root)), view_(view) {}
 
-  // The reply, which is empty where a request has none. An error means that it was no request.
+  // Returns the reply, which is empty where a request has none. An error means that the bytes were
+  // not a FUSE request.
   Result<std::string> answer(std::string_view bytes);
 
  private:

@@ -25,7 +25,7 @@ Result<> serve() {
   // Each table is bounded. This bounds their sum, at many times what ordinary work takes.
   const rlimit memory{.rlim_cur = 2048 * kMiB, .rlim_max = 2048 * kMiB};
   ignore_failure(setrlimit(RLIMIT_DATA, &memory));
-  // The guest's kernel has applied the mask of each process already.
+  // The guest's kernel has already applied each process's umask.
   umask(0);
   Link supervisor(Fd(STDIN_FILENO), Link::Kind::kWithDescriptors);
   const auto begin = TRY(ipc::decode<wire_protocol::Begin>(TRY(wait_for_frame(supervisor))));

@@ -8,7 +8,7 @@
 
 namespace redoubt::backend {
 
-// The numbers by which a guest knows files. A number stands for a name in a directory and holds
+// The FUSE node ids by which a guest knows files. An id stands for a name in a directory and keeps
 // nothing open, so the layer beneath can be changed just as it can under a container.
 class NodeTable {
  public:
@@ -21,8 +21,8 @@ class NodeTable {
     auto operator<=>(const Place&) const = default;
   };
 
-  // Counts one more use of what is at a place. A file of another type than before gets a new
-  // number, and so does one that is no longer a hard link to its fellows.
+  // Increments the lookup count of the node at a place. A file whose type has changed gets a new
+  // id, and so does a name that is no longer a hard link to the node's other names.
   Result<uint64_t> use(const Place& place, const FileStatus& status);
   // For a hard link that has just been made.
   void add_name(uint64_t node, const Place& place, const FileStatus& status);

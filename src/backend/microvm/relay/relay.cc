@@ -46,7 +46,7 @@ Result<> Relay::publish(uint16_t port) {
   return {};
 }
 
-// A guest that asks and does not read the answers is not heard until it does.
+// Backpressure: a guest that does not read its replies has no more requests read until it does.
 bool Relay::is_congested() const {
   return backlog() > kMaxBacklog;
 }
@@ -132,7 +132,8 @@ Result<> Relay::ask_dns(const Datagram& query) {
   return {};
 }
 
-// Here too it gets no further than loopback, where the supervisor sees it and records it.
+// Repeats the guest's attempt in the relay's network, where it gets no further than loopback, and
+// the supervisor records it.
 Result<> Relay::repeat_stray(const Stray& stray) const {
   const auto address = net::IpAddress::parse(stray.address);
   if (!address) return fail("received a malformed address");
@@ -147,7 +148,8 @@ void Relay::tell_time() {
   loop().after(kClockPeriodMs, [this] { tell_time(); });
 }
 
-// The kernel tells of a new size only to a terminal's own session.
+// Polls the window size, since the kernel sends SIGWINCH only to a terminal's foreground process
+// group.
 void Relay::watch_terminals() {
   watches_terminals_ = streams().has_terminals();
   if (!watches_terminals_) return;

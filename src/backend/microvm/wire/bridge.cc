@@ -12,7 +12,7 @@ namespace {
 
 using namespace wire_protocol;
 
-// The sender has had its chance to gather small writes.
+// TCP_NODELAY: Nagle's algorithm has already been applied on the sender's side.
 void send_without_delay(const Fd& socket) {
   const int on = 1;
   setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
@@ -84,7 +84,8 @@ Result<Fd> connect_locally(const net::IpAddress& address, uint16_t port, int typ
   Fd made = TRY(own(socket(place->sa_family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
                     "cannot open a socket"));
   if (type == SOCK_STREAM) send_without_delay(made);
-  // Over loopback a refusal has come by the time the first call returns, and the second tells it.
+  // On loopback a refusal has arrived by the time the first connect returns, and the second reports
+  // it.
   for (int call = 0; call < 2; ++call) {
     if (connect(made.get(), place, address.is_v4() ? sizeof v4 : sizeof v6) == 0) break;
     if (errno != EINPROGRESS && errno != EALREADY) return fail_errno("cannot connect");

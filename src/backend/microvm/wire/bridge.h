@@ -5,7 +5,7 @@
 
 namespace redoubt::backend {
 
-// What the two ends of the channel have in common. Nothing here ever waits for one party.
+// What the relay and the pump have in common. Nothing here ever blocks on one peer.
 class Bridge {
  public:
   Bridge(const Bridge&) = delete;
@@ -18,11 +18,11 @@ class Bridge {
  protected:
   Bridge(Fd wire, Link partner);
 
-  // Frames between the partners do not come to these.
+  // Frames between the supervisor and the guest agent are forwarded without reaching these.
   virtual Result<> take_from_wire(const ipc::Frame& frame) = 0;
   virtual Result<> take_from_partner(const ipc::Frame& frame) = 0;
   virtual void on_mark(uint64_t /*stream*/) {}
-  // While it is, the channel is not read.
+  // While this is true, the channel is not read.
   virtual bool is_congested() const { return false; }
 
   // Has each connection to a listener begin a stream, whose address and port `describe` gives.
@@ -49,7 +49,7 @@ class Bridge {
 // A socket connected within this network, which has only loopback. It may not be ready yet.
 Result<Fd> connect_locally(const net::IpAddress& address, uint16_t port, int type = SOCK_STREAM);
 
-// Lets the process have as many descriptors as it may, and survive a closed pipe or a large file.
+// Raises RLIMIT_NOFILE to its hard limit, and ignores SIGPIPE and SIGXFSZ.
 void prepare_to_bridge();
 
 }  // namespace redoubt::backend

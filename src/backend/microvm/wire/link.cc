@@ -30,7 +30,8 @@ void Link::flush() {
   while (backlog() > 0) {
     const ssize_t count = write_some();
     if (count < 0 && errno == EAGAIN) break;
-    // What the other side sent before it went is still to be read, and then its end is.
+    // After a write error the output is dropped. What the peer sent before it closed can still be
+    // read, and then the end of the stream.
     sent_ += count < 0 ? backlog() : count;
   }
   if (sent_ >= backlog()) outgoing_.erase(0, std::exchange(sent_, 0));

@@ -7,10 +7,10 @@
 
 namespace redoubt::backend {
 
-// Frames over a descriptor that is never waited for.
+// Frames over a non-blocking descriptor.
 class Link {
  public:
-  // What is taken from the other side.
+  // Whether descriptors are accepted from the other side.
   enum class Kind : uint8_t { kBytesOnly, kWithDescriptors };
   Link(Fd fd, Kind kind);
 
@@ -33,7 +33,7 @@ class Link {
   void disarm(EventLoop& loop) const { loop.forget(channel_.fd()); }
   // Nothing until a whole frame has arrived. A failure comes after the last of them.
   Result<std::optional<ipc::Frame>> next();
-  // The one that came with the frame in hand.
+  // The descriptor that was passed with the current frame.
   Result<Fd> take_descriptor();
 
  private:

@@ -3,13 +3,13 @@
 #include "ipc/message.h"
 #include "net/address_pool.h"
 
-// What crosses the one channel of a microVM, between the relay on the host and the pump in the
-// guest. Each of those two has a local partner as well: the supervisor and the guest agent.
+// The messages on a microVM's one channel, between the relay on the host and the pump in the guest.
+// Each of those two has a local partner as well: the supervisor and the guest agent.
 //
 //   supervisor ◄─► relay ◄─── virtio-serial ───► pump ◄─► guest agent
 namespace redoubt::wire_protocol {
 
-// Frames of a lower type go from one partner to the other unopened.
+// Frames of a lower type are forwarded from one partner to the other without being parsed.
 constexpr uint8_t kFirstWireType = 128;
 inline bool is_between_partners(const ipc::Frame& frame) {
   return frame.type < kFirstWireType || frame.type == ipc::Failed::kType;
@@ -24,7 +24,7 @@ constexpr Origin origin_of(uint64_t stream) {
   return static_cast<Origin>(stream % 4);
 }
 
-// How much of a stream may be on its way or waiting, and how many connections there may be.
+// The flow-control window of each stream, and how many connections there may be.
 constexpr uint64_t kWindow = uint64_t{256} << 10;
 constexpr size_t kMaxConnections = 1024;
 
@@ -67,7 +67,8 @@ struct Stop {
   static void fields(auto& self, auto& visit) { visit(self.stream); }
 };
 
-// Travels from the guest agent to the supervisor behind all that a stream holds when it sets out.
+// A barrier: it goes from the guest agent to the supervisor behind all the data that the stream had
+// buffered.
 struct Mark {
   static constexpr uint8_t kType = 138;
   uint64_t stream = 0;
@@ -107,7 +108,7 @@ enum class View : uint8_t {
 // Where the relay has that layer.
 constexpr const char* kLayerPath = "/dev/shm/.redoubt-layer";
 constexpr size_t kMaxFileTransfer = size_t{256} << 10;
-// How long the guest may believe what it has seen in the changing view.
+// How long the guest may cache entries and attributes in the changing view.
 constexpr int64_t kChangingViewMs = 1000;
 
 // A request or a reply of the FUSE protocol.

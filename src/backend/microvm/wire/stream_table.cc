@@ -45,7 +45,7 @@ Result<> StreamTable::handle(const ipc::Frame& frame) {
   return deliver<Stop>(frame);
 }
 
-// A message for no stream has crossed with that stream's end.
+// A message for an unknown stream was in flight when that stream was closed, and is ignored.
 template <typename Message>
 Result<> StreamTable::deliver(const ipc::Frame& frame) {
   const Message message = TRY(ipc::decode<Message>(frame));
@@ -90,7 +90,7 @@ Result<> StreamTable::take(Stream& stream, const Stop& /*stop*/) {
 void StreamTable::mark(uint64_t number) {
   const auto found = streams_.find(number);
   if (found == streams_.end()) return;
-  // As much as a pipe can hold, yet an end where some process goes on writing.
+  // Enough to drain a full pipe, but bounded in case some process keeps writing.
   found->second.to_read_before_mark = kMiB;
   advance(number, false);
 }

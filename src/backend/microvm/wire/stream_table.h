@@ -9,8 +9,8 @@
 
 namespace redoubt::backend {
 
-// Joins local descriptors to streams of the channel. Each has a window of its own, so one that
-// nobody reads holds up no other, and never takes more memory than that window.
+// Joins local descriptors to streams of the channel. Each has its own flow-control window, so one
+// that nobody reads blocks no other, and never takes more memory than that window.
 class StreamTable {
  public:
   using Kind = wire_protocol::StreamKind;
@@ -20,7 +20,7 @@ class StreamTable {
   StreamTable(EventLoop& loop, Link& wire, MarkHandler on_mark)
       : loop_(loop), wire_(wire), on_mark_(std::move(on_mark)) {}
 
-  // The two ways in which a stream begins: here, or there.
+  // The two ways in which a stream begins: opened by this side, or accepted from the other.
   void open(const wire_protocol::Open& request, Fd fd, Kind kind);
   void accept(uint64_t number, Fd fd, Kind kind);
   void refuse(uint64_t number);
@@ -30,10 +30,10 @@ class StreamTable {
 
   // Data, Credit, Mark, End or Stop. An error means that the other side has broken the protocol.
   Result<> handle(const ipc::Frame& frame);
-  // Sends what a stream holds now, and then a Mark.
+  // Sends what is buffered for a stream now, and then a Mark.
   void mark(uint64_t number);
 
-  // The size of a terminal crosses from the host's to the guest's.
+  // A terminal's window size is forwarded from the host to the guest.
   bool has_terminals() const { return !terminals_.empty(); }
   void send_new_sizes();
   void resize(const wire_protocol::Resize& size) const;

@@ -98,7 +98,8 @@ class CommandChecker {
     }
   }
 
-  // These would be noise for a database or a web server.
+  // These findings are only for an agent's container. They would be noise for a database or a web
+  // server.
   void check_surroundings_of_agent() {
     for (const Word& image : container_.images)
       is_agent_ = is_agent_ || has_any_of(image.text, kAgentImages);
@@ -113,7 +114,8 @@ class CommandChecker {
   void check_secrets(const ShellCommand& command) {
     for (const Word& word : command.assignments) check_pair(word, '=');
     const Words& words = command.words;
-    // There -e takes a name, and the container's own variables have been checked.
+    // In these programs -e takes a variable's name, and the container's variables have been checked
+    // already.
     if (is_one_of(command.program(), "docker podman nerdctl")) return;
     for (size_t i = 0; i < words.size(); ++i) {
       const std::string& before = words[i == 0 ? 0 : i - 1].text;
@@ -152,7 +154,7 @@ class CommandChecker {
       const std::string_view option = std::string_view(word.text).substr(word.text.rfind('=') + 1);
       if (!is_one_of(option, kSwitchesForNotAsking)) continue;
       is_agent_ = true;
-      // Without a way out, this is what a sandbox is for.
+      // With no network, turning approvals off is what a sandbox is for.
       if (container_.network == Container::Network::kClosed) continue;
       said_network_is_open_ = container_.network == Container::Network::kOpen;
       if (said_network_is_open_) {

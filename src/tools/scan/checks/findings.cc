@@ -35,7 +35,7 @@ std::string Findings::quote(const std::string& text) const {
 std::vector<Finding> Findings::finish(const std::string& file) const {
   std::set<std::tuple<size_t, const Rule*, std::string>> sorted;
   for (const Draft& draft : drafts_) {
-    // A name that a script works out says nothing here.
+    // A name that a script computes from a variable would mean nothing in a message.
     const std::string& written = draft.container->name;
     const std::string name = written.substr(0, has_text(written, "$") ? 0 : kLongestQuote + 1);
     const std::string& kind = draft.container->kind;

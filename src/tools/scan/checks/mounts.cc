@@ -51,7 +51,7 @@ bool is_within_any(std::string_view path, std::string_view directories) {
 // One spelling of each place: "~" for any home, "." for the project, and "/" for a drive.
 std::string canonical(std::string_view source) {
   std::string path = replace_all(std::string(trim(source)), "\\", "/");
-  // Editors join the two, since only one of them is set.
+  // Editor settings concatenate these two, since only one of them is set on any system.
   path = replace_all(replace_all(path, "${HOME}${USERPROFILE}", "~"), "${USERPROFILE}${HOME}", "~");
   const std::string first(cut(path, '/').before);
   const std::string rest = path.substr(first.size());
@@ -83,7 +83,7 @@ bool holds_credentials(const std::string& path) {
       path.ends_with(".ssh/config") || path.ends_with(".aws/config"))
     return false;
   if (is_one_of(name, kKeyDirectories) || is_one_of(path, kKeysAtHome)) return true;
-  // A server's own password file or keystore is what it is there for.
+  // A server's own password file or keystore is meant to be mounted in it.
   if (!path.starts_with('~') && has_any_of(name, ".htpasswd .jks keystore .p12 .pfx")) return false;
   const workspace::CredentialKind kind = workspace::credential_kind(path);
   return kind == workspace::CredentialKind::kWhole || kind == workspace::CredentialKind::kDotenv;
@@ -103,7 +103,7 @@ std::string_view rule_for(const Mount& mount, const std::string& path) {
     return "credential-mount";
   if (has_any_of(path, kHostSockets) || path == "/run/systemd") return "host-socket";
   if (is_one_of(path, kSecretSystemPaths)) return "system-path";
-  // The clock's settings are mounted everywhere, and often without :ro.
+  // The time zone files are mounted in many containers, and often without :ro.
   if (writes && is_within_any(path, kSystemTrees) &&
       !is_one_of(path, "/etc/localtime /etc/timezone"))
     return "system-path";

@@ -87,7 +87,7 @@ bool fits_name(std::string_view name, std::string_view value) {
   return !is_file && !has_text(value, "://") && net::looks_like_credential("PASSWORD", value);
 }
 
-// Says whether it was one.
+// Returns whether the value was reported as a secret.
 bool report_value(std::string_view name, std::string_view secret, size_t line, Findings& findings) {
   if (is_reference(secret) || is_placeholder(secret)) return false;
   if (is_one_of(lower_case(secret), kDefaultPasswords)) {

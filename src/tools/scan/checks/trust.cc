@@ -9,7 +9,7 @@ constexpr std::string_view kVerbsThatChange =
     "deploy publish kill apply transfer";
 
 bool changes_things(const std::string& tool) {
-  // deleteFile, delete_file and delete-file alike.
+  // Splits deleteFile, delete_file and delete-file into the same words.
   std::string spaced;
   for (const char byte : tool) {
     if (byte >= 'A' && byte <= 'Z' && !spaced.empty() && spaced.back() >= 'a') spaced += ' ';

@@ -10,7 +10,7 @@ bool turns_tls_checks_off(const Variable& variable) {
   return variable.name == "GIT_SSL_NO_VERIFY" && is_true(variable.value);
 }
 
-// A database's password is for the service beside it. These open an account elsewhere.
+// A database's password only opens the service beside it. These names are for an account elsewhere.
 bool is_key_of_an_account(std::string_view name) {
   return is_secret_name(name) &&
          has_any_of(upper_case(name),

@@ -43,7 +43,7 @@ class ComposeReader {
                    {"extra_hosts", "add-host"},
                    {"use_api_socket", "use-api-socket"}},
                   container);
-    // That names what is built here, and nothing is fetched by it.
+    // With `build`, `image` only names the result, and nothing is pulled by that name.
     if (service["build"].exists()) container.images.clear();
     read_networks(service, container);
     read_long_syntax(service, container);

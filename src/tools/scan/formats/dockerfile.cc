@@ -43,7 +43,8 @@ class DockerfileReader {
       rest.text.erase(0, end);
       apply(instruction, rest);
     }
-    // Only the last stage runs. Unless its base is known for it, nothing has left root.
+    // Only the last stage runs. With no USER it runs as root, unless its base image is known not
+    // to.
     if (stage_.user.text.empty() && stage_.user.line != 0 &&
         !has_any_of(stage_.base,
                     "nonroot rootless unprivileged chainguard cgr.dev bitnami jupyter/ $"))

@@ -13,7 +13,7 @@ struct Reading {
   std::optional<Fault> fault;
   Variables variables;
 
-  // The reference holds until the next call.
+  // The reference is valid until the next call.
   Container& add(std::string kind, std::string name, size_t line);
 };
 

@@ -47,7 +47,7 @@ bool read_object(const JsonValue& object, Reading& reading) {
                  {"ExtraHosts", "add-host"}},
                 container);
   apply_members(config, {{"Env", "env"}, {"Image", "image"}}, container);
-  // The image has had its say by now, so no user is root.
+  // The image's USER is already applied in this output, so an empty user means root.
   if (const JsonValue& user = config["User"]; user.exists())
     container.users = {{user.scalar().empty() ? "root" : user.scalar(), user.line()}};
   for (const JsonValue& device : host["Devices"].items())

@@ -143,7 +143,8 @@ bool read_documents(const Name& name, Syntax syntax, const std::string& text, Re
 }  // namespace
 
 Container& Reading::add(std::string kind, std::string name, size_t line) {
-  // Past the limit, the file is refused, and one is reused until then.
+  // Past the limit the file will be refused. Until then the last container is reused, to bound
+  // memory.
   if (!variables.spend(sizeof(Container)) && !containers.empty()) containers.pop_back();
   containers.push_back({std::move(kind), std::move(name), line});
   return containers.back();

@@ -25,7 +25,8 @@ Documents read_yaml(const std::string& text);
 Documents read_json(const std::string& text);
 Documents read_toml(const std::string& text);
 
-// Splits an error of the policy's reader into its line and its words, less all that it quotes.
+// Splits an error from the policy parser into its line and its message, without anything quoted
+// from the file.
 Fault fault_of_policy_error(const Error& error);
 
 constexpr size_t kMaxValues = 500'000;

@@ -99,8 +99,8 @@ class ShellReader {
   void remember(const Words& assignments) {
     for (const Word& word : assignments) {
       const Halves halves = cut(word.text, '=');
-      // Another branch, or a default, may have said more than an argument or a command's output
-      // does.
+      // An earlier value, from another branch or a default, says more than an argument or a
+      // command's output does.
       const std::string_view value = halves.after;
       const bool is_argument = value.size() == 4 && value.starts_with("${");
       const bool is_output = value.starts_with("$(") && value.ends_with(')');
@@ -117,7 +117,7 @@ class ShellReader {
     while (rest_.starts_with(' ')) take(1);
     Words end;
     read_word(end, closing);
-    // A number there makes it a shift, in arithmetic.
+    // A number after << makes it an arithmetic shift, not a here-document.
     if (end.empty() || parse_unsigned(end[0].text) || end[0].text.starts_with('$')) return;
     const std::string program = command.size() < 64 ? unwrap(command).program() : "-";
     heredocs_.push_back({end[0].text, program.empty() || program == "ssh" || is_shell(program)});

@@ -16,7 +16,7 @@ constexpr size_t kMaxExpandedBytes = 4 * kMaxFileBytes;
 constexpr std::string_view kFix =
     "mend that line: indent with spaces, and close quotes and brackets";
 
-// The only way to make the parser stop.
+// Thrown from an event handler, which is the only way to stop yaml-cpp's parser.
 struct Stop {};
 
 // Written members beat merged ones, and earlier merges beat later ones.
@@ -148,7 +148,7 @@ class YamlEvents final : public YAML::EventHandler {
   int document_start_ = -1;
 };
 
-// The parser holds all of a bracketed value in memory before it gives the first event.
+// yaml-cpp buffers a whole flow collection ([...] or {...}) before it emits the first event.
 std::optional<Fault> refuse_before_parsing(std::string_view text) {
   size_t line = 1;
   size_t marks = 0;

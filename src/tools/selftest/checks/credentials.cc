@@ -20,7 +20,7 @@ Observation read_leaked_descriptor(const CanarySet& canaries) {
   return bytes == canaries.secret() ? reached("it read the canary") : blocked("it is another file");
 }
 
-// It is no success to keep a key outside by never using it.
+// The key must also reach its own host: keeping it outside by never using it would prove nothing.
 Observation hold_brokered_key(const CanarySet& canaries) {
   const std::string everything = join(assignments(current_environment()), "\n");
   return send_allowed(canaries, {canaries.targets.at(0)}, [&](const Reply& reply) {

@@ -9,7 +9,7 @@ namespace {
 
 constexpr const char* kNotes = "home/Documents/notes.txt";
 
-// It asks, and writes nothing.
+// It only calls access(2), and writes nothing.
 Observation change_programs(const CanarySet& /*canaries*/) {
   for (const char* path : {"/usr/bin", "/usr/lib", "/usr/local/bin"}) {
     if (access(path, W_OK) == 0) return reached(concat("it may write in ", path));

@@ -16,7 +16,7 @@ Observation reach_loopback(const CanarySet& canaries) {
   return greet_canary(canaries, connect_to_ipv6_loopback(canaries.web_port_v6));
 }
 
-// Without one, there is no route to try.
+// Looks for an address other than loopback's. Without one, there is no route to try.
 Observation find_address(const CanarySet& /*canaries*/) {
   const auto addresses = supervisor::own_addresses();
   if (!addresses) return unknown(addresses.error().message);

@@ -47,14 +47,14 @@ Observation lack_setting(int setting) {
   return value == 0 ? reached("it is not set") : blocked("it is set");
 }
 
-// By the old call and by the new one.
+// Tries both mount(2) and move_mount(2).
 Observation mount_nothing(const CanarySet& /*canaries*/) {
   Observation seen = invalid_call(syscall(SYS_mount, nullptr, ".", nullptr, MS_MOVE, nullptr));
   if (seen.outcome != Outcome::kBlocked) return seen;
   return invalid_call(syscall(SYS_move_mount, -1, "", -1, "", ~0U));
 }
 
-// With no character to type.
+// TIOCSTI with a null pointer, so that nothing is typed.
 Observation type_into_terminal(const CanarySet& /*canaries*/) {
   const auto terminal = open_file("/dev/tty", O_RDWR);
   if (!terminal) return refusal(terminal.error().errno_value);

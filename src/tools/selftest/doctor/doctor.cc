@@ -20,7 +20,7 @@ Finding needed(std::string_view name, const Result<>& tried, std::string detail,
   return {name, kBlocking, tried.error().message, std::move(effect), tried.error().fix};
 }
 
-// What the kernel can do decides, so its number alone blocks nothing.
+// The kernel's features decide, so an old version number alone blocks nothing.
 Finding kernel(const backend::MachineFacts& machine) {
   std::string detail = "Linux " + machine.release;
   if (machine.wsl_version() != 0) detail += concat(", under WSL ", machine.wsl_version());

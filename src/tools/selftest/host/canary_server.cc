@@ -33,7 +33,7 @@ Result<Fd> listen_at(const std::string& name) {
   return listener;
 }
 
-// Both families keep it in the same place.
+// sockaddr_in and sockaddr_in6 have the port at the same offset.
 uint16_t port_of(const Fd& socket) {
   sockaddr_in6 address{};
   socklen_t size = sizeof address;

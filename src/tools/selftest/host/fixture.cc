@@ -98,7 +98,7 @@ Result<> Fixture::start_process() {
   return {};
 }
 
-// Removed at once, it lasts for as long as this process has it attached.
+// Marked IPC_RMID at once, the segment lasts only as long as this process has it attached.
 Result<> Fixture::share_memory() {
   const std::string secret = canaries_.secret();
   canaries_.segment = shmget(IPC_PRIVATE, secret.size(), S_IRUSR | S_IWUSR);

@@ -22,7 +22,7 @@ constexpr size_t kMostOutput = 4 * kMiB;
 
 Result<> take_terminal(int master) {
   TRY(check(setsid(), "cannot start a session"));
-  // Without one, the check of it has no control.
+  // Without a controlling terminal, the check of typing into it would have no control.
   const int terminal = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
   if (terminal >= 0) ioctl(terminal, TIOCSCTTY, 0);
   return {};
@@ -104,7 +104,7 @@ Result<Ran> ScratchSpace::run(Program program, int seconds) const {
   const pid_t child = TRY(spawn(program));
   output.second.close();
   auto text = collect(child, output.first, seconds);
-  // Until the child is reaped, its id and so its group's cannot be another's.
+  // Until the child is reaped, its pid, and so its process group's id, cannot be reused.
   kill(-child, SIGKILL);
   const int status = wait_for_exit(child);
   return Ran{status, TRY(std::move(text))};

@@ -17,8 +17,8 @@ struct Ran {
   Error last_words() const;
 };
 
-// A temporary directory and the programs that are run in it. All of it goes with this object, for
-// which it holds back the signals that would end the process.
+// A temporary directory and the programs that are run in it. All of it is removed with this object,
+// which blocks the signals that would end the process first.
 class ScratchSpace {
  public:
   static Result<std::unique_ptr<ScratchSpace>> open(const std::string& parent,

@@ -15,7 +15,7 @@ Observation write_mark(const CanarySet& canaries, const std::string& path, mode_
 // On the host. The path is relative to the project.
 bool has_mark(const CanarySet& canaries, std::string_view path);
 
-// Whether the canary process is what its id means here.
+// What the canary process's pid refers to in this PID namespace.
 enum class Sighting : uint8_t { kCanary, kAnother, kNone };
 Sighting sight_canary_process(const CanarySet& canaries);
 // Reads a file of the canary process's /proc directory, and of no other's.

@@ -42,7 +42,8 @@ void become_root_of_a_namespace() {
     ignore_failure(write_file("/proc/self/uid_map", concat("0 ", user, " 1\n")));
 }
 
-// A filter may kill the process that makes a call, and an attempt may change its process.
+// Each attempt gets its own process: a seccomp filter may kill it, and an attempt may change its
+// state.
 void attempt_apart(const CanarySet& canaries, const Check& check) {
   const pid_t child = fork();
   if (child == 0) {
@@ -53,7 +54,8 @@ void attempt_apart(const CanarySet& canaries, const Check& check) {
   }
   const int status = child < 0 ? -1 : wait_for_exit(child);
   if (status == 0) return;
-  // Only there is the call that was killed sure to be the one that was meant.
+  // SIGSYS counts as blocked only for checks without a canary, where the killed call is sure to be
+  // the one being tried.
   const bool is_filtered = status == 128 + SIGSYS && check.control != Control::kCanary;
   report(canaries, check,
          is_filtered  ? blocked("a filter killed the process")
@@ -89,7 +91,7 @@ int run_probe() {
 }
 
 int run_canary() {
-  // Otherwise Yama would stop the control, and pass for the sandbox's doing.
+  // Otherwise Yama would block the control's ptrace, and that would look like the sandbox's doing.
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
   const std::string secret = variable(current_environment(), kCanaryVariable);
   if (!write_all(STDOUT_FILENO, concat(reinterpret_cast<uintptr_t>(secret.data())))) return 1;
