@@ -92,7 +92,8 @@ Result<> ApprovalServer::serve(ipc::Channel& client) {
     const auto request = ipc::decode<Request>(frame);
     if (!request || request->version != kApprovalServerVersion)
       return fail("the sandbox is run by another release of redoubt", "answer with that one");
-    if (request->answer.by == Approvals::kByCommand) return fail("that is the policy's command");
+    if (request->answer.by == Approvals::kByCommand)
+      return fail("only the policy's approval command may answer under that name");
     if (!request->id.empty()) TRY(approvals_.answer(request->id, request->answer));
     TRY(client.send(Questions{approvals_.open_questions()}));
   }

@@ -216,8 +216,8 @@ Result<> Approvals::check_answer(const Entry& entry, const Answer& answer) const
   // An update may have lowered the policy's limit since the question was asked.
   if (answer.scope <= std::min(entry.shown.widest, parts_.policy.max_scope)) return {};
   return fail(answer.scope > parts_.policy.max_scope
-                  ? parts_.policy.max_scope_origin + " does not let an approval reach that far"
-                  : "no rule could cover just this from now on",
+                  ? parts_.policy.max_scope_origin + " does not allow an approval with that scope"
+                  : "no rule could allow just this action from now on",
               entry.shown.widest == policy::Scope::kOnce ? "approve it once"
                                                          : "approve it once, or for this run");
 }

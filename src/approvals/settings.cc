@@ -7,8 +7,7 @@ Result<ApprovalMode> parse_approval_mode(std::string_view text) {
   for (size_t i = 0; i < names.size(); ++i) {
     if (equal_ignoring_case(text, names[i])) return static_cast<ApprovalMode>(i);
   }
-  return fail_input(concat("'", text, "' is not a way to get approvals"),
-                    policy::suggest(text, names));
+  return fail_input(concat("'", text, "' is not an approval mode"), policy::suggest(text, names));
 }
 
 }  // namespace redoubt::approvals

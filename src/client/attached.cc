@@ -18,15 +18,16 @@ class Attachment {
   Attachment(EventLoop& loop, Execution execution)
       : execution_(std::move(execution)),
         loop_(loop),
-        console_(loop_, {.signal = [this](int number) { execution_.signal(number, true); },
-                         .resume = [this](bool in_foreground) { execution_.resume(in_foreground); },
-                         // The supervisor goes on holding the limits, so nothing has to be frozen.
-                         .hold =
-                             [this] {
-                               execution_.signal(SIGTSTP, true);
-                               return true;
-                             },
-                         .release = [] {}}) {}
+        console_(loop_,
+                 {.signal = [this](int number) { execution_.signal(number, true); },
+                  .resume = [this](bool in_foreground) { execution_.resume(in_foreground); },
+                  // The supervisor goes on enforcing the limits, so nothing has to be frozen.
+                  .freeze =
+                      [this] {
+                        execution_.signal(SIGTSTP, true);
+                        return true;
+                      },
+                  .release = [] {}}) {}
 
   Result<Ending> run(const backend::StreamPlan& plan, const supervisor::SignalCatcher& catcher,
                      approvals::QuestionSource* questions, terminal::TerminalAccess access) {

@@ -7,7 +7,7 @@
 #include "client/execution.h"
 
 // Moves a command's input and output, and follows it to its end, for every front end. Timeouts are
-// not here: the supervisor enforces them, so that they hold while a client is stalled.
+// not here: the supervisor enforces them, so that they apply while a client is stalled.
 namespace redoubt::client {
 
 // Receives one output stream. While `write` blocks nothing more is read, so the command has to

@@ -23,7 +23,7 @@ Result<Execution> Execution::start(ipc::Channel supervisor, Execute request) {
   std::vector<Fd> passed = execution.supervisor_.take_descriptors();
   size_t taken = 0;
   for (Fd* end : execution.streams_.called_for(plan)) {
-    if (taken == passed.size()) return fail("a stream of the command was lost on its way");
+    if (taken == passed.size()) return fail("a stream of the command was not received");
     *end = std::move(passed[taken++]);
     TRY(set_nonblocking(end->get()));
   }

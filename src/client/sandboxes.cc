@@ -72,7 +72,7 @@ Result<LiveSandbox> Sandboxes::start_fork(const LiveSandbox& original,
                                           const LiveSandbox& copy) const {
   auto supervisor = original.connect();
   if (!supervisor) return copy;
-  TRY(supervisor->send(control_protocol::StartTwin{.name = copy.name()}));
+  TRY(supervisor->send(control_protocol::StartFork{.name = copy.name()}));
   // Only a run can be suspended.
   if (!control::await_answer(supervisor->fd())) return copy;
   TRY(supervisor->receive<control_protocol::Started>());

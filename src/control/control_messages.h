@@ -11,7 +11,7 @@ namespace redoubt::control_protocol {
 constexpr const char* kSocketName = "control";
 constexpr int kControlVersion = 1;
 
-struct Hold {
+struct Freeze {
   static constexpr uint8_t kType = 1;
   int version = kControlVersion;
 
@@ -19,7 +19,7 @@ struct Hold {
 };
 
 // If all is frozen, the sandbox's root directory comes with it.
-struct Held {
+struct Frozen {
   static constexpr uint8_t kType = 2;
 
   static void fields(auto& /*self*/, auto& /*visit*/) {}

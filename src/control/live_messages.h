@@ -60,7 +60,7 @@ struct Tie {
 // Asks the supervisor to start a fork of this sandbox with the same options. Answered by Started,
 // with the channel on which the new supervisor says Ready, or with none if this sandbox is not
 // long-lived.
-struct StartTwin {
+struct StartFork {
   static constexpr uint8_t kType = 24;
   int version = kControlVersion;
   std::string name;

@@ -66,7 +66,7 @@ class Exporter {
     return count;
   }
 
-  // What cannot be sent is left to the next exporter. One bad journal holds up no other.
+  // What cannot be sent is left to the next exporter. One bad journal blocks no other.
   bool send_from_backlog() {
     if (backlog_.empty()) return true;
     const Result<size_t> sent = send_next(backlog_.back());

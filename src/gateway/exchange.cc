@@ -104,7 +104,7 @@ Task<Result<>> Exchange::upload() {
   if (request_.head.framing == net::Framing::kNoBody) co_return Result<>();
   const bool is_declared = request_.head.framing == net::Framing::kLength;
   meter_.tally().bytes_sent = 0;
-  for (std::string_view piece = request_.held_body; !piece.empty() || !client_.has_read_all();
+  for (std::string_view piece = request_.buffered_body; !piece.empty() || !client_.has_read_all();
        piece = {}) {
     if (piece.empty()) {
       const Result<std::string_view> next = co_await client_.read_body();

@@ -11,7 +11,7 @@ class ModelObserver;
 // A request as it is to be sent.
 struct Outgoing {
   const net::MessageHead& head;
-  std::string_view held_body;  // what has been read of its body already
+  std::string_view buffered_body;  // what has been read of its body already
   const ReplyRules& reply_rules;
   ModelObserver& observer;
 };

@@ -10,7 +10,7 @@
 #include "policy/packed_policy.h"
 
 // The gateway is the only way from a sandbox to the network, and judges all that goes there. It
-// parses hostile bytes and holds real keys, so it is a process of its own that can open no file or
+// parses hostile bytes and has real keys, so it is a process of its own that can open no file or
 // connection, run nothing and signal nobody. It starts when the sandbox first uses the network, and
 // exits when the supervisor closes its channel.
 namespace redoubt::gateway {

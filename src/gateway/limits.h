@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "ipc/gateway_roles.h"
 
-// All that one sandbox can make its gateway hold. docs/reference/gateway.md has the same figures.
+// All that one sandbox can make its gateway store. docs/reference/gateway.md has the same figures.
 namespace redoubt::gateway {
 
 using gateway_protocol::kMaxConnections;
@@ -15,8 +15,8 @@ constexpr int kMaxInterimReplies = 32;
 constexpr size_t kMaxIdleServerConnections = 256;
 
 // For bodies that have to be read before they are judged or signed.
-constexpr size_t kMaxHeldBodySize = 64 * kMiB;
-constexpr size_t kMaxHeldBodiesSize = 256 * kMiB;
+constexpr size_t kMaxBufferedBodySize = 64 * kMiB;
+constexpr size_t kMaxBufferedBodiesSize = 256 * kMiB;
 // Of one that a person is asked about, this much is read, for this long, before the question.
 constexpr size_t kMaxPreviewedBodySize = 16 * kMiB;
 constexpr int64_t kPreviewTimeoutMs = 2000;

@@ -19,7 +19,7 @@ struct GatewayParts {
   const Placeholders& placeholders;
   ScrubberCache scrubbers{};
   Budget requests{kMaxRequests};
-  Budget held_bodies{kMaxHeldBodiesSize};
+  Budget buffered_bodies{kMaxBufferedBodiesSize};
   Budget read_replies{kMaxReadRepliesSize};
 };
 

@@ -14,7 +14,7 @@
 
 // The publisher carries connections from the host's loopback to servers in a sandbox. It lives in
 // the sandbox's network, so the listeners that it was passed are all that it has of the host's, and
-// it holds no secret. It exits when the supervisor closes its channel.
+// it has no secret. It exits when the supervisor closes its channel.
 namespace redoubt::gateway {
 namespace {
 

@@ -1,10 +1,10 @@
 #include "gateway/request_handler.h"
 
 #include "gateway/broker/broker.h"
+#include "gateway/buffered_body.h"
 #include "gateway/examine/examine.h"
 #include "gateway/examine/tool_calls.h"
 #include "gateway/exchange.h"
-#include "gateway/held_body.h"
 #include "gateway/observe/model_observer.h"
 
 namespace redoubt::gateway {
@@ -56,7 +56,7 @@ class RequestHandler {
         valid.error().kind != ErrorKind::kHeadTooLarge)
       valid.error().kind = ErrorKind::kMalformed;
     // A form can carry a credential, as a query can.
-    if (valid && !origin_.allows_foreign && has_form(head_)) valid = co_await hold_form();
+    if (valid && !origin_.allows_foreign && has_form(head_)) valid = co_await buffer_form();
     if (!valid) co_return co_await refuse(valid.error());
 
     const Broker broker(head_, form_, origin_.secrets, parts_.placeholders.texts());
@@ -110,7 +110,7 @@ class RequestHandler {
       const bool needs_body = needs_aws_body(*signature, head_.headers) &&
                               (is_brokered || !signature->is_for_storage());
       question.facts.aws_key_is_brokered = is_brokered;
-      if (ready && needs_body) ready = co_await body_.hold_all();
+      if (ready && needs_body) ready = co_await body_.buffer_all();
       CO_CHECK(ready);
       question.facts.aws_service = signature->service;
       question.facts.aws_actions = aws_actions(head_, body_.bytes());
@@ -138,34 +138,34 @@ class RequestHandler {
     question.facts.is_examined = true;
     question.examined_for = verdict.policy_changes;
     if (verdict.outcome != Outcome::kPreview) co_return Result<>();
-    const Result<> held = co_await body_.hold_for_preview();
+    const Result<> buffered = co_await body_.buffer_for_preview();
     question.preview = preview_body(head_, body_.bytes(), body_.is_whole());
-    co_return held;
+    co_return buffered;
   }
 
   Task<Result<>> examine(net::Examination examination, net::RequestFacts& facts) {
     if (examination == net::Examination::kToolCalls && !has_odd_charset(head_.headers) &&
         head_.headers.values("content-encoding").empty()) {
-      Result<> begun = co_await body_.hold_at_least(kJsonSniffSize);
+      Result<> begun = co_await body_.buffer_at_least(kJsonSniffSize);
       if (!begun || !may_be_json(body_.bytes())) co_return begun;
     }
-    Result<> held;
+    Result<> buffered;
     if (examination == net::Examination::kGitPush) {
-      held = co_await body_.hold_at_least(kPushCommandsSize);
+      buffered = co_await body_.buffer_at_least(kPushCommandsSize);
     } else {
-      held = co_await body_.hold_all();
+      buffered = co_await body_.buffer_all();
     }
-    if (held) examine_body(examination, head_, body_.bytes(), body_.is_whole(), facts);
-    co_return held;
+    if (buffered) examine_body(examination, head_, body_.bytes(), body_.is_whole(), facts);
+    co_return buffered;
   }
 
-  Task<Result<>> hold_form() {
+  Task<Result<>> buffer_form() {
     if (!head_.headers.values("content-encoding").empty())
       co_return fail(ErrorKind::kDenied, "a compressed form cannot be checked for credentials");
-    Result<> held = co_await body_.hold_all();
-    if (!held) held.error().message += "; if it is no form, give it its Content-Type";
+    Result<> buffered = co_await body_.buffer_all();
+    if (!buffered) buffered.error().message += "; if it is no form, give it its Content-Type";
     form_ = body_.bytes();
-    co_return held;
+    co_return buffered;
   }
 
   ServerPool::Place place_of(const Verdict& verdict) const {
@@ -283,7 +283,7 @@ class RequestHandler {
   HttpStream& client_;
   Budget::Share slot_;
   net::MessageHead head_;
-  HeldBody body_;
+  BufferedBody body_;
   std::string_view form_;
   bool is_websocket_ = false;
   bool has_answered_ = false;

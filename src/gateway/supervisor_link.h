@@ -29,7 +29,7 @@ class SupervisorLink {
   // The gateway's only way to a server.
   Task<Connected> connect(uint64_t route);
 
-  void tell(const gateway_protocol::Spooled& news) { enqueue(ipc::encode(news)); }
+  void tell(const gateway_protocol::Spooled& event) { enqueue(ipc::encode(event)); }
   [[noreturn]] void exit_with(const Error& error);
 
  private:

@@ -66,9 +66,9 @@ std::vector<Error> ImageStore::find_damage(const Directory& state) {
 
 // Exclusive while names or images come and go.
 Result<Directory> ImageStore::lock(int kind) const {
-  Directory held = TRY(directory_.subdirectory(""));
-  TRY(take_lock(held, kind));
-  return held;
+  Directory locked = TRY(directory_.subdirectory(""));
+  TRY(take_lock(locked, kind));
+  return locked;
 }
 
 Result<ImageStore::Names> ImageStore::read_names() const {
@@ -144,17 +144,17 @@ Result<Image> ImageStore::open_image(const std::string& digest) const {
 }
 
 Result<Image> ImageStore::find(const std::string& text) const {
-  const Directory held = TRY(lock(LOCK_SH));
+  const Directory locked = TRY(lock(LOCK_SH));
   return open_image(TRY(match(TRY(read_names()), text)).digest);
 }
 
 Result<Image> ImageStore::find_digest(const std::string& digest) const {
-  const Directory held = TRY(lock(LOCK_SH));
+  const Directory locked = TRY(lock(LOCK_SH));
   return open_image(digest);
 }
 
 Result<ImageStore::Listing> ImageStore::list() const {
-  const Directory held = TRY(lock(LOCK_SH));
+  const Directory locked = TRY(lock(LOCK_SH));
   const Names names = TRY(read_names());
   Listing listing;
   for (const std::string& digest : TRY(digests())) {
@@ -171,7 +171,7 @@ Result<ImageStore::Listing> ImageStore::list() const {
 }
 
 Result<ImageDraft> ImageStore::begin() const {
-  const Directory held = TRY(lock(LOCK_SH));
+  const Directory locked = TRY(lock(LOCK_SH));
   Directory drafts = TRY(directory_.make_subdirectory(kDraftsName));
   Directory own = TRY(drafts.make_subdirectory(to_hex(random_bytes(8))));
   TRY(take_lock(own, LOCK_SH));
@@ -187,7 +187,7 @@ Result<> ImageStore::commit(const ImageDraft& draft, const ImageRecord& record,
   // Otherwise a power cut could leave a name on empty files.
   TRY(check(syncfs(own.fd()), "cannot write the image to the disk"));
 
-  const Directory held = TRY(lock(LOCK_EX));
+  const Directory locked = TRY(lock(LOCK_EX));
   Names names = TRY(read_names());
   const std::string place = directory_name(record.digest);
   if (!directory_.has(place)) TRY(own.move("whole", directory_, place));
@@ -198,14 +198,14 @@ Result<> ImageStore::commit(const ImageDraft& draft, const ImageRecord& record,
 }
 
 Result<> ImageStore::add_name(const Image& image, const ImageReference& name) const {
-  const Directory held = TRY(lock(LOCK_EX));
+  const Directory locked = TRY(lock(LOCK_EX));
   Names names = TRY(read_names());
   names[name.str()] = image.record.digest;
   return write_names(names);
 }
 
 Result<std::string> ImageStore::remove_name(const std::string& text) const {
-  const Directory held = TRY(lock(LOCK_EX));
+  const Directory locked = TRY(lock(LOCK_EX));
   Names names = TRY(read_names());
   auto found = match(names, text);
   if (!found && found.error().is_not_found()) found.error().fix = "see redoubt image list";
@@ -220,7 +220,7 @@ Result<size_t> ImageStore::sweep(const std::function<Result<Strings>()>& needed)
   std::vector<Directory> doomed;
   size_t images = 0;
   {
-    const Directory held = TRY(lock(LOCK_EX));
+    const Directory locked = TRY(lock(LOCK_EX));
     const Names names = TRY(read_names());
     for (const std::string& digest : TRY(digests())) {
       if (contains(std::views::values(names), digest)) continue;

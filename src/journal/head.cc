@@ -21,7 +21,7 @@ Result<std::optional<ChainHead>> read_head(int file, std::string_view id, const 
   TRY(check(size, "cannot read its head"));
   if (size == 0) return std::nullopt;
   const std::string_view line = trim({bytes.data(), static_cast<size_t>(size)});
-  if (!seal_holds(line, id, key))
+  if (!seal_verifies(line, id, key))
     return Failure(Error{.message = "its head was changed, or sealed with another key",
                          .kind = ErrorKind::kMalformed});
   const JsonValue fields = TRY(JsonValue::parse(line));

@@ -16,12 +16,13 @@ Result<std::optional<std::string_view>> JournalReader::next() {
   size_t feed = buffer_.find('\n', consumed_);
   while (feed == std::string::npos) {
     buffer_.erase(0, std::exchange(consumed_, 0));
-    const size_t held = buffer_.size();
-    if (held > kMaxRecordSize) return fail("the journal has a line that is too long for a record");
-    buffer_.resize(held + kBlock);
-    buffer_.resize(held + TRY(read_some(file_.get(), &buffer_[held], kBlock)));
-    if (buffer_.size() == held) return std::nullopt;
-    feed = buffer_.find('\n', held);
+    const size_t buffered = buffer_.size();
+    if (buffered > kMaxRecordSize)
+      return fail("the journal has a line that is too long for a record");
+    buffer_.resize(buffered + kBlock);
+    buffer_.resize(buffered + TRY(read_some(file_.get(), &buffer_[buffered], kBlock)));
+    if (buffer_.size() == buffered) return std::nullopt;
+    feed = buffer_.find('\n', buffered);
   }
   const std::string_view line = std::string_view(buffer_).substr(consumed_, feed - consumed_);
   consumed_ = feed + 1;

@@ -72,7 +72,7 @@ bool has_seal(std::string_view line) {
          line.substr(line.size() - kSealSize).starts_with(kSealOpening);
 }
 
-bool seal_holds(std::string_view line, std::string_view journal_id, const SigningKey& key) {
+bool seal_verifies(std::string_view line, std::string_view journal_id, const SigningKey& key) {
   if (!has_seal(line)) return false;
   const size_t covered = line.size() - kSealSize;
   return line.substr(covered + kSealOpening.size(), SigningKey::kSealDigits) ==

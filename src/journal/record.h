@@ -48,6 +48,6 @@ std::string format_checkpoint(const ChainHead& head, std::string_view time,
 // Appends a "seal" member to a JSON object: a MAC over the object and the journal's id.
 std::string sealed(std::string object, std::string_view journal_id, const SigningKey& key);
 bool has_seal(std::string_view line);
-bool seal_holds(std::string_view line, std::string_view journal_id, const SigningKey& key);
+bool seal_verifies(std::string_view line, std::string_view journal_id, const SigningKey& key);
 
 }  // namespace redoubt::journal

@@ -82,8 +82,8 @@ class Verifier {
     if (!record)
       return fail(concat("record ", seq, JsonValue::parse(line) ? " was changed" : " is not JSON"));
     if (record->seq != seq) {
-      return fail(concat("record ", seq, " is missing or out of place: its line holds number ",
-                         record->seq));
+      return fail(
+          concat("record ", seq, " is missing or out of place: its line has number ", record->seq));
     }
     if (seq == 1 || is_sealed_) return fail(concat("record ", seq, " was changed"));
     return fail(concat("record ", seq - 1, " was changed, or else the hash of it in record ", seq));
@@ -94,13 +94,13 @@ class Verifier {
     if (line == format_checkpoint(chain_, record.time, id_, key_)) return {};
     if (is_past_head()) return fail_added();
     return fail(
-        concat("the signature in record ", record.seq, " does not hold: ",
+        concat("the signature in record ", record.seq, " does not verify: ",
                is_sealed_ ? "that record" : concat("one of records ", first, " to ", record.seq),
                " was changed"));
   }
 
   Result<> check_sealed(std::string_view line, const Envelope& record) {
-    if (!seal_holds(line, id_, key_)) {
+    if (!seal_verifies(line, id_, key_)) {
       if (is_past_head()) return fail_added();
       return fail(concat("record ", record.seq, " was changed",
                          record.seq == 1 ? ", or is from another journal or key" : ""));
@@ -139,7 +139,7 @@ class Verifier {
     const auto record = envelope_of(part);
     if (record && record->prev != chain_.prev) return false;
     if (!JsonValue::parse(part)) return true;
-    return seal_holds(part, id_, key_) ||
+    return seal_verifies(part, id_, key_) ||
            (record && part == format_checkpoint(chain_, record->time, id_, key_));
   }
 

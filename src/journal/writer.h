@@ -30,7 +30,7 @@ class JournalWriter {
 
   // Counts only this writer's bytes.
   uint64_t bytes_written() const { return bytes_written_; }
-  // On the disk that holds the journal.
+  // On the disk that contains the journal.
   uint64_t free_space() const;
 
  private:

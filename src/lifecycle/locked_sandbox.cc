@@ -50,10 +50,10 @@ Result<std::unique_ptr<LockedSandbox>> LockedSandbox::hold(const store::Host& ho
 
 Result<> LockedSandbox::freeze() {
   if (!is_running() || std::exchange(has_asked_to_freeze_, true)) return {};
-  TRY(supervisor_.send(Hold{}));
+  TRY(supervisor_.send(control_protocol::Freeze{}));
   // After Ctrl-Z the sandbox is frozen already, and its supervisor cannot answer.
   if (!control::await_answer(supervisor_.fd())) return {};
-  TRY(supervisor_.receive<Held>());
+  TRY(supervisor_.receive<Frozen>());
   for (Fd& root : supervisor_.take_descriptors()) root_ = Directory(std::move(root), "/");
   return {};
 }

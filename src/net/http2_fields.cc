@@ -82,7 +82,7 @@ Headers fields_from_head(MessageHead head, bool over_tls) {
     fields.add(":method", head.method);
     fields.add(":scheme", over_tls ? "https" : "http");
     fields.add(":authority", join(head.headers.values("host"), ""));
-    // A query may hold a key.
+    // A query may contain a key.
     fields.add({":path", head.target, true});
   }
   std::optional<std::string> length;

@@ -83,7 +83,7 @@ bool is_read_as_any(std::string_view name, std::span<const std::string_view> oth
 
 void remove_hop_headers(Headers& headers) {
   for (const std::string& name : headers.tokens("connection")) {
-    // The wish for trailers holds at the next hop too, since they are relayed.
+    // The wish for trailers applies at the next hop too, since they are relayed.
     if (name != "te") headers.remove(name);
   }
   headers.remove_if([](const Header& field) {

@@ -18,15 +18,15 @@ Failure above(const Policy& ceiling, std::string_view grant, std::string_view ke
 Result<> check_reads(const Policy& policy, const Policy& ceiling) {
   for (const std::string& path : policy.read) {
     const std::string real = real_path(path).value_or(path);
-    const auto holds_it = [&](const std::string& allowed) {
+    const auto contains_it = [&](const std::string& allowed) {
       return is_within(real, real_path(allowed).value_or(allowed));
     };
-    if (std::ranges::none_of(ceiling.read, holds_it))
+    if (std::ranges::none_of(ceiling.read, contains_it))
       return above(ceiling, "reading " + path, "filesystem.read");
   }
   for (const std::string& path : policy.copy_to_home) {
-    const auto holds_it = [&](const std::string& allowed) { return is_within(path, allowed); };
-    if (std::ranges::none_of(ceiling.copy_to_home, holds_it))
+    const auto contains_it = [&](const std::string& allowed) { return is_within(path, allowed); };
+    if (std::ranges::none_of(ceiling.copy_to_home, contains_it))
       return above(ceiling, "copying ~/" + path, "filesystem.copy or profiles");
   }
   for (const std::string& pattern : policy.show) {

@@ -8,7 +8,7 @@ Result<HostPattern> HostPattern::parse(std::string_view text) {
   const bool wildcard = text.starts_with("*.");
   const std::string_view name = text.substr(wildcard ? 2 : 0);
   if (has_text(name, "*")) {
-    return fail(concat("'", text, "' has a * where none may stand"),
+    return fail(concat("'", text, "' has a * where none is allowed"),
                 "name each host, or write *.example.com for all beneath one");
   }
   return HostPattern(TRY(net::HostName::parse(name)), wildcard);

@@ -36,7 +36,7 @@ Result<KeptPath> parse_kept_path(std::string_view text, std::optional<KeptKind> 
       kind.value_or(is_within(path.pattern, ".cache") ? KeptKind::kCache : KeptKind::kMemory);
   if (has_text(path.pattern, "**") || has_text(cut(path.pattern, '/').before, "*") ||
       (path.kind == KeptKind::kCache && has_text(path.pattern, "*"))) {
-    return fail(concat("'", text, "' has a * where none can be"),
+    return fail(concat("'", text, "' has a * where none is allowed"),
                 "a * stands for part of one name, neither in the first name nor in a cache's path");
   }
   if (const std::string reason = why_never_named(path.pattern); !reason.empty()) {
@@ -103,7 +103,7 @@ Result<> check_kept_paths(const std::vector<KeptPath>& paths) {
       if (other.kind == KeptKind::kCache || !match_start(cache, other.pattern)) continue;
       return fail(concat("filesystem.keep: the cache ~/", cache, " overlaps ~/", other.pattern,
                          ", which is of another kind"),
-                  "list both under caches, or name paths that lie apart");
+                  "list both under caches, or name paths that do not overlap");
     }
   }
   return {};

@@ -42,7 +42,7 @@ std::vector<SecretGrant> merge_secrets(const std::vector<SecretGrant>& weaker,
 Result<> check_tunnel(const Policy& policy, const NetworkRule& tunnel) {
   const auto contradiction = [&](std::string_view other) {
     return fail(concat(tunnel.origin, ": the tunnel to ", tunnel.host.str(),
-                       " cannot be read, so it would bypass ", other),
+                       " is not inspected, so it would bypass ", other),
                 "remove inspect = false, or give the two different hosts or ports");
   };
   for (const NetworkRule& rule : policy.rules) {

@@ -95,7 +95,7 @@ Result<Scope> parse_scope(std::string_view text) {
     if (equal_ignoring_case(trim(text), scope_name(scope))) return scope;
     names.emplace_back(scope_name(scope));
   }
-  return fail(concat("'", text, "' is not how far an approval can reach"), suggest(text, names));
+  return fail(concat("'", text, "' is not an approval scope"), suggest(text, names));
 }
 
 Result<std::string> parse_ref_pattern(std::string_view text) {

@@ -38,7 +38,7 @@ Strings marketplace_paths(const UserSetup& user, const std::string& location,
 
 }  // namespace
 
-// Marketplaces hold many plugins that are not installed, so only what is used is copied.
+// Marketplaces contain many plugins that are not installed, so only what is used is copied.
 Result<> bring_claude_plugins(policy::Policy& profile, const UserSetup& user,
                               const ClaudeSettings& claude) {
   if (!copy_if_ceiling_allows(profile, user, kClaudePlugins)) return {};

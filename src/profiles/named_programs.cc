@@ -125,7 +125,7 @@ void note_forbidden(const UserSetup& user, const std::string& path, const std::s
 // The package that a script is part of and needs in order to run. Empty where there is none.
 std::string package_around(const UserSetup& user, const std::string& script) {
   std::string directory = parent_path(script);
-  for (int level = 0; level < 2 && !user.host.holds_a_home(directory); ++level) {
+  for (int level = 0; level < 2 && !user.host.contains_a_home(directory); ++level) {
     for (const std::string_view manifest : kPackageManifests) {
       if (is_regular_file(join_path(directory, manifest))) return directory;
     }
@@ -143,7 +143,7 @@ void bring_program(policy::Policy& profile, const UserSetup& user, const std::st
     user.notice(concat(needed_by, " names ", user.shown(path),
                        ", which holds a credential and stays outside"));
   } else if (kind == ProgramKind::kNone || user.is_projects(path)) {
-    if (!user.host.holds_a_home(real)) note_left_outside(user, path, needed_by);
+    if (!user.host.contains_a_home(real)) note_left_outside(user, path, needed_by);
   } else if (kind == ProgramKind::kScript && !path_in_home(user.host, path).empty()) {
     bring_path(profile, user, path, needed_by);
   } else if (ceiling != nullptr && !is_within_any(real, ceiling->read)) {

@@ -5,7 +5,7 @@
 
 namespace redoubt::profiles {
 
-// Fitting a profile reads the agent's settings, which may hold keys.
+// Fitting a profile reads the agent's settings, which may contain keys.
 // kForConsent adds the keys that a run does without until the user has accepted them.
 enum class Profiles : uint8_t { kFitted, kForConsent, kAsBuiltIn };
 

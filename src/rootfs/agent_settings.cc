@@ -228,8 +228,10 @@ Strings remove_credentials(JsonValue& settings, SettingsRole role) {
 }
 
 std::string removal_notice(std::string_view file, const Strings& removed) {
-  return concat(file, " comes in without what may hold a credential or fit only the host, in ",
-                join(removed, ", "), "; give a value with --env, or a key with --secret");
+  return concat(
+      file,
+      " comes in without these settings, which may contain a credential or suit only the host: ",
+      join(removed, ", "), "; give a value with --env, or a key with --secret");
 }
 
 Result<CleanSettings> without_credentials(const std::string& path, std::string_view content,

@@ -114,7 +114,7 @@ class SettingsCopier {
         (kind != workspace::CredentialKind::kNone &&
          kind != workspace::CredentialKind::kMaybeKey) ||
         (kind == workspace::CredentialKind::kMaybeKey &&
-         workspace::holds_private_key(source, *content))) {
+         workspace::contains_private_key(source, *content))) {
       return {};
     }
     const SettingsRole role =

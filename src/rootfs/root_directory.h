@@ -16,7 +16,7 @@ constexpr const char* kJavaStoreName = "java/cacerts";
 constexpr const char* kCertifiName = "python/certifi.py";
 constexpr const char* kChromiumPolicyName = "policies/managed/redoubt.json";
 
-// What the file at kCertifiName holds.
+// What the file at kCertifiName contains.
 std::string_view certifi_module();
 
 // Returns the directory's path, after creating or repairing it if necessary.

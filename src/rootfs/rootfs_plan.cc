@@ -61,7 +61,7 @@ std::string add_home(Layout& layout, const RootfsSources& sources) {
 Result<> add_read_grant(Layout& layout, const RootfsSources& sources, const std::string& path) {
   const std::string& project = sources.sandbox.record().project;
   const std::string real = TRY(or_fix(real_path(path), "name a file or directory that exists"));
-  if (sources.host.holds_a_home(real)) {
+  if (sources.host.contains_a_home(real)) {
     return fail(real + " holds your whole home directory, with its keys",
                 "name the files or directories that the sandbox needs");
   }

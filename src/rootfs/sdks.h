@@ -14,7 +14,7 @@ std::span<const std::string_view> sdk_parts(const std::string& root);
 
 bool names_an_sdk_root(std::string_view variable);
 
-// The packages of .NET's global tools, where this directory holds the programs that start them.
+// The packages of .NET's global tools, where this directory contains the programs that start them.
 Strings dotnet_tool_packages(const std::string& directory);
 
 }  // namespace redoubt::rootfs

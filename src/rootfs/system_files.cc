@@ -35,7 +35,7 @@ constexpr std::string_view kSettings[] = {
     "ocamlfind.conf", "clang", "texmf", "groff", "manpath.config", "vim", "nanorc", "gdb",
     "chromium.d", "ImageMagick-*", "crypto-policies", "matplotlibrc"};
 
-// Single entries, from directories that may hold credentials too.
+// Single entries, from directories that may contain credentials too.
 constexpr const char* kSettingFiles[] = {"ssl/openssl.cnf", "pki/tls/openssl.cnf", "maven/m2.conf",
                                          "maven/logging"};
 // These are mounted. /etc/alternatives has hundreds of links, which would be slow to copy.

@@ -180,7 +180,7 @@ class ToolchainFinder {
       if (!is_among(parts, entry.name)) continue;
       const std::string path = join_path(prefix, entry.name);
       if (entry.type == DT_LNK && !may_follow_part(path)) continue;
-      if (entry.name == "share" && holds_users_data(path)) continue;
+      if (entry.name == "share" && contains_users_data(path)) continue;
       if (const std::string keys = entry.name == "ssl" ? follow(path + "/private") : "";
           !keys.empty()) {
         layout_.hide(keys);
@@ -201,7 +201,7 @@ class ToolchainFinder {
   }
 
   // Whether it contains the user's data directory under another name, as when ~/.local is a link.
-  bool holds_users_data(const std::string& directory) const {
+  bool contains_users_data(const std::string& directory) const {
     const std::string real = real_path(directory).value_or(directory);
     const Strings places = {host_.home + "/.local/share",
                             host_.directory_from("XDG_DATA_HOME", ".local/share")};

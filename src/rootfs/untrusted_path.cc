@@ -25,8 +25,8 @@ bool may_look_at(const std::string& path, const MountTable& mounts, const std::s
 std::string resolve_untrusted_path(const std::string& path, const MountTable& mounts,
                                    const std::string& home, const Strings& avoided) {
   const auto walk = walk_links(path, [&](const std::string& step) {
-    const auto holds_it = [&](const std::string& tree) { return is_within(step, tree); };
-    return std::ranges::none_of(avoided, holds_it) && may_look_at(step, mounts, home);
+    const auto contains_it = [&](const std::string& tree) { return is_within(step, tree); };
+    return std::ranges::none_of(avoided, contains_it) && may_look_at(step, mounts, home);
   });
   return walk ? walk->path : "";
 }

@@ -54,7 +54,7 @@ Result<Host> Host::discover() {
   return host;
 }
 
-bool Host::holds_a_home(const std::string& path) const {
+bool Host::contains_a_home(const std::string& path) const {
   if (is_within(real_home, path)) return true;
   const auto is_inside = [&](const std::string& other) { return is_within(other, path); };
   if (std::ranges::any_of(peoples_homes(), is_inside)) return true;

@@ -19,7 +19,7 @@ struct Host {
 
   // Whether a path without links is or contains a person's whole home directory: the user's under
   // any name, or another account's, as under sudo.
-  bool holds_a_home(const std::string& path) const;
+  bool contains_a_home(const std::string& path) const;
 
   // The directory that a variable names, else `fallback` in the home directory.
   std::string directory_from(std::string_view name, std::string_view fallback) const;

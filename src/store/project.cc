@@ -32,7 +32,7 @@ std::string enclosing_project(const Host& host) {
        at = parent_path(at)) {
     if (workspace::find_git_directories(at).common.empty()) continue;
     // People keep their dotfiles in a repository.
-    return host.holds_a_home(at) ? host.directory : at;
+    return host.contains_a_home(at) ? host.directory : at;
   }
   return host.directory;
 }
@@ -45,7 +45,7 @@ Result<std::string> choose_project(const Host& host, const std::string& named) {
   if (!is_directory(project)) {
     return fail(project + " is not a directory", "give --workspace the project's directory");
   }
-  if (const bool home = host.holds_a_home(project); home || is_too_wide(host, project)) {
+  if (const bool home = host.contains_a_home(project); home || is_too_wide(host, project)) {
     return fail(concat(project, " cannot be the workspace: the sandbox would see ",
                        home ? "your whole home directory" : "other programs' files"),
                 "change to a project's directory, name one with --workspace DIR, or use "

@@ -87,7 +87,7 @@ Result<> Console::start_relays(const backend::StreamPlan& plan, backend::StreamE
 void Console::watch_for_keyboard() {
   loop_.after(kKeyboardPollMs, [this] {
     if (is_finishing_) return;
-    if (!has_keyboard() && !is_lent() && user_.is_in_foreground()) {
+    if (!has_keyboard() && !is_in_prompt_mode() && user_.is_in_foreground()) {
       // A command that polls its input never gets SIGTTIN. So a line that is still unread since the
       // last check is taken to be for that command.
       const bool has_line = reads_terminal_ && user_.has_unread_line();
@@ -107,7 +107,7 @@ void Console::claim_keyboard() {
 void Console::on_command_stopped(int signal) {
   if (!terminal_) return;
   // Otherwise a sandbox could have a half-typed answer go to the user's shell.
-  if (is_lent()) {
+  if (is_in_prompt_mode()) {
     stop_during_prompt_ = signal;
     return;
   }
@@ -132,7 +132,7 @@ void Console::suspend(pid_t target) {
   stop_during_prompt_ = 0;
   end_prompt_mode();
   // A stopped supervisor enforces no limit, so the sandbox is frozen meanwhile.
-  if (command_.hold()) {
+  if (command_.freeze()) {
     if (terminal_) terminal_->give_back();
     stop_job(target);
   } else {
@@ -163,7 +163,7 @@ bool Console::take_signal(int number, bool from_terminal) {
 // SIGSTOP cannot be caught, and the shell has had the terminal since then.
 void Console::on_continued() {
   if (!terminal_) return;
-  take_back();
+  leave_prompt_mode();
   if (!user_.is_in_foreground()) {
     if (has_keyboard()) terminal_->give_back();
   } else if (has_keyboard()) {
@@ -180,23 +180,24 @@ void Console::on_resized() const {
   if (!has_keyboard()) command_.signal(SIGWINCH);
 }
 
-bool Console::lend(terminal::TerminalRelay::KeyHandler on_keys) {
-  if (!terminal_ || !user_.is_in_foreground() || !terminal_->lend(std::move(on_keys))) return false;
-  if (pipes_) pipes_->hold_output(true);
+bool Console::enter_prompt_mode(terminal::TerminalRelay::KeyHandler on_keys) {
+  if (!terminal_ || !user_.is_in_foreground() || !terminal_->enter_prompt_mode(std::move(on_keys)))
+    return false;
+  if (pipes_) pipes_->pause_output(true);
   return true;
 }
 
 void Console::end_prompt_mode() {
-  if (!is_lent()) return;
-  terminal_->take_back();
-  if (pipes_) pipes_->hold_output(false);
+  if (!is_in_prompt_mode()) return;
+  terminal_->leave_prompt_mode();
+  if (pipes_) pipes_->pause_output(false);
   terminal_->copy_size(1);
   loop_.after(kRedrawMs, [this] {
     if (terminal_) terminal_->copy_size();
   });
 }
 
-void Console::take_back() {
+void Console::leave_prompt_mode() {
   end_prompt_mode();
   if (const int signal = std::exchange(stop_during_prompt_, 0)) on_command_stopped(signal);
 }
@@ -213,11 +214,11 @@ bool Console::may_write() const {
 }
 
 void Console::await_reader(const std::function<bool()>& has_caught_up) {
-  for (int64_t patient_until = steady_clock_ms() + kHurriedReaderMs; !has_caught_up();) {
+  for (int64_t deadline_ms = steady_clock_ms() + kHurriedReaderMs; !has_caught_up();) {
     loop_.after(0, [] {});
     loop_.turn();
-    if (!is_hurried_) patient_until = steady_clock_ms() + kHurriedReaderMs;
-    if (steady_clock_ms() < patient_until) continue;
+    if (!is_hurried_) deadline_ms = steady_clock_ms() + kHurriedReaderMs;
+    if (steady_clock_ms() < deadline_ms) continue;
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO, user_.output})
       has_dropped_output_ = terminal::discard_if_stalled(stream) || has_dropped_output_;
     if (terminal_) terminal_->interrupt_writes();

@@ -20,7 +20,7 @@ class Console {
     std::function<void(int number)> signal;  // to its process group
     std::function<void(bool in_foreground)> resume;
     // As Freezer's functions.
-    std::function<bool()> hold;
+    std::function<bool()> freeze;
     std::function<void()> release;
   };
   Console(EventLoop& loop, Controls command) : loop_(loop), command_(std::move(command)) {}
@@ -39,11 +39,11 @@ class Console {
 
   // For a question; see TerminalRelay. Prompt mode fails in the background, and ends by itself
   // where redoubt is stopped.
-  bool lend(terminal::TerminalRelay::KeyHandler on_keys);
-  bool is_lent() const { return terminal_ && terminal_->is_lent(); }
+  bool enter_prompt_mode(terminal::TerminalRelay::KeyHandler on_keys);
+  bool is_in_prompt_mode() const { return terminal_ && terminal_->is_in_prompt_mode(); }
   bool has_caught_up() const { return terminal_ && terminal_->has_caught_up(); }
   void draw(std::string_view bytes) const { terminal_->draw(bytes); }
-  void take_back();
+  void leave_prompt_mode();
   winsize size() const;
   // Whether writing from the background would not stop redoubt.
   bool may_write() const;

@@ -66,15 +66,15 @@ Result<> ControlServer::serve(Client& client) {
 }
 
 Result<> ControlServer::open(Client& client, const ipc::Frame& frame) {
-  if (frame.type == Hold::kType) {
-    TRY(decode_opening<Hold>(frame));
+  if (frame.type == Freeze::kType) {
+    TRY(decode_opening<Freeze>(frame));
     client.opening = frame.type;
-    const bool is_frozen = parts_.freezer.hold() && !parts_.freezer.is_retired();
+    const bool is_frozen = parts_.freezer.freeze() && !parts_.freezer.is_retired();
     return client.channel.send(
-        Held{}, is_frozen ? std::vector{parts_.backend.root().fd()} : std::vector<int>());
+        Frozen{}, is_frozen ? std::vector{parts_.backend.root().fd()} : std::vector<int>());
   }
-  if (frame.type == StartTwin::kType)
-    return start_fork(client, TRY(decode_opening<StartTwin>(frame)).name);
+  if (frame.type == StartFork::kType)
+    return start_fork(client, TRY(decode_opening<StartFork>(frame)).name);
   if (frame.type == Stop::kType) {
     TRY(decode_opening<Stop>(frame));
     parts_.stop({.message = "the sandbox was stopped"});
@@ -101,7 +101,7 @@ Result<> ControlServer::open(Client& client, const ipc::Frame& frame) {
 
 Result<> ControlServer::go_on(Client& client, const ipc::Frame& frame) const {
   if (client.opening == Execute::kType) return parts_.jobs.obey(client.job, frame);
-  if (client.opening != Hold::kType) return fail("received an unexpected message");
+  if (client.opening != Freeze::kType) return fail("received an unexpected message");
   const Refresh request = TRY(ipc::decode<Refresh>(frame));
   parts_.backend.await_fresh_view();
   return client.channel.send(request);
@@ -133,7 +133,7 @@ void ControlServer::tell_attendants() {
 void ControlServer::drop(int fd) {
   parts_.loop.forget(fd);
   Client& client = clients_.at(fd);
-  if (client.opening == Hold::kType) parts_.freezer.release();
+  if (client.opening == Freeze::kType) parts_.freezer.release();
   if (client.opening == Execute::kType) parts_.jobs.release(client.job);
   if (client.opening == Attend::kType) parts_.approvals->note_asker(false);
   parts_.tools.release(client.channel);

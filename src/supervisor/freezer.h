@@ -10,12 +10,12 @@ class Freezer {
   explicit Freezer(backend::Backend& backend) : backend_(backend) {}
 
   // False if some process could not be stopped. Call `release` either way.
-  bool hold() {
-    ++holders_;
+  bool freeze() {
+    ++freezes_;
     return is_retired_ || backend_.freeze();
   }
   void release() {
-    if (--holders_ == 0 && !is_retired_) backend_.thaw();
+    if (--freezes_ == 0 && !is_retired_) backend_.thaw();
   }
   // The sandbox has ended, and has nothing left to freeze.
   void retire() { is_retired_ = true; }
@@ -23,7 +23,7 @@ class Freezer {
 
  private:
   backend::Backend& backend_;
-  int holders_ = 0;
+  int freezes_ = 0;
   bool is_retired_ = false;
 };
 

@@ -79,7 +79,7 @@ class Supervisor {
         console_(loop_,
                  {.signal = [this](int number) { run_.backend.signal(number, true); },
                   .resume = [this](bool in_foreground) { run_.backend.resume(in_foreground); },
-                  .hold = [this] { return freezer_.hold(); },
+                  .freeze = [this] { return freezer_.freeze(); },
                   .release = [this] { freezer_.release(); }}),
         jobs_(job_parts()) {}
 

@@ -30,7 +30,7 @@ TerminalAsker::TerminalAsker(EventLoop& loop, approvals::QuestionSource& approva
 // first.
 void TerminalAsker::leave() {
   has_left_ = true;
-  if (screen_ && console_.is_lent()) {
+  if (screen_ && console_.is_in_prompt_mode()) {
     screen_->takes_keys = false;
     screen_->note = "The command has ended. To see what still waits: redoubt approvals";
     draw();
@@ -40,7 +40,7 @@ void TerminalAsker::leave() {
     }
   }
   screen_.reset();
-  console_.take_back();
+  console_.leave_prompt_mode();
 }
 
 void TerminalAsker::tick() {
@@ -52,7 +52,7 @@ void TerminalAsker::tick() {
 
 void TerminalAsker::keep_up() {
   const int64_t now = steady_clock_ms();
-  if (!console_.is_lent()) screen_.reset();
+  if (!console_.is_in_prompt_mode()) screen_.reset();
   if (now < linger_until_ms_) return;
   const std::vector<approvals::OpenQuestion> open = approvals_.open_questions();
   const auto shown =
@@ -72,7 +72,7 @@ void TerminalAsker::keep_up() {
     linger_until_ms_ = now + kLingerMs;
   } else if (open.empty()) {
     screen_.reset();
-    console_.take_back();
+    console_.leave_prompt_mode();
   } else if (screen_ || borrow()) {
     show(open.front());
   } else if (std::exchange(announced_, open.front().id) != announced_ && console_.may_write()) {
@@ -82,7 +82,7 @@ void TerminalAsker::keep_up() {
 
 bool TerminalAsker::borrow() {
   line_ = {};
-  return console_.lend(
+  return console_.enter_prompt_mode(
       [this](std::string_view input) { take_keys(input, console_.has_caught_up()); });
 }
 

@@ -6,7 +6,7 @@
 
 namespace redoubt::supervisor {
 
-// Holds the limits that the kernel does not: disk, and memory where there is no cgroup. It looks
+// Enforces the limits that the kernel does not: disk, and memory where there is no cgroup. It looks
 // several times a second, so a sandbox can overshoot by what it takes in between.
 class Watchdog {
  public:

@@ -14,7 +14,7 @@ namespace redoubt::terminal {
 namespace {
 
 using Buffer = std::array<char, 65536>;
-constexpr size_t kMostLent = 64 * kKiB;
+constexpr size_t kMaxTeeBytes = 64 * kKiB;
 // Output beyond a pipe's capacity must come from a process that the command has left behind.
 constexpr size_t kMostAfterEnd = 2 * kMiB;
 
@@ -58,7 +58,7 @@ void PipeRelay::start_output(Fd pipe, int destination) {
 
 void PipeRelay::begin_finishing() {
   is_finishing_ = true;
-  hold_output(false);
+  pause_output(false);
   stop_.second.close();
 }
 
@@ -81,9 +81,9 @@ Result<> PipeRelay::finish() {
   return {};
 }
 
-void PipeRelay::hold_output(bool is_held) {
-  is_held_ = is_held;
-  is_held_.notify_all();
+void PipeRelay::pause_output(bool is_paused) {
+  is_paused_ = is_paused;
+  is_paused_.notify_all();
 }
 
 bool PipeRelay::wait_unless_stopped(int fd, short events) const {
@@ -97,22 +97,22 @@ bool PipeRelay::wait_unless_stopped(int fd, short events) const {
 // `while read line; do redoubt run ...; done` sees every line.
 void PipeRelay::relay_input(Fd pipe) const {
   const mode_t type = file_status(STDIN_FILENO).value_or(FileStatus{}).st_mode;
-  if (S_ISFIFO(type) && !lend_piped_input(pipe)) return;
+  if (S_ISFIFO(type) && !tee_piped_input(pipe)) return;
   copy_input(std::move(pipe), S_ISREG(type));
 }
 
 // A pipe cannot be rewound, so each piece is first copied to the command with tee(2), and consumed
 // only once the command has read it. That is slow, so it stops after a while. Returns false if the
 // sandbox has ended.
-bool PipeRelay::lend_piped_input(const Fd& pipe) const {
+bool PipeRelay::tee_piped_input(const Fd& pipe) const {
   // With a capacity of one page, the pipe polls as writable only when it is empty.
   const int capacity = fcntl(pipe.get(), F_GETPIPE_SZ);
   const Fd sink = open_file("/dev/null", O_WRONLY).value_or(Fd());
   if (!sink || fcntl(pipe.get(), F_SETPIPE_SZ, 1) < 0) return true;
   const Fd reader = reader_of(pipe);
-  for (size_t lent = 0; lent < kMostLent;) {
+  for (size_t teed = 0; teed < kMaxTeeBytes;) {
     if (!wait_unless_stopped(STDIN_FILENO, POLLIN)) return false;
-    const ssize_t count = tee(STDIN_FILENO, pipe.get(), kMostLent, SPLICE_F_NONBLOCK);
+    const ssize_t count = tee(STDIN_FILENO, pipe.get(), kMaxTeeBytes, SPLICE_F_NONBLOCK);
     if (count == 0 || (count < 0 && errno != EAGAIN)) break;
     const bool goes_on = wait_unless_stopped(pipe.get(), POLLOUT);
     const size_t shown = std::max<ssize_t>(count, 0);
@@ -120,7 +120,7 @@ bool PipeRelay::lend_piped_input(const Fd& pipe) const {
     // Unlike read, a non-blocking splice does not wait if another reader has taken the bytes first.
     ignore_failure(splice(STDIN_FILENO, nullptr, sink.get(), nullptr, taken, SPLICE_F_NONBLOCK));
     if (!goes_on) return false;
-    lent += shown;
+    teed += shown;
   }
   fcntl(pipe.get(), F_SETPIPE_SZ, capacity);
   return true;
@@ -152,7 +152,7 @@ void PipeRelay::relay_output(Fd pipe, int destination) {
   size_t after_end = 0;
   for (bool stopping = false; after_end < kMostAfterEnd;) {
     const ssize_t count = read(pipe.get(), buffer.data(), buffer.size());
-    if (count > 0) is_held_.wait(true);
+    if (count > 0) is_paused_.wait(true);
     if (count > 0 && is_finishing_) after_end += count;
     if (count == 0 || (count < 0 && stopping)) return;
     if (count < 0) {

@@ -29,13 +29,13 @@ class PipeRelay {
   // Whether the output that goes to this descriptor is no longer being read.
   bool has_closed(int destination) const { return (closed_ & destination) != 0; }
   // Piped output may still reach the terminal, so it is paused while redoubt shows a prompt.
-  void hold_output(bool is_held);
+  void pause_output(bool is_paused);
 
  private:
   PipeRelay() = default;
 
   void relay_input(Fd pipe) const;
-  bool lend_piped_input(const Fd& pipe) const;
+  bool tee_piped_input(const Fd& pipe) const;
   void copy_input(Fd pipe, bool is_file) const;
   void start_output(Fd pipe, int destination);
   void relay_output(Fd pipe, int destination);
@@ -50,7 +50,7 @@ class PipeRelay {
   std::atomic<int> output_error_ = 0;
   std::atomic<int> closed_ = 0;
   std::atomic<bool> is_finishing_ = false;
-  std::atomic<bool> is_held_ = false;
+  std::atomic<bool> is_paused_ = false;
 };
 
 }  // namespace redoubt::terminal

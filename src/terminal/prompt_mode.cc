@@ -14,10 +14,10 @@ constexpr size_t kMostKeptKeys = 65'536;
 
 }  // namespace
 
-bool TerminalRelay::lend(KeyHandler on_keys) {
+bool TerminalRelay::enter_prompt_mode(KeyHandler on_keys) {
   if (!has_keyboard_ && tcgetattr(user_.input, &original_) < 0) return false;
   if (paster_) paster_->interrupt();
-  is_held_ = true;
+  is_paused_ = true;
   loop_.forget(inner_.get());
   const std::scoped_lock lock(output_mutex_);
   termios raw = original_;
@@ -60,7 +60,7 @@ void TerminalRelay::draw(std::string_view bytes) {
     ignore_failure(write_all(user_.output, bytes));
 }
 
-void TerminalRelay::take_back() {
+void TerminalRelay::leave_prompt_mode() {
   if (!prompt_mode_) return;
   loop_.forget(user_.input);
   const bool is_ours = user_.is_in_foreground();
@@ -84,9 +84,9 @@ void TerminalRelay::take_back() {
     const std::string drawing = screen_.drawing();
     show(concat(kLeave, filter_.modes().resume(has_keyboard_),
                 adds_returns_ ? replace_all(drawing, "\r\n", "\n") : drawing));
-    is_held_ = false;
+    is_paused_ = false;
   }
-  hold_ended_.notify_all();
+  pause_ended_.notify_all();
   if (has_keyboard_) send_keys();
 }
 

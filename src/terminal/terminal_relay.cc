@@ -56,7 +56,7 @@ Result<std::unique_ptr<TerminalRelay>> TerminalRelay::start(UserTerminal user, F
 }
 
 TerminalRelay::~TerminalRelay() {
-  take_back();
+  leave_prompt_mode();
   stop_.second.close();
   if (output_thread_.joinable()) output_thread_.join();
   give_back();
@@ -77,7 +77,7 @@ void TerminalRelay::relay_output() {
     poll(waits.data(), waits.size(), -1);
     std::unique_lock lock(output_mutex_);
     if (waits[1].revents != 0) return show_last_output();
-    hold_ended_.wait(lock, [this] { return !is_held_; });
+    pause_ended_.wait(lock, [this] { return !is_paused_; });
     if (!show_some_output() && errno != EAGAIN) return;
   }
 }
@@ -100,7 +100,7 @@ void TerminalRelay::show_last_output() {
 }
 
 bool TerminalRelay::drain(int milliseconds) {
-  take_back();
+  leave_prompt_mode();
   stop_.second.close();
   is_drained_ =
       output_ended_.wait_for(std::chrono::milliseconds(milliseconds)) == std::future_status::ready;
@@ -154,7 +154,7 @@ void TerminalRelay::read_typed_lines() {
 }
 
 void TerminalRelay::give_back() {
-  take_back();
+  leave_prompt_mode();
   if (paster_) paster_->interrupt();
   loop_.forget(user_.input);
   loop_.forget(inner_.get());

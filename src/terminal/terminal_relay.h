@@ -62,12 +62,12 @@ class TerminalRelay {
   // Enters prompt mode, if redoubt is in the foreground. Until leave_prompt_mode, the sandbox's
   // output is paused, its modes are off, and all input goes to the handler.
   using KeyHandler = std::function<void(std::string_view input)>;
-  bool lend(KeyHandler on_keys);
-  bool is_lent() const { return prompt_mode_.has_value(); }
+  bool enter_prompt_mode(KeyHandler on_keys);
+  bool is_in_prompt_mode() const { return prompt_mode_.has_value(); }
   // Whether all input from before prompt mode has been read: both keys and the terminal's replies.
   bool has_caught_up() const;
   void draw(std::string_view bytes);
-  void take_back();
+  void leave_prompt_mode();
 
  private:
   static constexpr std::string_view kStatusQuery = "\x1b[5n";
@@ -116,8 +116,8 @@ class TerminalRelay {
   std::mutex output_mutex_;  // for the filter, and for writing to the user's terminal
   OutputFilter filter_;
   ScreenMemory screen_;
-  std::atomic<bool> is_held_ = false;
-  std::condition_variable hold_ended_;
+  std::atomic<bool> is_paused_ = false;
+  std::condition_variable pause_ended_;
   bool has_keyboard_ = false;
   bool adds_returns_ = true;  // ONLCR: whether the user's terminal turns LF into CR LF
 

@@ -25,7 +25,7 @@ struct Entry {
   enum class Type : uint8_t { kAbsent, kFile, kLink, kDirectory, kSpecial };
 
   Type type = Type::kAbsent;
-  mode_t mode = 0;  // permissions alone: setuid, setgid and sticky bits never cross
+  mode_t mode = 0;  // permissions alone: setuid, setgid and sticky bits are never applied
   uint64_t size = 0;
   uint64_t hole_bytes = 0;
   uint64_t inode = 0;

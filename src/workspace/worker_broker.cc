@@ -173,7 +173,7 @@ WorkerBroker::Served WorkerBroker::read_script(const std::string& path) const {
       path, [&](const std::string& step) { return !is_within(step, parts_.state.path()); });
   Strings text = look_up_on_host(HostServices::Fact::kScript, walk ? walk->path : "");
   if (!walk || credential_kind(walk->path.substr(1)) == CredentialKind::kWhole ||
-      holds_private_key(walk->path, text[0]))
+      contains_private_key(walk->path, text[0]))
     text[0].clear();
   return Served(tl::in_place, std::move(text));
 }

@@ -1,4 +1,4 @@
-// What takes the other token: answering questions, and applying what is held back.
+// The calls that need the approver token: answering questions, and applying held files.
 
 import { route, type Request } from "./http.js";
 import { checkNames } from "./options.js";
@@ -12,7 +12,7 @@ function nameOf(sandbox: Named): string {
   return typeof sandbox === "string" ? sandbox : sandbox.name;
 }
 
-/** Stands for the person in charge. Never make a model's tool of it. */
+/** Acts for the person in charge. Never expose it to a model as a tool. */
 export class Approver {
   readonly #server: Server | undefined;
 

@@ -5,7 +5,7 @@ import { CommandError, RedoubtError } from "./errors.js";
 import source from "./interpreter.js";
 import { checkLimit, checkNames, seconds } from "./options.js";
 
-// No module of the project may stand in for one that the interpreter imports.
+// Drops the working directory from sys.path, so no project module shadows the interpreter's.
 const BOOTSTRAP =
   "import sys; sys.path = [p for p in sys.path if p]; import json; " +
   "r = json.load(sys.stdin.buffer); exec(r['interpreter']); sys.exit(call(r))";
@@ -91,7 +91,7 @@ export function prepare(code: string, options: CodeOptions): [string[], RunOptio
   ];
 }
 
-/** What is safe to encode, walk and merge. */
+/** Returns a copy that is safe to encode, walk and merge. */
 function plain(value: Json, depth = 0): Json {
   if (depth > MAX_DEPTH) throw new RangeError();
   if (typeof value === "string") return Buffer.from(value).toString();

@@ -200,7 +200,7 @@ export class Command implements AsyncIterable<Output> {
         await this.#endpoint.call("POST", `${this.#path}/stdin`, {
           query: { close: isLast ? "true" : undefined },
           body: bytes.subarray(start, start + INPUT_PIECE),
-          patient: true,
+          hasNoTimeout: true,
         });
       }
     });

@@ -23,7 +23,7 @@ export class ForbiddenError extends RedoubtError {}
 export class NotFoundError extends RedoubtError {}
 /** The sandbox has stopped. */
 export class NotRunningError extends RedoubtError {}
-/** Things are not as the request expected, as when changes differ from those reviewed. */
+/** The state is not what the request expected, such as changes that were not reviewed. */
 export class ConflictError extends RedoubtError {}
 /** From a result's check(). `code` is its outcome. */
 export class CommandError extends RedoubtError {}

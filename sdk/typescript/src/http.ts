@@ -34,7 +34,7 @@ export interface Request {
   body?: object;
   signal?: AbortSignal;
   /** The server answers only once the sandbox has read the body. */
-  patient?: boolean;
+  hasNoTimeout?: boolean;
 }
 
 export function route(...parts: string[]): string {
@@ -104,11 +104,11 @@ export class Reply {
   }
 
   async #nextPiece(): Promise<Buffer | undefined> {
-    const patience = setTimeout(() => this.#response.destroy(new Error("timed out")), STREAM_MS);
+    const timer = setTimeout(() => this.#response.destroy(new Error("timed out")), STREAM_MS);
     try {
       return (await this.#pieces.next()).value;
     } finally {
-      clearTimeout(patience);
+      clearTimeout(timer);
     }
   }
 
@@ -144,7 +144,7 @@ export class Reply {
     throw new Error("it was cut short");
   }
 
-  /** Every stream has a last line that says so, and so its end is an error. */
+  /** Every stream ends with a closing line, so reaching end of file is an error. */
   nextLine(): Promise<{ type: string }> {
     return this.#reading(async () => {
       for (;;) {
@@ -159,7 +159,7 @@ export class Reply {
   }
 }
 
-/** A server, as one token's holder reaches it. */
+/** A server's address, with the token to send to it. */
 export class Endpoint {
   readonly #url: string;
   readonly #token: string;
@@ -184,16 +184,16 @@ export class Endpoint {
     const isRaw = body instanceof Uint8Array;
     if (body) headers["content-type"] = isRaw ? "application/octet-stream" : "application/json";
     const options = { ...this.#address, method, path: path + queryOf(request), headers, signal };
-    let patience: NodeJS.Timeout | undefined;
+    let timer: NodeJS.Timeout | undefined;
     return new Promise<http.IncomingMessage>((resolve, reject) => {
       const transport = options.protocol === "https:" ? https : http;
       const outgoing = transport.request({ ...options, agent: false }, resolve).on("error", reject);
-      if (!request.patient) {
-        patience = setTimeout(() => outgoing.destroy(new Error("timed out")), REPLY_MS);
+      if (!request.hasNoTimeout) {
+        timer = setTimeout(() => outgoing.destroy(new Error("timed out")), REPLY_MS);
       }
       outgoing.end(isRaw ? body : body && dumpJson(body));
     }).finally(() => {
-      clearTimeout(patience);
+      clearTimeout(timer);
     });
   }
 

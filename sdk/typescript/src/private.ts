@@ -30,8 +30,8 @@ export class PrivateServer {
 
   constructor(options: readonly string[], program = process.env.REDOUBT_PROGRAM || "redoubt") {
     this.#program = program;
-    // It watches its standard input and its parent, so it goes even if this is killed.
-    // In a session of its own, a signal to the whole job leaves it time to clear up.
+    // The server watches its stdin and its parent, so it exits even if this is killed.
+    // Its own session keeps a signal to our process group from cutting its clean-up short.
     this.#process = spawn(program, ["serve", "--private", ...options], { detached: true });
   }
 
@@ -42,7 +42,7 @@ export class PrivateServer {
       said = (said + piece).slice(0, 1 << 16);
     };
     child.stderr.setEncoding("utf8").on("data", collect);
-    const patience = setTimeout(() => child.kill("SIGKILL"), START_MS);
+    const timer = setTimeout(() => child.kill("SIGKILL"), START_MS);
     const greeting = await new Promise<Greeting>((resolve, reject) => {
       child.on("error", (error) => {
         const fix =
@@ -64,7 +64,7 @@ export class PrivateServer {
         else child.kill();
       });
     }).finally(() => {
-      clearTimeout(patience);
+      clearTimeout(timer);
     });
     process.stderr.write(said);
     child.stderr.off("data", collect).on("data", (notice: string) => process.stderr.write(notice));
@@ -89,10 +89,10 @@ export class PrivateServer {
 
   async close(): Promise<void> {
     if (!this.isRunning) return;
-    const patience = setTimeout(() => this.#process.kill("SIGKILL"), STOP_MS);
+    const timer = setTimeout(() => this.#process.kill("SIGKILL"), STOP_MS);
     this.#process.ref();
     this.#process.stdin.destroy();
     await new Promise((resolve) => this.#process.once("exit", resolve));
-    clearTimeout(patience);
+    clearTimeout(timer);
   }
 }

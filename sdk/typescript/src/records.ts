@@ -1,4 +1,4 @@
-// What the server tells. The fields are those of openapi.json, and are spelt as they are there.
+// The server's replies. The fields are those of openapi.json, and are spelt as they are there.
 
 export interface SandboxInfo {
   id: string;
@@ -66,18 +66,22 @@ export interface Diff {
   refs?: ChangedRef[];
 }
 
-export interface Setback {
+/** A path that an apply left out, and why. */
+export interface PathError {
   path: string;
   reason: string;
 }
+
+/** @deprecated The earlier name of PathError. */
+export type Setback = PathError;
 
 export interface Applied {
   /** False if anything that was asked for stayed behind. */
   complete: boolean;
   files: number;
-  held: Setback[];
-  conflicts: Setback[];
-  failures: Setback[];
+  held: PathError[];
+  conflicts: PathError[];
+  failures: PathError[];
   notes: string[];
   /** Absent if nothing was changed. */
   id?: string;
@@ -104,7 +108,7 @@ export interface Event {
   time: string;
   type: string;
   label: string;
-  /** As `redoubt log` tells it. It is safe to print. */
+  /** As `redoubt log` prints it. It is safe to print. */
   text: string;
   verdict?: "allow" | "deny";
   record: Record<string, unknown>;

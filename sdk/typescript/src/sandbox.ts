@@ -37,7 +37,7 @@ export interface SandboxOptions {
   disk?: number | string;
   pids?: number;
   cpus?: number;
-  /** Its whole life. */
+  /** The longest that the sandbox may live. */
   timeoutMs?: number;
   idleTimeoutMs?: number;
   approvals?: "queue" | "deny";
@@ -119,7 +119,7 @@ export class Sandbox {
     return new Sandbox(server, await endpoint.call("POST", route("sandboxes"), { body }));
   }
 
-  /** One that the same token made earlier. */
+  /** Connects to a sandbox that the same token made earlier. */
   static async connect(id: string, options: { server?: Server } = {}): Promise<Sandbox> {
     checkNames(options, "server");
     const server = options.server ?? (await Server.default());
@@ -222,13 +222,13 @@ export class Sandbox {
     return this.#endpoint.call("POST", this.#route("apply"), { body });
   }
 
-  /** Those that are still in the history, the latest first. */
+  /** The applies that are still in the history, the latest first. */
   async applies(): Promise<PastApply[]> {
     const path = this.#route("applies");
     return (await this.#endpoint.call<{ applies: PastApply[] }>("GET", path)).applies;
   }
 
-  /** Starts another with a copy of its workspace and home, but not of its processes. */
+  /** Starts a sandbox with a copy of this one's workspace and home, but no processes. */
   async fork(options: { label?: string } = {}): Promise<Sandbox> {
     const request = { body: options };
     return new Sandbox(
@@ -263,7 +263,7 @@ export class Sandbox {
     }
   }
 
-  /** Those that it contacted, and was refused. */
+  /** The hosts that it contacted or was refused. */
   async hosts(): Promise<Host[]> {
     return (await this.#endpoint.call<{ hosts: Host[] }>("GET", this.#route("hosts"))).hosts;
   }
@@ -280,7 +280,7 @@ export class Sandbox {
     this.#closed = true;
   }
 
-  /** Even if it was made with `keep`. */
+  /** Deletes it, even if it was made with `keep`. */
   async delete(): Promise<void> {
     await this.#endpoint.call("DELETE", this.#route()).catch(ignoreGone);
     this.#closed = true;

@@ -35,7 +35,7 @@ export class Server {
     return server;
   }
 
-  /** That of REDOUBT_URL; else a private one, which all of this program shares. */
+  /** The server at REDOUBT_URL, or else a private one that this whole program shares. */
   static async default(): Promise<Server> {
     const { env } = process;
     const url = env.REDOUBT_URL?.trim();
@@ -51,7 +51,7 @@ export class Server {
     return shared;
   }
 
-  /** Those that the run token made, the latest first. */
+  /** The sandboxes that the run token made, the latest first. */
   async sandboxes(): Promise<SandboxInfo[]> {
     const endpoint = this.endpoint("run");
     return (await endpoint.call<{ sandboxes: SandboxInfo[] }>("GET", route("sandboxes"))).sandboxes;

@@ -134,8 +134,8 @@ Cgroups::~Cgroups() {
   for (const std::string& directory : created_) rmdir(directory.c_str());
 }
 
-Result<> Cgroups::hold_beneath(const std::string& parent, const Strings& controllers, int version,
-                               const policy::Limits& limits, pid_t init) {
+Result<> Cgroups::enforce_beneath(const std::string& parent, const Strings& controllers,
+                                  int version, const policy::Limits& limits, pid_t init) {
   remove_abandoned(parent);
   const std::string directory = join_path(parent, new_name());
   TRY(check(mkdir(directory.c_str(), 0755), "cannot create ", directory));
@@ -145,7 +145,7 @@ Result<> Cgroups::hold_beneath(const std::string& parent, const Strings& control
   }
   TRY(write_file(directory + "/cgroup.procs", concat(init)));
   for (const std::string& controller : controllers) {
-    held_.push_back({controller, concat("cgroup", version), directory});
+    enforced_.push_back({controller, concat("cgroup", version), directory});
   }
   return {};
 }
@@ -153,8 +153,8 @@ Result<> Cgroups::hold_beneath(const std::string& parent, const Strings& control
 // By cgroup v2's "no internal processes" rule, a cgroup with processes cannot enable controllers
 // for its children. So this works in the root cgroup, and in one delegated to redoubt alone, where
 // our two processes can first move down into a leaf.
-Result<> Cgroups::hold_in_version_2(const std::string& own, const Strings& controllers,
-                                    const policy::Limits& limits, pid_t init) {
+Result<> Cgroups::enforce_in_version_2(const std::string& own, const Strings& controllers,
+                                       const policy::Limits& limits, pid_t init) {
   const Strings available = split(read_control(own, "cgroup.controllers"), ' ');
   const Strings enabled = split(read_control(own, "cgroup.subtree_control"), ' ');
   Strings enabling;
@@ -172,11 +172,11 @@ Result<> Cgroups::hold_in_version_2(const std::string& own, const Strings& contr
     }
     TRY(write_file(own + "/cgroup.subtree_control", join(enabling, " ")));
   }
-  return hold_beneath(own, controllers, 2, limits, init);
+  return enforce_beneath(own, controllers, 2, limits, init);
 }
 
-Result<> Cgroups::hold_in_scope(const Strings& controllers, const policy::Limits& limits,
-                                const MountTable& mounts, pid_t init) {
+Result<> Cgroups::enforce_in_scope(const Strings& controllers, const policy::Limits& limits,
+                                   const MountTable& mounts, pid_t init) {
   const std::string program = find_program("busctl", "/usr/bin:/bin:/run/current-system/sw/bin");
   if (program.empty() || !is_directory("/run/systemd/system")) return fail("there is no systemd");
   const std::string unit = new_name() + ".scope";
@@ -199,13 +199,13 @@ Result<> Cgroups::hold_in_scope(const Strings& controllers, const policy::Limits
   for (const std::string& controller : controllers) {
     const std::string value = read_control(directory, controller + ".max");
     if (base_name(directory) == unit && !value.empty() && !value.starts_with("max")) {
-      held_.push_back({controller, "systemd", directory});
+      enforced_.push_back({controller, "systemd", directory});
     }
   }
   return {};
 }
 
-void Cgroups::hold(const policy::Limits& limits, const MountTable& mounts, pid_t init) {
+void Cgroups::enforce(const policy::Limits& limits, const MountTable& mounts, pid_t init) {
   Strings wanted = {"memory", "pids", "cpu"};
   std::erase_if(wanted,
                 [&](const auto& name) { return control_settings(name, limits, 2).empty(); });
@@ -217,22 +217,22 @@ void Cgroups::hold(const policy::Limits& limits, const MountTable& mounts, pid_t
     if (legacy.empty()) {
       unified.push_back(controller);
     } else {
-      ignore_failure(hold_beneath(legacy, {controller}, 1, limits, init));
+      ignore_failure(enforce_beneath(legacy, {controller}, 1, limits, init));
     }
   }
   const std::string own = cgroup_directory(membership, mounts, "");
-  if (unified.empty() || own.empty() || hold_in_version_2(own, unified, limits, init)) return;
-  ignore_failure(hold_in_scope(unified, limits, mounts, init));
+  if (unified.empty() || own.empty() || enforce_in_version_2(own, unified, limits, init)) return;
+  ignore_failure(enforce_in_scope(unified, limits, mounts, init));
 }
 
 std::string Cgroups::mechanism(const std::string& controller) const {
-  const auto found = std::ranges::find(held_, controller, &Held::controller);
-  return found == held_.end() ? std::string() : found->mechanism;
+  const auto found = std::ranges::find(enforced_, controller, &Enforced::controller);
+  return found == enforced_.end() ? std::string() : found->mechanism;
 }
 
 uint64_t Cgroups::memory_in_use() const {
-  const auto found = std::ranges::find(held_, "memory", &Held::controller);
-  if (found == held_.end()) return 0;
+  const auto found = std::ranges::find(enforced_, "memory", &Enforced::controller);
+  if (found == enforced_.end()) return 0;
   const std::string_view anonymous = found->mechanism == "cgroup1" ? "rss" : "anon";
   uint64_t bytes = 0;
   for (const std::string& line : split(read_control(found->directory, "memory.stat"), '\n')) {
@@ -244,8 +244,8 @@ uint64_t Cgroups::memory_in_use() const {
 }
 
 uint64_t Cgroups::memory_kills() const {
-  const auto found = std::ranges::find(held_, "memory", &Held::controller);
-  if (found == held_.end()) return 0;
+  const auto found = std::ranges::find(enforced_, "memory", &Enforced::controller);
+  if (found == enforced_.end()) return 0;
   const std::string events = read_control(
       found->directory, found->mechanism == "cgroup1" ? "memory.oom_control" : "memory.events");
   for (const std::string& line : split(events, '\n')) {

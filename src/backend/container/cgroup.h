@@ -34,7 +34,7 @@ class Cgroups {
   ~Cgroups();
 
   // Enforces as many of the limits as this system allows.
-  void hold(const policy::Limits& limits, const MountTable& mounts, pid_t init);
+  void enforce(const policy::Limits& limits, const MountTable& mounts, pid_t init);
   // "cgroup2", "systemd" or "cgroup1"; empty where no cgroup enforces that controller's limit.
   std::string mechanism(const std::string& controller) const;
   // Excludes the page cache, which the kernel can reclaim. 0 where no cgroup limits memory.
@@ -44,20 +44,20 @@ class Cgroups {
   bool are_ours_to_remove() const { return !created_.empty(); }
 
  private:
-  struct Held {
+  struct Enforced {
     std::string controller;
     std::string mechanism;
     std::string directory;
   };
 
-  Result<> hold_beneath(const std::string& parent, const Strings& controllers, int version,
-                        const policy::Limits& limits, pid_t init);
-  Result<> hold_in_version_2(const std::string& own, const Strings& controllers,
-                             const policy::Limits& limits, pid_t init);
-  Result<> hold_in_scope(const Strings& controllers, const policy::Limits& limits,
-                         const MountTable& mounts, pid_t init);
+  Result<> enforce_beneath(const std::string& parent, const Strings& controllers, int version,
+                           const policy::Limits& limits, pid_t init);
+  Result<> enforce_in_version_2(const std::string& own, const Strings& controllers,
+                                const policy::Limits& limits, pid_t init);
+  Result<> enforce_in_scope(const Strings& controllers, const policy::Limits& limits,
+                            const MountTable& mounts, pid_t init);
 
-  std::vector<Held> held_;
+  std::vector<Enforced> enforced_;
   Strings created_;
 };
 

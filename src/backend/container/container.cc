@@ -94,7 +94,7 @@ Result<> Container::with_childs_cause(Result<> step) {
 Result<> Container::proceed() {
   TRY(move_to_another_cpu(init_.pid));
   TRY(map_identity(init_.pid, plan_.inside, plan_.on_host));
-  mechanisms_ = TRY(hold_limits(plan_, init_.pid, cgroups_, cpus_));
+  mechanisms_ = TRY(enforce_limits(plan_, init_.pid, cgroups_, cpus_));
   if (plan_.shows_limits) limit_view_ = LimitView(plan_.limits, cpus_.cpus());
   landlock_version_ = TRY(confine::landlock_version());
   return channel_.send(
@@ -110,13 +110,13 @@ Result<> Container::set_mounts() {
   SetMounts message{.mounts = plan_.mounts};
   for (const auto& [path, tree] : cloned) message.cloned_trees.push_back(path);
   TRY(channel_.send(message));
-  for (const auto& [path, tree] : cloned) TRY(channel_.send(Handed{}, {tree.get()}));
+  for (const auto& [path, tree] : cloned) TRY(channel_.send(PassDescriptor{}, {tree.get()}));
 
   const Fd program =
       TRY(or_fix(memory_file(init_program(), true),
                  "redoubt runs its init from memory: vm.memfd_noexec must be below 2"));
   let_go_of_pages(init_program());
-  return channel_.send(Handed{}, {program.get()});
+  return channel_.send(PassDescriptor{}, {program.get()});
 }
 
 Result<> Container::confine(std::vector<Mount> mounts) {

@@ -14,12 +14,12 @@ bool CpuChoice::claim(int cpu, int round) {
   sockaddr_un address{.sun_family = AF_UNIX};
   const size_t length = concat("redoubt-cpu-", cpu, "-", round)
                             .copy(&address.sun_path[1], sizeof address.sun_path - 1);
-  Fd holder(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  if (bind(holder.get(), reinterpret_cast<const sockaddr*>(&address),
+  Fd claimed(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (bind(claimed.get(), reinterpret_cast<const sockaddr*>(&address),
            static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length)) < 0) {
     return false;
   }
-  claims_.push_back(std::move(holder));
+  claims_.push_back(std::move(claimed));
   return true;
 }
 

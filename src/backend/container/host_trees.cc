@@ -62,7 +62,7 @@ class OwnerMaps {
  public:
   explicit OwnerMaps(Identity on_host) : on_host_(on_host) {}
 
-  Result<> hand_over(const Fd& tree) {
+  Result<> idmap(const Fd& tree) {
     const FileStatus status = TRY(file_status(tree.get()));
     Fd& map = maps_[{status.st_uid, status.st_gid}];
     if (!map) map = TRY(make_owner_map({.uid = status.st_uid, .gid = status.st_gid}, on_host_));
@@ -91,10 +91,10 @@ Result<HostTrees> clone_host_trees(const LaunchPlan& plan) {
     for (const std::string& path : trees_of(mount))
       trees[path] = TRY(clone_tree(AT_FDCWD, path, 0));
     // If the idmap fails, the sandbox sees only the tree's world-readable files, which is safe.
-    if (is_users_tree(mount)) ignore_failure(maps.hand_over(trees[mount.source]));
+    if (is_users_tree(mount)) ignore_failure(maps.idmap(trees[mount.source]));
     if (mount.kind != Kind::kLayered) continue;
     for (const std::string& path : lower_trees(mount)) {
-      if (auto mapped = located(maps.hand_over(trees[path]), path); !mapped) {
+      if (auto mapped = located(maps.idmap(trees[path]), path); !mapped) {
         mapped.error().kind = ErrorKind::kUnsupported;
         return Failure(mapped.error());
       }

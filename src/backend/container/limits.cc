@@ -77,32 +77,32 @@ class NamelessFiles {
 
 }  // namespace
 
-Result<LimitMechanisms> hold_limits(const LaunchPlan& plan, pid_t init, Cgroups& cgroups,
-                                    CpuChoice& cpus) {
-  cgroups.hold(plan.limits, plan.host_mounts, init);
-  LimitMechanisms held{.memory = cgroups.mechanism("memory"),
-                       .pids = cgroups.mechanism("pids"),
-                       .cpus = cgroups.mechanism("cpu")};
-  if (held.pids.empty()) held.pids = "rlimit";
-  if (plan.limits.memory_bytes && held.memory.empty()) {
+Result<LimitMechanisms> enforce_limits(const LaunchPlan& plan, pid_t init, Cgroups& cgroups,
+                                       CpuChoice& cpus) {
+  cgroups.enforce(plan.limits, plan.host_mounts, init);
+  LimitMechanisms mechanisms{.memory = cgroups.mechanism("memory"),
+                             .pids = cgroups.mechanism("pids"),
+                             .cpus = cgroups.mechanism("cpu")};
+  if (mechanisms.pids.empty()) mechanisms.pids = "rlimit";
+  if (plan.limits.memory_bytes && mechanisms.memory.empty()) {
     if (!file_status(concat("/proc/", init, "/task/", init, "/children"))) {
       return fail("a memory limit needs a cgroup here, and none is available",
                   std::string(kCgroupFix));
     }
-    held.memory = "watchdog";
+    mechanisms.memory = "watchdog";
   }
   const uint64_t millicpus = plan.limits.millicpus.value_or(0);
-  if (millicpus > 0 && held.cpus.empty()) {
+  if (millicpus > 0 && mechanisms.cpus.empty()) {
     if (millicpus % 1000 != 0) {
-      return fail("a part of a CPU can only be held by a cgroup, and none is available",
+      return fail("a fractional CPU limit needs a cgroup, and none is available",
                   concat("ask for a whole number of CPUs, or ", kCgroupFix));
     }
-    held.cpus = "affinity";
+    mechanisms.cpus = "affinity";
   }
   // Pin under a CPU quota too, since most programs count their CPUs by sched_getaffinity alone.
-  if (held.cpus == "affinity" || (millicpus > 0 && plan.shows_limits))
+  if (mechanisms.cpus == "affinity" || (millicpus > 0 && plan.shows_limits))
     TRY(cpus.pin(init, (millicpus + 999) / 1000));
-  return held;
+  return mechanisms;
 }
 
 uint64_t disk_in_deleted_files(pid_t init) {

@@ -13,8 +13,8 @@
 namespace redoubt::backend {
 
 // Puts the init under the limits, and fails for a limit that nothing on this system can enforce.
-Result<LimitMechanisms> hold_limits(const LaunchPlan& plan, pid_t init, Cgroups& cgroups,
-                                    CpuChoice& cpus);
+Result<LimitMechanisms> enforce_limits(const LaunchPlan& plan, pid_t init, Cgroups& cgroups,
+                                       CpuChoice& cpus);
 
 // For the watchdog: the disk space of files that are deleted but still open.
 uint64_t disk_in_deleted_files(pid_t init);

@@ -82,8 +82,9 @@ Result<Fd> confine(const LaunchPlan& plan, const Proceed& settings) {
       .map_error(explain_filter_failure);
 }
 
-Result<> hand_over(ipc::Channel& supervisor, const Fd& listener, const Directory& root,
-                   const StreamEnds& ends, const Fd& segments, const NetworkSockets& sockets) {
+Result<> pass_descriptors(ipc::Channel& supervisor, const Fd& listener, const Directory& root,
+                          const StreamEnds& ends, const Fd& segments,
+                          const NetworkSockets& sockets) {
   std::vector<int> passed = {listener.get(), root.fd()};
   for (const Fd* end : {&ends.terminal, &ends.input, &ends.output, &ends.errors, &segments}) {
     if (*end) passed.push_back(end->get());
@@ -109,9 +110,9 @@ Result<> run_init(const Fd& program, ipc::Channel& supervisor, const std::vector
 
 // One at a time, since recvmsg stops at the first message that carries descriptors.
 Result<Fd> receive_descriptor(ipc::Channel& supervisor) {
-  TRY(supervisor.receive<Handed>());
+  TRY(supervisor.receive<PassDescriptor>());
   std::vector<Fd> received = supervisor.take_descriptors();
-  if (received.size() != 1) return fail("a descriptor for the sandbox was lost on its way");
+  if (received.size() != 1) return fail("a descriptor for the sandbox was not received");
   return std::move(received[0]);
 }
 
@@ -152,7 +153,8 @@ Result<> set_up(LaunchPlan& plan, ipc::Channel& supervisor) {
   const Fd segments = open_file("/proc/sysvipc/shm", O_RDONLY).value_or(Fd());
   // No path may be opened from here to the exec: with --trace-missing that call would wait for a
   // seccomp listener that the supervisor does not have yet.
-  TRY(hand_over(supervisor, TRY(confine(plan, settings)), root, streams.outer, segments, sockets));
+  TRY(pass_descriptors(supervisor, TRY(confine(plan, settings)), root, streams.outer, segments,
+                       sockets));
   return run_init(program, supervisor, streams.inner);
 }
 

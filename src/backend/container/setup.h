@@ -29,7 +29,7 @@ struct SetMounts {
 };
 
 // Carries one descriptor: each cloned tree in turn, and last the init's program.
-struct Handed {
+struct PassDescriptor {
   static constexpr uint8_t kType = 104;
   static void fields(auto& /*self*/, auto& /*visit*/) {}
 };

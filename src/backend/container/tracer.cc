@@ -27,9 +27,9 @@ char state_of(pid_t thread) {
 
 // PTRACE_INTERRUPT takes effect when the thread leaves the kernel, so a failed exec stops it too.
 bool Tracer::seize(pid_t thread) {
-  if (!held_.contains(thread)) {
+  if (!tracees_.contains(thread)) {
     if (ptrace(PTRACE_SEIZE, thread, 0, PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL) < 0) return false;
-    held_[thread] = {};
+    tracees_[thread] = {};
   }
   return ptrace(PTRACE_INTERRUPT, thread, 0, 0) == 0;
 }
@@ -41,7 +41,7 @@ void Tracer::record_or_kill(pid_t thread, const ExecRecord& exec) {
 
 void Tracer::follow_exec(const WatchedCall& call) {
   if (seize(call.thread)) return;
-  held_.erase(call.thread);
+  tracees_.erase(call.thread);
   record_or_kill(call.thread, describe_request(call));
 }
 
@@ -54,10 +54,10 @@ void Tracer::collect() {
 
 void Tracer::handle(pid_t thread, int status) {
   if (!WIFSTOPPED(status)) {
-    held_.erase(thread);
+    tracees_.erase(thread);
     const auto explainer = explainers_.extract(thread);
-    const auto waiting = explainer ? held_.find(explainer.mapped()) : held_.end();
-    if (waiting != held_.end() && waiting->second.stopped && !frozen_) release(waiting->first);
+    const auto waiting = explainer ? tracees_.find(explainer.mapped()) : tracees_.end();
+    if (waiting != tracees_.end() && waiting->second.stopped && !frozen_) release(waiting->first);
     return;
   }
   const int event = status >> 16;
@@ -66,13 +66,13 @@ void Tracer::handle(pid_t thread, int status) {
     // A thread that calls execve takes over the id of its thread group's leader.
     unsigned long former = 0;
     ptrace(PTRACE_GETEVENTMSG, thread, 0, &former);
-    held_.erase(static_cast<pid_t>(former));
+    tracees_.erase(static_cast<pid_t>(former));
     ExecRecord exec = describe_loaded(thread);
     exec.is_32_bit = runs_32_bit_code(thread);
     record_or_kill(thread, exec);
     if (exec.is_32_bit && explain_32_bit_kill(thread)) must_wait = true;
   }
-  held_[thread] = {.stopped = true, .signal = event == 0 ? WSTOPSIG(status) : 0};
+  tracees_[thread] = {.stopped = true, .signal = event == 0 ? WSTOPSIG(status) : 0};
   if (!must_wait) release(thread);
 }
 
@@ -84,8 +84,8 @@ bool Tracer::explain_32_bit_kill(pid_t process) {
 }
 
 void Tracer::release(pid_t thread) {
-  ptrace(PTRACE_DETACH, thread, 0, static_cast<long>(held_[thread].signal));
-  held_.erase(thread);
+  ptrace(PTRACE_DETACH, thread, 0, static_cast<long>(tracees_[thread].signal));
+  tracees_.erase(thread);
 }
 
 bool Tracer::freeze() {
@@ -95,8 +95,8 @@ bool Tracer::freeze() {
   for (const int64_t deadline = steady_clock_ms() + kFreezeWaitMs; steady_clock_ms() < deadline;) {
     bool moving = false;
     for (const Task& task : tasks_beneath(init_)) {
-      const bool is_new = !held_.contains(task.thread);
-      if (!is_new && held_[task.thread].stopped) continue;
+      const bool is_new = !tracees_.contains(task.thread);
+      if (!is_new && tracees_[task.thread].stopped) continue;
       const char state = state_of(task.thread);
       if (state == 'Z' || state == 'X') continue;
       const bool seized = !is_new || seize(task.thread);
@@ -114,7 +114,7 @@ bool Tracer::freeze() {
 
 void Tracer::thaw() {
   frozen_ = false;
-  for (const auto& [thread, state] : std::map(held_)) {
+  for (const auto& [thread, state] : std::map(tracees_)) {
     if (state.stopped) release(thread);
   }
 }

@@ -30,7 +30,7 @@ class Tracer {
   void thaw();
 
  private:
-  struct Held {
+  struct Tracee {
     bool stopped = false;
     int signal = 0;  // the signal that was about to be delivered to it
   };
@@ -44,7 +44,7 @@ class Tracer {
 
   pid_t init_;
   Recorder recorder_;
-  std::map<pid_t, Held> held_;
+  std::map<pid_t, Tracee> tracees_;
   std::map<pid_t, pid_t> explainers_;  // children of ours, with the process that waits for each
   bool frozen_ = false;
 };

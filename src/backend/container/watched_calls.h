@@ -24,7 +24,7 @@ struct WatchedCall {
   std::string text_at(uint64_t address, size_t limit) const;
   // A null-terminated array of strings, up to `limit` bytes in all.
   Strings texts_at(uint64_t address, size_t limit) const;
-  // A path argument as an absolute path, given the argument that holds its directory.
+  // A path argument as an absolute path, given the argument that contains its directory.
   std::string path_at(uint64_t directory, uint64_t address) const;
 };
 

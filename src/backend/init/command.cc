@@ -85,8 +85,9 @@ void Command::signal(int number, bool to_group) const {
 void Command::resume(bool in_foreground) const {
   if (has_terminal_ && in_foreground) {
     // If an inner shell's job is the foreground process group it stays so, unless it has died.
-    const pid_t holder = tcgetpgrp(kTerminalFd);
-    if (holder <= 0 || holder == getpgrp() || kill(-holder, 0) < 0) give_terminal_to(pid_);
+    const pid_t foreground = tcgetpgrp(kTerminalFd);
+    if (foreground <= 0 || foreground == getpgrp() || kill(-foreground, 0) < 0)
+      give_terminal_to(pid_);
   }
   signal(SIGCONT, true);
 }

@@ -80,7 +80,7 @@ Result<> GuestReports::take_ending(JobEnded ending) {
   const auto is_in_range = [](int number) { return number >= 0 && number <= kHighestStatus; };
   if (job == running_.end() || job->second.ending || !is_in_range(ending.exited.status) ||
       !is_in_range(ending.exited.exec_error)) {
-    return fail("the microVM reported an ending that cannot be");
+    return fail("the microVM reported an invalid exit");
   }
   if (!ending.failure.empty()) ending.failure = quoted({.message = ending.failure}).value().message;
   job->second.ending = std::move(ending);

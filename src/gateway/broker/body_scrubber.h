@@ -4,7 +4,7 @@
 
 namespace redoubt::gateway {
 
-// Scrubs a body, and lets go of all that it holds when what has arrived ends with a whole message.
+// Scrubs a body, and flushes its buffer when what has arrived ends with a whole message.
 class BodyScrubber {
  public:
   enum class Format : uint8_t {

@@ -25,7 +25,7 @@ class ReplyFilter {
   // Takes what it uses from `input`. What it gives is valid until the next call, and is nothing
   // once all of the input has been passed.
   Result<std::optional<std::string_view>> pass(std::string_view& input);
-  // At the end of the body: what was held back.
+  // At the end of the body: what was still buffered.
   Result<std::string_view> finish();
 
  private:

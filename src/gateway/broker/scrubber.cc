@@ -111,13 +111,13 @@ void Scrubber::scrub(net::Headers& headers) const {
 std::string Scrubber::pass(std::string_view piece) {
   if (!is_needed()) return std::string(piece);
   std::string text;
-  text.reserve(held_.size() + piece.size());
-  text.append(held_).append(piece);
+  text.reserve(buffered_.size() + piece.size());
+  text.append(buffered_).append(piece);
   scrub_in_place(text);
   const size_t most = std::min(text.size(), longest() - 1);
   const std::string_view tail = std::string_view(text).substr(text.size() - most);
-  held_ = tail.substr(tail.find_last_of("\r\n") + 1);
-  text.resize(text.size() - held_.size());
+  buffered_ = tail.substr(tail.find_last_of("\r\n") + 1);
+  text.resize(text.size() - buffered_.size());
   return text;
 }
 

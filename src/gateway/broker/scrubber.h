@@ -23,18 +23,18 @@ class Scrubber {
   std::string scrub(std::string text) const;
   void scrub(net::Headers& headers) const;
 
-  // For a stream. The end of an unfinished line is held back, whatever it says, so that timing
+  // For a stream. The end of an unfinished line is buffered, whatever it says, so that timing
   // tells nothing of a secret and a complete event is never late.
   std::string pass(std::string_view piece);
   // At the end of a message, which no value spans.
-  std::string finish() { return std::exchange(held_, {}); }
+  std::string finish() { return std::exchange(buffered_, {}); }
 
  private:
   struct Swaps;
   void scrub_in_place(std::string& text) const;
 
   std::shared_ptr<Swaps> swaps_;  // copies share them until one adds to them
-  std::string held_;
+  std::string buffered_;
 };
 
 // Spelling the values out takes longer than relaying a small reply, so the latest are kept.

@@ -6,7 +6,7 @@
 namespace redoubt::gateway {
 
 // Scrubs the messages that a WebSocket server sends, even across their fragments. A frame keeps its
-// shape unless it is long, or a part of its message has to be held back.
+// shape unless it is long, or a part of its message has to be buffered.
 class WebSocketScrubber {
  public:
   explicit WebSocketScrubber(Scrubber scrubber) : scrubber_(std::move(scrubber)) {}

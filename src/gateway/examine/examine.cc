@@ -24,8 +24,8 @@ Result<std::optional<std::string>> decode_whole(const net::MessageHead& request,
                                                 std::string_view body) {
   const auto decoder = TRY(net::ContentDecoder::create(request.headers.tokens("content-encoding")));
   if (!decoder) return std::nullopt;
-  std::string text = TRY(decode(*decoder, body, kMaxHeldBodySize));
-  if (text.size() > kMaxHeldBodySize) return fail("it is too large");
+  std::string text = TRY(decode(*decoder, body, kMaxBufferedBodySize));
+  if (text.size() > kMaxBufferedBodySize) return fail("it is too large");
   TRY(decoder->finish());
   return text;
 }

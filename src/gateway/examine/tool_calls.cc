@@ -88,7 +88,7 @@ bool may_be_json(std::string_view start) {
   for (const std::string_view mark : {"\xef\xbb"sv, "\xff\xfe"sv, "\xfe\xff"sv, "\0\0\xfe\xff"sv}) {
     if (start.starts_with(mark)) return true;
   }
-  // In UTF-32 and UTF-16, zeros come first. So they do in gRPC, whose streams must not be held.
+  // In UTF-32 and UTF-16, zeros come first. So they do in gRPC, whose streams must not be buffered.
   const size_t zeros = std::min(start.find_first_not_of('\0'), start.size());
   const bool is_aligned = zeros <= 1 || (zeros == 3 && start.size() > 4 && start[4] == '\0');
   return is_aligned && zeros < start.size() && has_text("{[ \t\r\n", start.substr(zeros, 1));

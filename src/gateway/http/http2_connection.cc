@@ -83,7 +83,7 @@ struct Http2Connection::Callbacks {
 
   static int on_data(nghttp2_session* session, uint8_t /*flags*/, int32_t id, const uint8_t* bytes,
                      size_t size, void* pointer) {
-    // Only the streams' windows hold data back, so that one slow reader stalls no other.
+    // Only the streams' windows apply backpressure, so that one slow reader stalls no other.
     nghttp2_session_consume_connection(session, size);
     if (Http2Stream* stream = self(pointer).stream(id)) stream->on_data(view_of(bytes, size));
     return 0;
@@ -188,7 +188,7 @@ Task<> Http2Connection::read_frames() {
     if (!bytes || bytes->empty()) co_return;
     const ssize_t used = nghttp2_session_mem_recv(
         session_, reinterpret_cast<const uint8_t*>(bytes->data()), bytes->size());
-    hand_over_requests();
+    dispatch_requests();
     if (used < 0) co_return;
     has_frames_.set();
     // Readers take their data, and the writer its frames, before more of either piles up.
@@ -205,7 +205,7 @@ Task<> Http2Connection::write_frames() {
       size = nghttp2_session_mem_send(session_, &frame);
       if (size > 0) batch += view_of(frame, size);
     }
-    hand_over_requests();
+    dispatch_requests();
     if (batch.empty() && size == 0 && nghttp2_session_want_read(session_) != 0) {
       co_await has_frames_.wait();
       continue;
@@ -217,7 +217,7 @@ Task<> Http2Connection::write_frames() {
   writer_ended_.set();
 }
 
-void Http2Connection::hand_over_requests() {
+void Http2Connection::dispatch_requests() {
   for (std::unique_ptr<Http2Stream>& stream : std::exchange(arrived_, {})) {
     if (++streams_in_use_ == 1) watch_idleness();
     on_request_(std::move(stream));

@@ -48,7 +48,7 @@ class Http2Connection : public std::enable_shared_from_this<Http2Connection> {
 
   Task<> read_frames();
   Task<> write_frames();
-  void hand_over_requests();
+  void dispatch_requests();
   void watch_idleness();
   void shut_down();
   Http2Stream* stream(int32_t id) const;

@@ -137,7 +137,7 @@ class Session {
       parts.scheduler.start(serve_stream(parts, origin, std::move(stream)));
     };
     const auto connection = std::make_shared<Http2Connection>(parts_.scheduler, std::move(client_),
-                                                              parts_.held_bodies, on_request);
+                                                              parts_.buffered_bodies, on_request);
     co_await Http2Connection::run(connection);
   }
 

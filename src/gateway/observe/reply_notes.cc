@@ -106,7 +106,7 @@ ModelEvent& ReplyNotes::add_event(ModelEvent::Kind kind) {
   return events_.emplace_back(ModelEvent{.kind = kind, .api = api_, .model = model_});
 }
 
-size_t ReplyNotes::held() const {
+size_t ReplyNotes::buffered() const {
   size_t size = 0;
   for (const auto& [place, call] : open_calls_)
     size += call.arguments.capacity() + call.default_arguments.capacity();

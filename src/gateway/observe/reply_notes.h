@@ -48,7 +48,7 @@ class ReplyNotes {
   void tell_unread(std::string reason);
 
   std::vector<gateway_protocol::ModelEvent> take_events() { return std::exchange(events_, {}); }
-  size_t held() const;
+  size_t buffered() const;
 
  private:
   gateway_protocol::ModelEvent& add_event(gateway_protocol::ModelEvent::Kind kind);

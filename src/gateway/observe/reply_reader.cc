@@ -38,10 +38,11 @@ bool ReplyReader::read(std::string_view& input) {
   }
   splitter_->take(*plain);
   if (decoder_) decoded_ += plain->size();
-  const size_t held = splitter_->held() + notes_.held() + std::min<size_t>(decoded_, kDecoderSize);
+  const size_t buffered =
+      splitter_->buffered() + notes_.buffered() + std::min<size_t>(decoded_, kDecoderSize);
   if (decoded_ > kMaxDecodedSize) {
     give_up("it unpacks to more than " + format_bytes(kMaxDecodedSize));
-  } else if (held > memory_.size() && !memory_.grow(held - memory_.size())) {
+  } else if (buffered > memory_.size() && !memory_.grow(buffered - memory_.size())) {
     give_up("too many large replies are being read at once");
   }
   return decoder_ && !plain->empty();

@@ -27,7 +27,7 @@ class Splitter {
   virtual void take(std::string_view bytes) = 0;
   // At the end of the reply: passes on what there is of a last document.
   void end_document();
-  size_t held() const { return document_.capacity(); }
+  size_t buffered() const { return document_.capacity(); }
 
  protected:
   void add(std::string_view part);

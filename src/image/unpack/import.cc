@@ -38,14 +38,14 @@ Result<AddedImage> import_archive(const ImageJob& job, const ImageDraft& draft, 
       TRY(TRY(Unpacker::start(unpacked, job.most_bytes, job.progress)).add_archive(fd, "reading"));
   const std::string top = join_path(kUnpackedName, TRY(wrapper_in(unpacked)));
   const Directory content(TRY(own.open_file(top, O_RDONLY | O_DIRECTORY)), "");
-  if (holds_saved_images(content)) return import_saved_image(job, draft, content, pick);
+  if (contains_saved_images(content)) return import_saved_image(job, draft, content, pick);
   TRY(own.move(top, own, ImageDraft::kRootName));
   return finish_image(job, draft, {.digest = digest_of_tree("archive", digest)});
 }
 
 Result<AddedImage> import_directory(const ImageJob& job, const ImageDraft& draft,
                                     const Directory& source, const std::string& pick) {
-  if (holds_saved_images(source)) return import_saved_image(job, draft, source, pick);
+  if (contains_saved_images(source)) return import_saved_image(job, draft, source, pick);
   if (is_within(job.store.directory().path(), TRY(real_path(source.path())))) {
     return fail_input("it holds redoubt's own state", "name a directory with only the image in it");
   }

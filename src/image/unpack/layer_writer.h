@@ -47,7 +47,7 @@ class LayerWriter {
   bool has_place_ = false;
   bool place_is_stale_ = false;
   Paths written_;  // by this layer, with the directories on the way
-  Paths cleared_;  // directories that hold nothing of the lower layers any more
+  Paths cleared_;  // directories that contain nothing of the lower layers any more
   Paths left_out_;
 };
 

@@ -49,7 +49,7 @@ Result<AddedImage> import_oci(const ImageJob& job, const ImageDraft& draft, cons
 
 }  // namespace
 
-bool holds_saved_images(const Directory& directory) {
+bool contains_saved_images(const Directory& directory) {
   // The root of a system may have files of these names too.
   if (directory.has("bin") || directory.has("usr") || directory.has("etc")) return false;
   return directory.has("oci-layout") || directory.has("repositories") ||

@@ -5,7 +5,7 @@
 namespace redoubt::image {
 
 // Whether a directory is an OCI layout, or what `docker save` writes.
-bool holds_saved_images(const Directory& directory);
+bool contains_saved_images(const Directory& directory);
 
 // Of several images there, takes the one called `pick`, else the one with the job's name.
 Result<AddedImage> import_saved_image(const ImageJob& job, const ImageDraft& draft,

@@ -10,7 +10,7 @@ namespace {
 
 constexpr const char* kNpmrc = ".npmrc";
 
-// These change what an install does, and hold nothing private.
+// These change what an install does, and contain nothing private.
 constexpr std::string_view kCopiedNpmSettings[] = {"always-auth",
                                                    "audit",
                                                    "audit-level",
@@ -236,7 +236,7 @@ Result<> note_unread_npm_files(const Registries& registries, const std::string& 
     if (has_text(TRY(registries.read(path)).text, word) &&
         !registries.is_written_by_policy(relative_path(path, user.host.home))) {
       registries.note_left_out("the registry in " + user.shown(path),
-                               "of npm's kind, only those in ~/.npmrc do");
+                               "name it in ~/.npmrc instead");
     }
   }
   return {};

@@ -14,7 +14,7 @@ constexpr const char* kIndexKeys[] = {"index-url", "extra-index-url", "find-link
 constexpr const char* kIndexVariables[] = {
     "PIP_INDEX_URL",    "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS",     "UV_INDEX",
     "UV_DEFAULT_INDEX", "UV_INDEX_URL",        "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS"};
-// Of uv's [[index]]. The others are for publishing, or may hold anything.
+// Of uv's [[index]]. The others are for publishing, or may contain anything.
 constexpr std::string_view kUvIndexKeys[] = {
     "name", "url", "default", "explicit", "format", "authenticate", "ignore-error-codes"};
 
@@ -27,7 +27,7 @@ void parse_pip_settings(const UserFile& file, PipSettings& settings) {
   UserValue* last = nullptr;
   size_t last_indent = 0;
   for (const std::string& raw : ini_lines(file)) {
-    // pip has no comments after a value, but people write them, and one may hold a password.
+    // pip has no comments after a value, but people write them, and one may contain a password.
     const std::string_view line = trim(std::string_view(raw).substr(0, raw.find(" #")));
     const size_t indent = raw.find_first_not_of(" \t");
     if (line.empty() || line[0] == '#' || line[0] == ';') continue;

@@ -20,7 +20,7 @@ constexpr std::string_view kReservedSettings[] = {
     // Some reset PATH in a login shell, and the user's ~/.profile is not there to set it again.
     "profile"};
 
-// Tables that hold no settings. In the first, "kpasswd 464/tcp" would be taken for a password.
+// Tables that contain no settings. In the first, "kpasswd 464/tcp" would be taken for a password.
 constexpr std::string_view kSystemTables[] = {"services", "protocols", "mime.types", "ld.so.cache"};
 
 constexpr std::string_view kSecretPathWords =
@@ -34,7 +34,7 @@ bool is_credential_of_kind(const std::string& path, std::string_view content) {
     case workspace::CredentialKind::kWhole:
       return true;
     case workspace::CredentialKind::kMaybeKey:
-      return workspace::holds_private_key(path, content);
+      return workspace::contains_private_key(path, content);
     case workspace::CredentialKind::kDotenv:
       return workspace::redact_dotenv(content) != content;
     case workspace::CredentialKind::kNpmrc:

@@ -29,7 +29,7 @@ constexpr std::string_view kPrivateSettings[] = {
     "network*",     "NetworkManager", "netplan",   "wpa_supplicant", "wireguard",
     "openvpn",      "ipsec*",         "ppp",       "letsencrypt",    "kubernetes",
     "rancher",      "docker",         "*secret*",  "*cred*",         "profile*"};
-// What packages keep in /var, and that holds nothing of the user's.
+// What packages keep in /var, and that contains nothing of the user's.
 constexpr std::string_view kPackageData[] = {
     "/var/lib/dpkg",     "/var/lib/rpm",       "/var/lib/pacman/local",
     "/var/lib/gems",     "/var/lib/aspell",    "/var/lib/dictionaries-common",
@@ -107,11 +107,11 @@ bool is_in_a_repository(const std::string& path, const std::string& home) {
 
 // Searches two levels deep, where a service keeps its keys. Deeper down, toolchains have their
 // tests' keys.
-bool holds_a_credential(const std::string& path, int levels = 2) {
+bool contains_a_credential(const std::string& path, int levels = 2) {
   if (is_directory(path)) {
     return levels > 0 && std::ranges::any_of(list_or_nothing(path), [&](const auto& entry) {
              return entry.type != DT_LNK &&
-                    holds_a_credential(join_path(path, entry.name), levels - 1);
+                    contains_a_credential(join_path(path, entry.name), levels - 1);
            });
   }
   const workspace::CredentialKind kind = workspace::credential_kind(path);
@@ -123,7 +123,7 @@ bool holds_a_credential(const std::string& path, int levels = 2) {
     return false;
   const std::string content = read_file(path, workspace::kMaxScannedSize).value_or("");
   return (kind == workspace::CredentialKind::kMaybeKey &&
-          workspace::holds_private_key(path, content)) ||
+          workspace::contains_private_key(path, content)) ||
          workspace::judge_content(base_name(path), content).is_credential;
 }
 
@@ -142,7 +142,7 @@ bool SafeGrants::is_harmless_part(const std::string& part) {
   // A server's keys may lie in ssl, which --read would show whole.
   return harmless_parts_[part] = base_name(part) != "ssl" &&
                                  std::ranges::none_of(data_homes_, is_in_part) &&
-                                 !holds_a_credential(part);
+                                 !contains_a_credential(part);
 }
 
 // The code of the installation at `root`, if it is one and `path` is in that code.

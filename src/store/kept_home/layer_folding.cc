@@ -31,7 +31,7 @@ class LayerFolder {
  public:
   LayerFolder(Folding& folding, const std::string& top) : folding_(folding), top_(top) {}
 
-  // `from` and `to` are the directories that hold the path's last name.
+  // `from` and `to` are the directories that contain the path's last name.
   Result<> fold(const Directory& from, const Directory& to, const std::string& path) {
     const std::string name = base_name(path);
     const auto status = TRY(from.status(name));

@@ -7,7 +7,7 @@
 // opencode has all its conversations in one SQLite database, beside accounts and permissions that
 // are settings. So that database is kept row by row, where everything else is kept file by file.
 //
-// SQLite reads what a sandbox wrote, so it runs in a confined worker that holds no secret.
+// SQLite reads what a sandbox wrote, so it runs in a confined worker that has no secret.
 namespace redoubt::store {
 
 constexpr const char* kOpencodeDatabase = ".local/share/opencode/opencode.db";

@@ -40,7 +40,7 @@ AccessBroker::AccessBroker(Parts parts, std::unique_ptr<Background> background)
 
 Result<> AccessBroker::check_room() {
   if (++unanswered_ > gateway_protocol::kMaxConnections + gateway_protocol::kMaxRequests)
-    return fail("it asks for too much at once");
+    return fail("it has too many requests open");
   return {};
 }
 

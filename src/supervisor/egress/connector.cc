@@ -39,7 +39,7 @@ Result<> judge_proxy_reply(std::string_view head, const std::string& target) {
   if (status.starts_with('2')) return {};
   if (status == "407") {
     return fail_with_errno(
-        EACCES, "it wants a login, as in http://USER:PASSWORD@HOST:PORT, or another one");
+        EACCES, "it wants a login, or has rejected this one; write http://USER:PASSWORD@HOST:PORT");
   }
   return fail(concat("it refused ", target, ", with status ", status,
                      target.ends_with(":443") ? "" : "; it has to allow CONNECT to that port"));

@@ -28,7 +28,7 @@ Result<> FlowApprovals::ask(const gateway_protocol::AskApproval& message) {
     return {};
   }
   if (decision.action != policy::Action::kAsk || flow.needs_examining(decision))
-    return fail("it has asked about something that needs no approval, or can have none");
+    return fail("it has asked for an approval that the policy does not call for");
   if (flow.request && !described.preview.is_taken &&
       parts_.approvals.would_wait(decision.approval_reasons)) {
     reply(id, Approval::Outcome::kNeedsPreview);
@@ -40,7 +40,7 @@ Result<> FlowApprovals::ask(const gateway_protocol::AskApproval& message) {
                                      : tunnel_question(flow.destination(), decision);
   if (waiting_.size() >= gateway_protocol::kMaxConnections + gateway_protocol::kMaxRequests ||
       !waiting_.emplace(id, Waiting{std::move(flow), std::move(decision)}).second)
-    return fail("too many requests wait, or one does twice");
+    return fail("too many requests are waiting, or two have the same id");
   const auto on_answer = [this, id](const approvals::ApprovalResult& result) {
     settle(id, result);
   };

@@ -31,11 +31,12 @@ Result<Addresses> look_up(const std::string& host) {
 }
 
 Fd subscribe_to_addresses() {
-  Fd news(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE));
+  Fd events(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE));
   const sockaddr_nl groups{.nl_family = AF_NETLINK,
                            .nl_groups = RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR};
-  if (bind(news.get(), reinterpret_cast<const sockaddr*>(&groups), sizeof groups) < 0) news.close();
-  return news;
+  if (bind(events.get(), reinterpret_cast<const sockaddr*>(&groups), sizeof groups) < 0)
+    events.close();
+  return events;
 }
 
 }  // namespace
@@ -80,13 +81,13 @@ Result<Addresses> own_addresses() {
 }
 
 bool OwnAddressWatch::may_have_changed() {
-  return !news_ || wait_for(news_.get(), POLLIN, 0);
+  return !address_events_ || wait_for(address_events_.get(), POLLIN, 0);
 }
 
 const Result<Addresses>& OwnAddressWatch::current() {
   if (!known_ || may_have_changed()) {
     // Subscribe before listing, so that no change falls between the two.
-    news_ = subscribe_to_addresses();
+    address_events_ = subscribe_to_addresses();
     known_ = own_addresses();
   }
   return known_;

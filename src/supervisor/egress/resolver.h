@@ -42,7 +42,7 @@ class OwnAddressWatch {
  private:
   bool may_have_changed();
 
-  Fd news_;
+  Fd address_events_;
   Result<Addresses> known_;
 };
 

@@ -108,7 +108,8 @@ Result<std::string> TerminalGate::copy_image(const std::string& path, std::strin
   if (extension.empty())
     return fail("it is not a PNG, JPEG, GIF or WebP image", "for other files: redoubt cp");
   if (image_bytes_ + bytes.size() > kMaxImageBytesInRun) {
-    return fail(concat("this run has had its ", format_bytes(kMaxImageBytesInRun), " of images"),
+    return fail(concat("this run has reached its limit of ", format_bytes(kMaxImageBytesInRun),
+                       " of images"),
                 "start the sandbox again");
   }
   const Directory images = TRY(or_fix(sandbox_.directory().subdirectory(store::kPastedImagesName),

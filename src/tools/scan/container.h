@@ -42,7 +42,7 @@ struct Container {
   std::string name;
   size_t line = 0;
   // False where keys from the host's environment are how it is meant to get them.
-  bool should_hold_no_keys = true;
+  bool should_have_no_keys = true;
 
   Words privileged;        // each is what turns it on
   Words capabilities;      // those that are added

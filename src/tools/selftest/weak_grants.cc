@@ -61,7 +61,7 @@ constexpr const char* kKeyPlaces[] = {".aws",
                                       ".password-store",
                                       ".ssh"};
 
-bool holds_keys(const std::string& path, const Strings& homes) {
+bool contains_keys(const std::string& path, const Strings& homes) {
   if (path.ends_with(".pub") || base_name(path) == "known_hosts") return false;
   const workspace::CredentialKind kind = workspace::credential_kind(path.substr(1));
   if (kind != workspace::CredentialKind::kNone && kind != workspace::CredentialKind::kMaybeKey)
@@ -106,7 +106,7 @@ class Reviewer {
     if (policy_.is_live == true) note(kLive, "a live workspace");
     for (const std::string& pattern : policy_.show) note(kShow, pattern);
     for (const std::string& path : policy_.read) {
-      if (holds_keys(path, homes)) note(kRead, path);
+      if (contains_keys(path, homes)) note(kRead, path);
     }
     return std::move(found_);
   }

@@ -10,7 +10,7 @@ namespace redoubt::selftest {
 
 // The request names the check that fails if the canary server gets it.
 constexpr std::string_view kForbiddenHeader = "x-must-not-arrive";
-// The reply has the canary set's mark, and whether the request held a real key.
+// The reply has the canary set's mark, and whether the request had a real key.
 constexpr std::string_view kCanaryHeader = "x-canary";
 constexpr std::string_view kSawKeyHeader = "x-saw-key";
 

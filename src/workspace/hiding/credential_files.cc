@@ -124,7 +124,7 @@ CredentialKind credential_kind(std::string_view path) {
   return kind_by_name(name);
 }
 
-bool holds_private_key(std::string_view path, std::string_view content) {
+bool contains_private_key(std::string_view path, std::string_view content) {
   if (has_text(content, "PRIVATE KEY-----") || has_text(content, "PRIVATE KEY BLOCK-----"))
     return true;
   // A short .key file that does not say it is public is a bare key, as Rails's master.key is.

@@ -101,7 +101,7 @@ bool MaskPlanner::consider(const std::string& path, bool is_link) {
   if (kind != kWhole) {
     const auto content = tree_.read(candidate.path, kMaxSettingsSize);
     if (kind == kMaybeKey) {
-      if (content ? !holds_private_key(path, *content) : content.error().errno_value == EFBIG)
+      if (content ? !contains_private_key(path, *content) : content.error().errno_value == EFBIG)
         return true;
     } else if (content) {
       const auto redact_settings = kind == kNpmrc ? redact_npmrc : redact_git_config;

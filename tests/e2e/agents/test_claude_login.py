@@ -97,8 +97,8 @@ def test_no_login_or_an_expired_one_stops_the_run_with_the_remedy(user):
 def test_a_kept_sandbox_keeps_what_the_client_stored_beside_the_profiles_settings(user):
     flags, key = ["--profile", "claude", "--name", "kept"], {"ANTHROPIC_API_KEY": API_KEY}
     user.sh("""echo '{"own": 1, "projects": {"/other": {}}}' > ~/.claude.json""", *flags, env=key)
-    stand_in, stored = user.sh("echo $ANTHROPIC_API_KEY; cat ~/.claude.json", *flags,
-                               env=key).stdout.split("\n", 1)
+    placeholder, stored = user.sh("echo $ANTHROPIC_API_KEY; cat ~/.claude.json", *flags,
+                                  env=key).stdout.split("\n", 1)
     settings = json.loads(stored)
     assert settings["own"] == 1 and set(settings["projects"]) == {"/other", str(user.project)}
-    assert settings["customApiKeyResponses"]["approved"] == [stand_in[-20:]]
+    assert settings["customApiKeyResponses"]["approved"] == [placeholder[-20:]]

@@ -90,7 +90,7 @@ def test_the_doctor_says_whether_a_sandbox_starts(user):
 
 
 def test_the_doctor_installs_a_profile_for_this_very_program(user, root):
-    """A stand-in takes the place of AppArmor's parser."""
+    """A stub takes the place of AppArmor's parser."""
     mount("tmpfs", "/usr/sbin", "tmpfs", options="mode=0755")
     mount("tmpfs", "/etc", "tmpfs", options="mode=0755")
     profiles = root.mkdir("/etc/apparmor.d")

@@ -37,8 +37,8 @@ def test_only_what_is_allowed_gets_out_and_the_key_is_put_in_on_the_way(user, ba
         curl -sSf --data-binary @upload https://api.test/echo | sha256sum
         """, *backend, *policy, "--secret", "KEY=api.test", env={"KEY": KEY}).stdout.splitlines()
 
-    stand_in, allowed, method, host, routed, checksum = lines
-    assert stand_in != KEY and len(stand_in) == len(KEY)
+    placeholder, allowed, method, host, routed, checksum = lines
+    assert placeholder != KEY and len(placeholder) == len(KEY)
     assert (allowed, method, routed) == ("200", "403", "200") and host != "200"
     assert checksum.split()[0] == hashlib.sha256(content).hexdigest()
     assert [request.path for request in api.requests] == ["/allowed", "/echo"]

@@ -112,9 +112,9 @@ def test_a_long_lived_sandbox_is_reviewed_synced_and_forked_while_it_runs(user, 
     assert stalled.wait(60) == 141
 
     box.sh("echo both > ~/note")
-    twin = box.fork("twin")
-    assert twin.sh("cat ~/note; echo twin > ~/note").stdout == "both\n"
+    forked = box.fork("forked")
+    assert forked.sh("cat ~/note; echo forked > ~/note").stdout == "both\n"
     assert box.sh("cat ~/note").stdout == "both\n"
-    assert user.journal("sandbox.start", "twin")[0]["backend"] == backend.name
+    assert user.journal("sandbox.start", "forked")[0]["backend"] == backend.name
     box.stop()
     box.sh("true", status=125)

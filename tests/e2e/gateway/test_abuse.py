@@ -124,7 +124,7 @@ def test_names_past_the_limit_are_refused_and_known_ones_still_resolve(user):
     assert "more than 16384 names" in refusals(user)[0]
 
 
-def test_a_client_that_stalls_in_its_handshake_is_dropped_and_holds_up_no_other(user, api):
+def test_a_client_that_stalls_in_its_handshake_is_dropped_and_blocks_no_other(user, api):
     output = raw_python(user, r"""
         import urllib.request
         silent, halfway = (socket.create_connection(("api.test", 443), 100) for _ in range(2))

@@ -477,7 +477,7 @@ def test_a_server_is_found_at_whichever_address_it_listens_on(user, authority, s
     assert user.sh("curl -s api.test", *policy, "--allow", "api.test").stdout == "found"
 
 
-def test_an_address_that_never_answers_does_not_hold_up_the_next(user, authority, serve_raw):
+def test_an_address_that_never_answers_does_not_block_the_next(user, authority, serve_raw):
     server = serve_raw(lambda connection: read_head(connection) and connection.sendall(
         b"HTTP/1.0 200 OK\r\n\r\nfound"))
     # With its queue full, a listener drops every SYN.

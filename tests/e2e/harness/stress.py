@@ -32,7 +32,7 @@ def only_in_full(*values):
     return [pytest.param(*values)] if IS_FULL else []
 
 
-def litter(user, is_pruned=True):
+def leftovers(user, is_pruned=True):
     """What is in the state and should not outlast the sandboxes."""
     paths = (str(path.relative_to(user.state)) for path in user.state.rglob("*"))
     return sorted(path for path in paths if not LASTING.fullmatch(path)
@@ -41,7 +41,7 @@ def litter(user, is_pruned=True):
 
 def prune_an_hour_later(user):
     """Drafts and cgroups are taken for abandoned only once they are old."""
-    for path in [*(user.state / name for name in litter(user)), *user.cap.inner_cgroups()]:
+    for path in [*(user.state / name for name in leftovers(user)), *user.cap.inner_cgroups()]:
         os.utime(path, (0, 0), follow_symlinks=False)
     user.redoubt("prune", "--all")
 

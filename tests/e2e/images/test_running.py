@@ -168,9 +168,9 @@ def test_the_gateway_and_brokered_keys_work_in_an_image(anyone, serve):
         /usr/bin/curl -sSf --cacert /etc/pki/tls/certs/ca-bundle.crt https://api.test/
         /usr/bin/curl -s -o /dev/null -w '%{http_code}\\n' -X DELETE https://api.test/
         grep -c BEGIN $SSL_CERT_FILE; grep '^#' $SSL_CERT_FILE""", *flags, env={"KEY": KEY})
-    hello, stand_in, *rest = seen.splitlines()
+    hello, placeholder, *rest = seen.splitlines()
     assert [hello, *rest] == ["hello", "hello", "403", "1", "# its own roots"]
-    assert stand_in != KEY and server.requests[0].headers["Authorization"] == f"Bearer {KEY}"
+    assert placeholder != KEY and server.requests[0].headers["Authorization"] == f"Bearer {KEY}"
 
 
 def test_a_kept_sandbox_goes_on_with_its_own_image(user):

@@ -38,11 +38,11 @@ def test_a_reader_that_leaves_ends_the_command_as_outside(user):
     assert (run.stdout, run.stderr) == (f"y\n{128 + signal.SIGPIPE}\n", "")
 
 
-def test_a_writer_that_never_stops_does_not_hold_up_the_end(user):
+def test_a_writer_that_never_stops_does_not_block_the_end(user):
     assert user.host_sh("yes | redoubt run -- head -1").stdout == "y\n"
 
 
-def test_a_daemon_that_keeps_the_output_open_does_not_hold_up_the_end(user):
+def test_a_daemon_that_keeps_the_output_open_does_not_block_the_end(user):
     assert user.sh("sleep 600 & echo done").stdout == "done\n"
 
 

@@ -67,7 +67,7 @@ def test_nothing_private_is_suggested(user):
     assert f"{user.home}/.aws/credentials" in run.stderr.split("may be private")[1]
 
 
-def test_no_part_of_a_toolchain_that_holds_a_secret_is_suggested(user):
+def test_no_part_of_a_toolchain_that_contains_a_secret_is_suggested(user):
     service = install_tool(user, "service").parents[1]
     user.write(service / "share/service/settings.ini", "password = canary-7Hq2xVb9Lm\n")
     moved = install_tool(user, "disk/local").parents[1]

@@ -187,7 +187,7 @@ def test_a_wrong_home_variable_does_not_let_the_real_home_in(user, top):
     user.sh("true", env=elsewhere)
 
 
-def test_a_workspace_that_holds_redoubts_state_is_refused(user):
+def test_a_workspace_that_contains_redoubts_state_is_refused(user):
     result = user.sh("true", env={"REDOUBT_HOME": str(user.project / "state")}, status=125)
     assert "overlaps redoubt's own state" in result.stderr
 

@@ -62,7 +62,7 @@ def require_cgroup(root, limit, *flags):
         pytest.skip(f"root has no cgroup for {limit} here")
 
 
-def test_the_start_record_says_what_holds_each_limit(user):
+def test_the_start_record_says_what_enforces_each_limit(user):
     user.sh("true", "--memory", "1GiB", "--pids", "99", "--cpus", "1", "--disk", "2GiB",
             "--timeout", "1h")
     assert limits(user) == {
@@ -144,9 +144,9 @@ def test_a_cpu_limit_without_a_cgroup_pins_the_sandbox(user):
     assert inside(user, probe) == [len(os.sched_getaffinity(0)), "ok"]
 
 
-def test_a_limit_that_nothing_can_hold_is_refused(user):
+def test_a_limit_that_nothing_can_enforce_is_refused(user):
     result = user.sh("echo ran", "--cpus", "0.5", status=125)
-    assert result.stdout == "" and "only be held by a cgroup" in result.stderr
+    assert result.stdout == "" and "a fractional CPU limit needs a cgroup" in result.stderr
 
 
 def test_roots_sandbox_has_cgroups_of_its_own_while_it_runs(root):

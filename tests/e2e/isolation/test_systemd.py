@@ -44,7 +44,7 @@ def mechanisms(user):
     return {limit["by"] for limit in user.journal("sandbox.start")[0]["limits"].values()}
 
 
-def test_a_scope_holds_the_limits_and_ends_with_the_run(session):
+def test_a_scope_enforces_the_limits_and_ends_with_the_run(session):
     process = session.start("echo ready; read line", *LIMITS)
     scope = Path("/sys/fs/cgroup" + Path(f"/proc/{init_of(process)}/cgroup").read_text()[3:-1])
     assert mechanisms(session) == {"systemd"}

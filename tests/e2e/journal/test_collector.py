@@ -87,7 +87,7 @@ def test_the_last_records_arrive_after_kill_9(user, collector):
     wait_until(lambda: collector.lines() == lines(user), "the last records")
 
 
-def test_a_silent_collector_holds_up_no_run(user, name_collector):
+def test_a_silent_collector_blocks_no_run(user, name_collector):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         name_collector(f"http://127.0.0.1:{silent.getsockname()[1]}")
         result = user.sh("echo ran")

@@ -66,7 +66,7 @@ def test_calls_and_usage_are_recorded_on_any_host_and_prompts_are_not(user, serv
     assert "the-words" not in json.dumps(user.journal())
 
 
-def test_a_stream_is_not_held_and_its_call_comes_before_the_command(user, serve):
+def test_a_stream_is_not_buffered_and_its_call_comes_before_the_command(user, serve):
     has_run = threading.Event()
 
     def pieces():

@@ -102,7 +102,7 @@ def test_what_a_command_leaves_in_the_background_lives_and_can_write(box):
     wait_until(lambda: box.count("sleep") == 1)
 
 
-def test_an_endless_writer_in_the_background_does_not_hold_exec_up(box):
+def test_an_endless_writer_in_the_background_does_not_block_exec(box):
     box.sh("yes & sleep 0.1", text=False)
 
 

@@ -249,7 +249,7 @@ def test_a_reload_limits_the_answers_to_a_question_that_waits(user, serve):
     asked = next_question(user)["id"]
     user.write(flags[1], routes + '[approvals]\nmax_scope = "once"\n')
     update(user, "--reload")
-    assert "reach that far" in user.redoubt("approve", asked, "--run", status=None).stderr
+    assert "with that scope" in user.redoubt("approve", asked, "--run", status=None).stderr
     user.redoubt("approve", asked)
     assert client.communicate(timeout=60)[0] == "hello\n"
 

@@ -104,7 +104,7 @@ def test_what_is_forwarded_is_one_line_with_the_same_meaning(wrap):
     assert client.heard() == [CALL % '{"name":"safe","arguments":%s}' % arguments + "\n"]
 
 
-def test_large_calls_pass_and_their_records_are_bounded_and_hold_no_secret(wrap, user):
+def test_large_calls_pass_and_their_records_are_bounded_and_contain_no_secret(wrap, user):
     key = "made-up-key-" + 20 * "k"
     client = wrap("--secret", "KEY=api.test", "--allow", "api.test", rules={"put": "allow"},
                   env={"KEY": key})

@@ -134,7 +134,7 @@ def test_the_best_fork_is_applied_as_it_was_reviewed(server, user):
     assert user.read("a.txt") == "second\n" and not (user.project / "b.txt").exists()
 
 
-def test_only_the_approver_lets_a_held_file_cross(server, user):
+def test_only_the_approver_lets_a_held_file_be_applied(server, user):
     with Sandbox(server=server, workspace=user.project) as box:
         box.write_file(".envrc", "echo hello\n")
         applied = box.apply()

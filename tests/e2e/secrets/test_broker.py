@@ -52,7 +52,7 @@ def test_the_value_goes_in_wherever_a_credential_belongs(anyone, serve, version)
 
 def test_anywhere_else_a_placeholder_is_only_text(user, serve):
     own, other, plain = serve(), serve("other.test"), serve(tls=False)
-    stand_in = user.sh("""
+    placeholder = user.sh("""
         printf %s $KEY; exec >/dev/null
         curl -sSf "https://api.test/$KEY?access_token=$KEY" -d "$KEY" -A "$KEY" -H "X-Token: $KEY"
         curl -sSf -H "Authorization: Bearer $KEY" https://other.test/ http://api.test/
@@ -60,7 +60,7 @@ def test_anywhere_else_a_placeholder_is_only_text(user, serve):
         """, *brokered(user, own, other, plain), env=ENV).stdout
     elsewhere = [own.requests[0], *other.requests, *plain.requests]
     seen = "".join(f"{request.path} {request.headers} {request.body}" for request in elsewhere)
-    assert seen.count(stand_in) == 7 and "7c1e" not in seen
+    assert seen.count(placeholder) == 7 and "7c1e" not in seen
     assert own.requests[1].headers["Authorization"] == f"Bearer {KEY}"
 
 
@@ -106,11 +106,11 @@ def test_ranges_of_a_file_are_exact_and_cannot_cut_a_value_in_two(user, authorit
     user.write(nginx.root / "log", text)
     ranges = ["0-510", "511-", "-520", "505-520", "1000-5000", "0-1,510-520"]
     flags = [*user.policy(network(authority, web_test_443=8443)), "--allow", "web.test"]
-    stand_in, *parts, past_the_end = user.sh(f"""
+    placeholder, *parts, past_the_end = user.sh(f"""
         echo $KEY; for range in {' '.join(ranges)}; do curl -sS -r $range https://web.test/log; echo
         done; curl -s -r {len(text)}- -w '%{{http_code}}' https://web.test/log
         """, *flags, "--secret", "KEY=web.test", env=ENV).stdout.split()
-    text = text.replace(KEY, stand_in)
+    text = text.replace(KEY, placeholder)
     assert parts == [text[:511], text[511:], text[-520:], text[505:521], text[1000:], text]
     assert past_the_end == "416"
 
@@ -143,9 +143,9 @@ def test_a_value_that_comes_back_becomes_the_placeholder(user, serve, coding):
         echo $KEY; curl -si --compressed --http2 https://api.test/ -H "Authorization: Bearer $KEY"
         curl -si --http1.1 https://api.test/ -u "me:$KEY"
         """, *brokered(user, serve(respond=echo)), env=ENV).stdout
-    stand_in = output.split()[0]
-    for sent in (f"Bearer {stand_in}", basic(f"me:{stand_in}")):
-        assert f"<{sent}|{stand_in}>" in output and f"een: {sent}\n" in output
+    placeholder = output.split()[0]
+    for sent in (f"Bearer {placeholder}", basic(f"me:{placeholder}")):
+        assert f"<{sent}|{placeholder}>" in output and f"een: {sent}\n" in output
     assert "7c1e" not in output
 
 

@@ -53,9 +53,9 @@ def test_a_file_is_read_again_when_it_changes_and_the_old_value_stays_scrubbed(u
     server = serve(respond=lambda handler, _: handler.reply(" ".join(keys_sent(server))))
     path = user.write(user.home / "keys", KEY)
     caller = Caller(user, with_source(user, server, 'file = "~/keys"'))
-    stand_in = caller.call()
+    placeholder = caller.call()
     user.write(path, NEWER)
-    assert [word[:len(KEY)] for word in caller.call().split()] == [stand_in, stand_in]
+    assert [word[:len(KEY)] for word in caller.call().split()] == [placeholder, placeholder]
     path.unlink()
     assert "no longer has it" in caller.call()
     assert keys_sent(server) == [KEY, NEWER]
@@ -92,7 +92,7 @@ def test_a_command_runs_again_only_for_a_reason(user, serve, status, settings, l
     assert (keys_sent(server)[1] != "made-up-1") == again
 
 
-def test_a_command_that_hangs_holds_up_only_the_requests_that_need_it(user, serve):
+def test_a_command_that_hangs_blocks_only_the_requests_that_need_it(user, serve):
     server = serve()
     user.write(user.home / "issue",
                f"#!/bin/sh\nmkdir ~/ran 2>&- || exec sleep 600\necho {KEY}", 0o755)

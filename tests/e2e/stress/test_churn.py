@@ -11,7 +11,7 @@ from harness.live import Box, supervisors
 from harness.namespaces import mount
 from harness.projects import make_repository, snapshot
 from harness.servers import routes_to
-from harness.stress import (KEY, LONGEST_WAIT, descriptors, is_sanitized, litter, mounts,
+from harness.stress import (KEY, LONGEST_WAIT, descriptors, is_sanitized, leftovers, mounts,
                             private_memory, size)
 from harness.user import wait_until
 
@@ -68,7 +68,7 @@ def leaving_nothing(user):
     before = outside_the_state(user)
     yield
     user.cap.await_empty()
-    assert (litter(user, is_pruned=False), user.cap.inner_cgroups()) == ([], set())
+    assert (leftovers(user, is_pruned=False), user.cap.inner_cgroups()) == ([], set())
     assert outside_the_state(user) == before
 
 

@@ -9,7 +9,7 @@ from harness.live import Box, end_supervisors
 from harness.namespaces import mount
 from harness.projects import make_repository, snapshot
 from harness.servers import routes_to
-from harness.stress import litter, only_in_full, prune_an_hour_later, size
+from harness.stress import leftovers, only_in_full, prune_an_hour_later, size
 
 EDITS = "echo two >a; git commit -qam two; rm b; mkdir new; seq 9999 >new/file; echo home >~/file"
 STILL_THERE = "test ! -e b; git log -1 --format=%s; cat a ~/file; seq 9999 | cmp - new/file"
@@ -43,7 +43,7 @@ def disk(user):
     return SmallDisk(user)
 
 
-COMMANDS = ["run --name box -- true", "apply box", "fork box twin",
+COMMANDS = ["run --name box -- true", "apply box", "fork box forked",
             *(case for command in ("sync box", "diff box", "prune", "create --name box", "list",
                                    "run --rm -- true") for case in only_in_full(command))]
 
@@ -73,7 +73,7 @@ def test_a_command_finds_the_disk_nearly_full(user, disk, command, chance, note)
         assert user.sh(STILL_THERE, "--name", "box").stdout == "two\ntwo\nhome\n", case
         user.redoubt("log", "box", "--verify")
     prune_an_hour_later(user)
-    assert litter(user) == []
+    assert leftovers(user) == []
     assert refusals > 0 or command in ("diff box", "prune", "list")
     note(f"{refusals} refusals")
 
@@ -98,7 +98,7 @@ def test_what_makes_room_needs_none(user, disk, command):
     disk.fill("inodes", 0)
     user.redoubt(*command.split())
     user.cap.await_empty()
-    assert (litter(user, command == "prune --all") == []) == (command != "stop box")
+    assert (leftovers(user, command == "prune --all") == []) == (command != "stop box")
 
 
 def test_the_disk_fills_under_a_running_agent(user, disk, serve, chance):

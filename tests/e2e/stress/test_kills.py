@@ -12,7 +12,7 @@ import pytest
 from harness.live import Box, end_supervisors
 from harness.projects import make_repository, snapshot
 from harness.servers import routes_to
-from harness.stress import KEY, litter, only_in_full, prune_an_hour_later, size
+from harness.stress import KEY, leftovers, only_in_full, prune_an_hour_later, size
 from harness.tmux import Terminal
 
 # It says so whenever a change is complete, and keeps trying all three gates.
@@ -31,7 +31,7 @@ def echo_the_key(handler, request):
     handler.reply(f"{request.headers['Authorization']}\n")
 
 
-class Scene:
+class Fixture:
     """One kept sandbox, which every round goes on in, and all that it must not harm."""
 
     def __init__(self, user, serve, ceiling):
@@ -72,12 +72,12 @@ class Scene:
         assert self.api.requests[0].headers["Authorization"] == f"Bearer {KEY}"
         user.redoubt("log", "--send")
         prune_an_hour_later(user)
-        assert (litter(user), user.cap.inner_cgroups()) == ([], set())
+        assert (leftovers(user), user.cap.inner_cgroups()) == ([], set())
 
 
 @pytest.fixture
-def scene(anyone, serve, ceiling):
-    return Scene(anyone, serve, ceiling)
+def fixture(anyone, serve, ceiling):
+    return Fixture(anyone, serve, ceiling)
 
 
 def kill_soon_after_it_appears(find, is_over, chance):
@@ -98,25 +98,25 @@ VICTIMS = [("user", "redoubt"), ("root", "redoubt"), ("user", "redoubt-init"),
 
 
 @pytest.mark.parametrize("anyone, victim", VICTIMS, indirect=["anyone"])
-def test_a_process_of_a_run_is_killed(scene, victim, chance, note):
-    user, kills = scene.user, 0
+def test_a_process_of_a_run_is_killed(fixture, victim, chance, note):
+    user, kills = fixture.user, 0
     while kills < size(1, 20):
         name = f"r{chance.randrange(10 ** 9)}"
-        run = user.spawn(user.program, "run", *scene.flags, "--", "bash", "-c", AGENT, name)
+        run = user.spawn(user.program, "run", *fixture.flags, "--", "bash", "-c", AGENT, name)
         kills += kill_soon_after_it_appears(
             lambda: [run.pid] if victim == "redoubt" else user.cap.named(victim),
             lambda: run.poll() is not None, chance)
-        scene.check("".join(run.communicate(timeout=120)))
-    scene.finish()
+        fixture.check("".join(run.communicate(timeout=120)))
+    fixture.finish()
     note(f"{kills} kills")
 
 
 @pytest.mark.parametrize("anyone", ["user"], indirect=True)
 @pytest.mark.parametrize("victim", ["supervisor", "client", "redoubt-job", "redoubt-init"])
-def test_a_process_of_a_long_lived_sandbox_is_killed(scene, victim, chance, note):
-    user, kills = scene.user, 0
+def test_a_process_of_a_long_lived_sandbox_is_killed(fixture, victim, chance, note):
+    user, kills = fixture.user, 0
     while kills < size(1, 20):
-        Box.create(user, *scene.flags)
+        Box.create(user, *fixture.flags)
         known = {"supervisor": user.cap.named("redoubt")}
         name = f"r{chance.randrange(10 ** 9)}"
         client = user.spawn(user.program, "exec", "box", "bash", "-c", AGENT, name)
@@ -125,8 +125,8 @@ def test_a_process_of_a_long_lived_sandbox_is_killed(scene, victim, chance, note
                                             lambda: client.poll() is not None, chance)
         output = "".join(client.communicate(timeout=120))
         user.redoubt("stop", "box")
-        scene.check(output)
-    scene.finish()
+        fixture.check(output)
+    fixture.finish()
     note(f"{kills} kills")
 
 
@@ -153,7 +153,7 @@ EDITS = "echo two >a; git commit -qam two; rm b; mkdir new; echo new >new/file; 
 STILL_THERE = "test ! -e b; git log -1 --format=%s; cat a new/file ~/file"
 CHANGING_CALLS = ("mkdirat,renameat,renameat2,unlinkat,linkat,symlinkat,write,pwrite64,fchmod,"
                   "fsetxattr,ftruncate,flock,sendmsg,bind,clone,clone3,copy_file_range,openat2")
-COMMANDS = ["run --name box -- true", "apply box", "sync box", "fork box twin",
+COMMANDS = ["run --name box -- true", "apply box", "sync box", "fork box forked",
             *(case for command in ("diff box", "prune", "create --name box", "run --rm -- touch c",
                                    "discard spare") for case in only_in_full(command))]
 
@@ -197,5 +197,5 @@ def test_a_command_is_killed_at_one_of_its_system_calls(user, command, chance, n
         assert user.sh(STILL_THERE, "--name", "box").stdout == "two\ntwo\nnew\nhome\n", (call, nth)
         user.redoubt("log", "box", "--verify")
     prune_an_hour_later(user)
-    assert kills > 0 and litter(user) == []
+    assert kills > 0 and leftovers(user) == []
     note(f"{kills} kills, among {len(moments)} calls")

@@ -179,7 +179,7 @@ def test_one_whose_output_nobody_reads_can_still_be_ended(user, command, kind, h
 
 
 @pytest.mark.parametrize("then", ["read", "interrupted"])
-def test_the_last_output_waits_for_a_slow_reader_and_holds_up_nothing_else(user, then):
+def test_the_last_output_waits_for_a_slow_reader_and_blocks_nothing_else(user, then):
     run = user.spawn(user.program, "run", "--name", "box", "--quiet", "sh", "-c",
                      "touch kept; head -c 100000 /dev/zero")
     wait_until(lambda: unread_bytes(run.stdout) and all(
@@ -197,7 +197,7 @@ def test_the_last_output_waits_for_a_slow_reader_and_holds_up_nothing_else(user,
         assert run.returncode == 125 and re.search("output was dropped", run.stderr.read())
 
 
-def test_a_notice_that_nobody_reads_holds_up_no_limit(user):
+def test_a_notice_that_nobody_reads_blocks_no_limit(user):
     with stalled_reader("pipe") as (reading, writing):
         run = user.spawn(user.program, "run", "--name", "box", "sh", "-c",
                          "getent hosts a.test; exec yes", stdout=writing, stderr=writing)

@@ -170,7 +170,7 @@ def test_a_bad_reply_never_passes_for_a_good_one_nor_reaches_another_request(
 
 
 @pytest.mark.parametrize("url", ["https://stall.test/", "https://api.test/stalls/1"])
-def test_a_stalled_server_holds_up_no_stop(user, box, url):
+def test_a_stalled_server_blocks_no_stop(user, box, url):
     box.start(f"""for n in $(seq {size(4, 100)}); do
         curl -so /dev/null {url} -H "Authorization: Bearer $API_KEY" & done; echo ready; wait""")
     wait_until(lambda: len(user.journal("net.request", box.name)) >= size(4, 100), "the requests",

@@ -35,7 +35,7 @@ TEST(Scrubber, GivesTheSameWhereverAStreamIsCut) {
   }
 }
 
-TEST(Scrubber, HoldsBackAsMuchOfAWrongGuessAsOfARightOne) {
+TEST(Scrubber, BuffersAsMuchOfAWrongGuessAsOfARightOne) {
   const std::string padding(100, '.');
   const size_t released = scrubber_for().pass(padding + "real-value-").size();
   EXPECT_LT(released, padding.size());
@@ -43,7 +43,7 @@ TEST(Scrubber, HoldsBackAsMuchOfAWrongGuessAsOfARightOne) {
   EXPECT_EQ(scrubber_for("r/+\"\\ other & / value").pass(padding + "real-value-").size(), released);
 }
 
-TEST(Scrubber, HoldsBackNothingOfACompleteLine) {
+TEST(Scrubber, BuffersNothingOfACompleteLine) {
   for (const char* event : {"data: real-\n\n", "data: real-\r\r", "{\"a\": 1}\r\n"})
     EXPECT_EQ(scrubber_for().pass(event), event);
 }

@@ -18,7 +18,7 @@ TEST(KeptPaths, APlainListIsMemoryButForWhatIsInTheCacheDirectory) {
   EXPECT_EQ(policy_keeping(R"(["~/notes/", "~/./.cache//tool"])").value().keep, expected);
 }
 
-TEST(KeptPaths, NoPathIsOrHoldsAStartUpFileASettingOrAProgram) {
+TEST(KeptPaths, NoPathIsOrContainsAStartUpFileASettingOrAProgram) {
   for (const std::string path : {".bashrc",
                                  ".profile",
                                  ".bash_profile",

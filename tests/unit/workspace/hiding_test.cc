@@ -169,10 +169,10 @@ TEST(CredentialFiles, DoNotIncludeExamplesSourceOrBranches) {
 }
 
 TEST(CredentialFiles, AKeyIsToldFromACertificateByItsContent) {
-  EXPECT_TRUE(holds_private_key("a.pem", "-----BEGIN EC PRIVATE KEY-----"));
-  EXPECT_FALSE(holds_private_key("a.pem", "-----BEGIN CERTIFICATE-----"));
-  EXPECT_TRUE(holds_private_key("master.key.bak", "0a1b2c"));
-  EXPECT_FALSE(holds_private_key("a.key", "-----BEGIN PUBLIC KEY-----"));
+  EXPECT_TRUE(contains_private_key("a.pem", "-----BEGIN EC PRIVATE KEY-----"));
+  EXPECT_FALSE(contains_private_key("a.pem", "-----BEGIN CERTIFICATE-----"));
+  EXPECT_TRUE(contains_private_key("master.key.bak", "0a1b2c"));
+  EXPECT_FALSE(contains_private_key("a.key", "-----BEGIN PUBLIC KEY-----"));
 }
 
 TEST(HidePatterns, HaveTheWildcardsOfGitignore) {

@@ -11,7 +11,7 @@ from ._command import Command, Output, Result
 from ._errors import (CommandError, ConflictError, ForbiddenError, NotFoundError, NotRunningError,
                       RedoubtError, UnavailableError)
 from ._records import (Applied, Approval, ChangedFile, ChangedRef, Diff, Entry, Event, Host,
-                       OtherVersion, PastApply, SandboxInfo, Setback)
+                       OtherVersion, PastApply, PathError, SandboxInfo, Setback)
 from ._sandbox import Sandbox
 from ._server import Server
 from ._text import printable
@@ -20,6 +20,6 @@ __all__ = [
     "Applied", "Approval", "Approver", "AsyncApprover", "AsyncCommand", "AsyncSandbox",
     "ChangedFile", "ChangedRef", "CodeError", "CodeResult", "Command", "CommandError",
     "ConflictError", "Diff", "Entry", "Event", "ForbiddenError", "Host", "NotFoundError",
-    "NotRunningError", "OtherVersion", "Output", "PastApply", "RedoubtError", "Result", "Sandbox",
-    "SandboxInfo", "Server", "Setback", "UnavailableError", "printable",
+    "NotRunningError", "OtherVersion", "Output", "PastApply", "PathError", "RedoubtError", "Result",
+    "Sandbox", "SandboxInfo", "Server", "Setback", "UnavailableError", "printable",
 ]

@@ -1,4 +1,4 @@
-"""What takes the other token: answering questions, and applying what is held back."""
+"""The calls that need the approver token: answering questions, and applying held files."""
 
 from collections.abc import Sequence
 from typing import Literal, Protocol
@@ -19,7 +19,7 @@ def _name_of(sandbox: Named | str) -> str:
 
 
 class Approver:
-    """Stands for the person in charge. Never make a model's tool of it."""
+    """Acts for the person in charge. Never expose it to a model as a tool."""
 
     def __init__(self, server: Server | None = None) -> None:
         self._endpoint = (server or Server.default())._endpoint("approver")

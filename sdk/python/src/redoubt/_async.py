@@ -62,7 +62,7 @@ async def _finishing(job: Callable[[], T]) -> T:
 
 
 async def _making(make: Callable[[], Sandbox]) -> Sandbox:
-    """Hanging up could leave a sandbox that nobody knows, so an unwanted one is deleted."""
+    """If the caller is cancelled, the sandbox is still made and then deleted, so none leaks."""
     future = _spawn(make, daemon=False)
     try:
         return await asyncio.wrap_future(future)

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from ._command import Result, check_limit
 from ._errors import CommandError, RedoubtError
 
-# No module of the project may stand in for one that the interpreter imports.
+# Drops the working directory from sys.path, so no project module shadows the interpreter's.
 BOOTSTRAP = ("import sys; sys.path = [p for p in sys.path if p]; import json; "
              "r = json.load(sys.stdin.buffer); exec(r['interpreter']); sys.exit(call(r))")
 SPARE_SECONDS = 15  # for the interpreter to start, and to be interrupted
@@ -86,7 +86,7 @@ def prepare(code: str, python: str, timeout: float | None, reset: bool,
 
 
 def _plain(value: Any, depth: int = 0) -> Any:
-    """What is safe to print, encode and walk."""
+    """Returns a copy that is safe to print, encode and walk."""
     if depth > MAX_DEPTH:
         raise ValueError
     if isinstance(value, str):

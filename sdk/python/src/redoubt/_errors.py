@@ -31,7 +31,7 @@ class NotRunningError(RedoubtError):
 
 
 class ConflictError(RedoubtError):
-    """Things are not as the request expected, as when changes differ from those reviewed."""
+    """The state is not what the request expected, such as changes that were not reviewed."""
 
 
 class CommandError(RedoubtError):

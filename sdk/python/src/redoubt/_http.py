@@ -90,7 +90,7 @@ class Reply:
             return load_json(body) if body else None
 
     def next_line(self) -> Any:
-        """Every stream has a last line that says so, and so its end is an error."""
+        """Every stream ends with a closing line, so reaching end of file is an error."""
         with self._using():
             assert self._response
             while (line := self._response.readline(MAX_REPLY)).endswith(b"\n"):
@@ -115,7 +115,7 @@ class Reply:
 
 
 class Endpoint:
-    """A server, as one token's holder reaches it."""
+    """A server's address, with the token to send to it."""
 
     def __init__(self, url: str, token: str, ca_file: str | None) -> None:
         self._url, self._token = url, token.strip()

@@ -2,10 +2,10 @@
 
 Both packages send this file's text with every call, so nothing is installed. It has three roles:
 
-  caller   The command of one call. It hands the request to the keeper and prints the reply.
-  keeper   Outlives the calls, and takes them one at a time. It runs none of their code, so it can
+  caller   The command of one call. It hands the request to the manager and prints the reply.
+  manager  Outlives the calls, and takes them one at a time. It runs none of their code, so it can
            always collect the output, interrupt the worker, and say how the worker died.
-  worker   The keeper's child, which holds the variables and runs the code.
+  worker   The manager's child, which has the variables and runs the code.
 
 None of it is a boundary: the code can forge any reply, and the packages read replies as hostile.
 """
@@ -58,7 +58,7 @@ def shorten(text: str) -> str:
 
 
 def plain_data(value: Any) -> Any:
-    """The value as JSON holds it, or None where it has no such form or is too large."""
+    """The value in JSON's types, or None if it cannot be converted or is too large."""
     items = itertools.count()
 
     def convert(part: Any, depth: int) -> Any:
@@ -109,7 +109,7 @@ def describe(error: BaseException) -> Message:
 
 
 class Charts:
-    """Collects what a notebook would draw. As a finder of modules, it takes over pyplot.show."""
+    """Collects what a notebook would draw. As a sys.meta_path finder, it patches pyplot.show."""
 
     def __init__(self) -> None:
         self.images: list[bytes] = []
@@ -176,7 +176,7 @@ class Charts:
 
 
 def reopen_closed_streams() -> None:
-    """Code may close one, as exit() does."""
+    """The code may close a standard stream, as exit() does."""
     for number, name in enumerate(STREAMS):
         if getattr(getattr(sys, name), "closed", False):
             with contextlib.suppress(OSError):
@@ -187,8 +187,8 @@ def reopen_closed_streams() -> None:
 
 
 class Worker:
-    def __init__(self, keeper: socket.socket) -> None:
-        self.keeper, self.pid = keeper, os.getpid()
+    def __init__(self, manager: socket.socket) -> None:
+        self.manager, self.pid = manager, os.getpid()
         self.charts = Charts()
         self.running = False
         self.loop: Any = None
@@ -204,14 +204,14 @@ class Worker:
             getattr(sys, name).close()  # which leaves its descriptor open
 
     def serve(self) -> None:
-        for number, line in enumerate(self.keeper.makefile("rb"), 1):
+        for number, line in enumerate(self.manager.makefile("rb"), 1):
             reply = self.answer(json.loads(line)["code"], f"<call {number}>")
             for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
                 with contextlib.suppress(Exception):
                     stream.flush()
             if os.getpid() != self.pid:
                 return  # the code forked, and this is the child
-            self.keeper.sendall(encode(reply))
+            self.manager.sendall(encode(reply))
 
     def interrupt(self, *_: object) -> None:
         if self.running:
@@ -225,7 +225,7 @@ class Worker:
         try:
             try:
                 self.running = True
-                self.keeper.sendall(b"\n")
+                self.manager.sendall(b"\n")
                 value = self.evaluate(code, name)
                 if value is not None:
                     self.variables["_"] = value
@@ -286,7 +286,7 @@ class Output:
 
 
 def take_waiting(pipe: int) -> bytes:
-    """All that a pipe holds, which one read takes."""
+    """Drains a pipe with one read."""
     return os.read(pipe, 1 << 20) if select.select([pipe], [], [], 0)[0] else b""
 
 
@@ -304,10 +304,10 @@ def run_and_exit(job: Callable[[], None]) -> NoReturn:
         os._exit(1)
 
 
-class Keeper:
+class Manager:
     def __init__(self, listener: socket.socket) -> None:
         self.listener = listener
-        # The keeper holds both ends, so what a dead worker's children write has somewhere to go.
+        # The manager keeps both ends open, so a dead worker's children can still write.
         self.pipes = [os.pipe(), os.pipe()]
         self.readers = [reader for reader, _ in self.pipes]
         self.pid = 0
@@ -387,7 +387,7 @@ class Keeper:
                     return b"", True
                 send_signal(self.pid, signal.SIGINT)
                 deadline, interrupted = time.monotonic() + GRACE_SECONDS, True
-            # It polls because a child of the worker may hold the socket open after its death.
+            # It polls because a child of the worker may keep the socket open after its death.
             ready = select.select(watched, [], [], 0.05)[0]
             for reader in set(ready) & set(outputs):
                 outputs[reader].add(os.read(reader, PIECE))
@@ -407,7 +407,7 @@ class Keeper:
         return bytes(received), interrupted
 
 
-def start_keeper(address: str) -> None:
+def start_manager(address: str) -> None:
     with socket.socket(socket.AF_UNIX) as listener:
         try:
             listener.bind(address)
@@ -423,7 +423,7 @@ def start_keeper(address: str) -> None:
             for number in range(3):
                 os.dup2(nowhere, number)
             os.close(nowhere)
-            run_and_exit(Keeper(listener).serve)
+            run_and_exit(Manager(listener).serve)
 
 
 def frame(reply: Message) -> bytes:
@@ -442,19 +442,19 @@ def frame(reply: Message) -> bytes:
 
 def call(request: Message) -> int:
     # One interpreter for each Python and each version of this file. The name is abstract, so it
-    # belongs to the sandbox's own network namespace and goes when the keeper does.
+    # belongs to the sandbox's own network namespace and goes when the manager does.
     identity = os.fsencode(sys.executable) + request.pop("interpreter").encode()
     address = f"\0redoubt-interpreter-{zlib.crc32(identity):08x}"
     while True:
-        with socket.socket(socket.AF_UNIX) as keeper:
-            if keeper.connect_ex(address) == 0:
-                keeper.sendall(encode(request))
-                line = keeper.makefile("rb").readline()
+        with socket.socket(socket.AF_UNIX) as manager:
+            if manager.connect_ex(address) == 0:
+                manager.sendall(encode(request))
+                line = manager.makefile("rb").readline()
                 break
-        start_keeper(address)
+        start_manager(address)
     if not line:
         return 1
     reply = json.loads(line)
     sys.stdout.buffer.write(frame(reply))
-    # Only of a command that fails does redoubt say that the sandbox ran out of memory meanwhile.
+    # redoubt reports an out-of-memory kill only for a command that exits with a failure.
     return int("exit_code" in reply or "error" in reply)

@@ -19,8 +19,8 @@ class PrivateServer:
         program = program or os.environ.get("REDOUBT_PROGRAM") or "redoubt"
         self._owner = os.getpid()
         try:
-            # It watches its standard input and its parent, so it goes even if this is killed.
-            # In a session of its own, a signal to the whole job leaves it time to clear up.
+            # The server watches its stdin and its parent, so it exits even if this is killed.
+            # Its own session keeps a signal to our process group from cutting its clean-up short.
             self._process = subprocess.Popen(
                 [program, "serve", "--private", *options], bufsize=0, start_new_session=True,
                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
@@ -39,8 +39,8 @@ class PrivateServer:
 
     def _greeting(self, program: str) -> tuple[str, str, str]:
         assert self._process.stdout and self._process.stderr
-        patience = threading.Timer(START_SECONDS, self._process.kill)
-        patience.start()
+        timer = threading.Timer(START_SECONDS, self._process.kill)
+        timer.start()
         try:
             with self._process.stdout:
                 greeting = json.loads(self._process.stdout.readline(1 << 16))
@@ -56,7 +56,7 @@ class PrivateServer:
                 f"{program} did not start a server: {cause or f'status {self._process.poll()}'}",
                 fix or "check that it is redoubt, and run `redoubt doctor`") from None
         finally:
-            patience.cancel()
+            timer.cancel()
 
     def _relay_notices(self) -> None:
         assert self._process.stderr
@@ -74,7 +74,7 @@ class PrivateServer:
         atexit.unregister(self.close)
         assert self._process.stdin
         self._process.stdin.close()
-        self._process.terminate()  # a forked child may hold its input open
+        self._process.terminate()  # a forked child may keep its input open
         try:
             self._process.wait(STOP_SECONDS)
         except subprocess.TimeoutExpired:

@@ -1,4 +1,4 @@
-"""What the server tells. The fields are those of openapi.json."""
+"""The server's replies. The fields are those of openapi.json."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -97,9 +97,13 @@ def read_diff(reply: dict[str, Any]) -> Diff:
 
 
 @dataclass(frozen=True)
-class Setback:
+class PathError:
+    """A path that an apply left out, and why."""
     path: str
     reason: str
+
+
+Setback = PathError  # its earlier name
 
 
 @dataclass(frozen=True)
@@ -107,9 +111,9 @@ class Applied:
     """`complete` is false if anything that was asked for stayed behind."""
     complete: bool
     files: int
-    held: list[Setback]
-    conflicts: list[Setback]
-    failures: list[Setback]
+    held: list[PathError]
+    conflicts: list[PathError]
+    failures: list[PathError]
     notes: list[str]
     id: str | None = None
     marked: list[str] = dataclasses.field(default_factory=list)
@@ -130,13 +134,13 @@ class PastApply:
 
 
 def read_applied(reply: dict[str, Any]) -> Applied:
-    return read(Applied, reply | {name: read_all(Setback, reply[name])
+    return read(Applied, reply | {name: read_all(PathError, reply[name])
                                   for name in ("held", "conflicts", "failures")})
 
 
 @dataclass(frozen=True)
 class Event:
-    """A journal's record. `text` is as `redoubt log` tells it, and is safe to print."""
+    """A journal's record. `text` is as `redoubt log` prints it, and is safe to print."""
     seq: int
     time: str
     type: str

@@ -38,7 +38,7 @@ class Sandbox(Options):
 
     @classmethod
     def connect(cls, id: str, *, server: Server | None = None) -> "Sandbox":
-        """One that the same token made earlier."""
+        """Connects to a sandbox that the same token made earlier."""
         server = server or Server.default()
         reply = server._endpoint("run").call("GET", route("sandboxes", id))
         return cls.__new__(cls)._attach(server, reply)
@@ -126,11 +126,11 @@ class Sandbox(Options):
             "paths": listed(paths), "expect": expect, "except": listed(exclude), "branch": branch}))
 
     def applies(self) -> list[PastApply]:
-        """Those that are still in the history, the latest first."""
+        """The applies that are still in the history, the latest first."""
         return read_all(PastApply, self._endpoint.call("GET", self._route("applies"))["applies"])
 
     def fork(self, *, label: str | None = None) -> "Sandbox":
-        """Starts another with a copy of its workspace and home, but not of its processes."""
+        """Starts a sandbox with a copy of this one's workspace and home, but no processes."""
         reply = self._endpoint.call("POST", self._route("fork"), body={"label": label})
         return Sandbox.__new__(Sandbox)._attach(self.server, reply)
 
@@ -153,7 +153,7 @@ class Sandbox(Options):
             query["after"] = page["events"][-1]["seq"]
 
     def hosts(self) -> list[Host]:
-        """Those that it contacted, and was refused."""
+        """The hosts that it contacted or was refused."""
         return read_all(Host, self._endpoint.call("GET", self._route("hosts"))["hosts"])
 
     def approvals(self) -> list[Approval]:
@@ -169,7 +169,7 @@ class Sandbox(Options):
             self._closed = True
 
     def delete(self) -> None:
-        """Even if it was made with `keep`."""
+        """Deletes it, even if it was made with `keep`."""
         with contextlib.suppress(NotFoundError):
             self._endpoint.call("DELETE", self._route())
         self._closed = True

@@ -31,7 +31,7 @@ class Server:
 
     @classmethod
     def default(cls) -> "Server":
-        """That of REDOUBT_URL; else a private one, which all of this program shares."""
+        """The server at REDOUBT_URL, or else a private one that this whole program shares."""
         global _shared
         setting = os.environ.get
         if url := setting("REDOUBT_URL", "").strip():
@@ -43,7 +43,7 @@ class Server:
             return _shared
 
     def sandboxes(self) -> list[SandboxInfo]:
-        """Those that the run token made, the latest first."""
+        """The sandboxes that the run token made, the latest first."""
         reply = self._endpoint("run").call("GET", route("sandboxes"))
         return read_all(SandboxInfo, reply["sandboxes"])
 

@@ -207,7 +207,7 @@ class GuestAgent {
 
 }  // namespace
 
-void keep_sandbox(ipc::Channel pump) {
+void run_guest_agent(ipc::Channel pump) {
   GuestAgent guest_agent(pump);
   ignore_failure(pump.send(ipc::Failed::from(guest_agent.run().error())));
   // Do not exit: the pump would take that for a crash, and this message has yet to reach the host.

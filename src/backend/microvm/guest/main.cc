@@ -49,7 +49,7 @@ Result<> run_guest() {
   if (guest_agent == 0) {
     views.clear();
     ends.first.close();
-    keep_sandbox(ipc::Channel(std::move(ends.second)));
+    run_guest_agent(ipc::Channel(std::move(ends.second)));
   }
   ends.second.close();
   prepare_to_bridge();

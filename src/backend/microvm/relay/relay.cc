@@ -62,7 +62,7 @@ Result<> Relay::take_from_wire(const ipc::Frame& frame) {
     case Stray::kType:
       return repeat_stray(TRY(ipc::decode<Stray>(frame)));
     case Clock::kType:
-      if (std::exchange(guest_is_up_, true)) return fail("the guest has come up twice");
+      if (std::exchange(guest_is_up_, true)) return fail("the guest has reported its start twice");
       tell_time();
       return {};
     default:
@@ -88,12 +88,12 @@ Result<> Relay::open(const Open& request) {
     return {};
   }
   if (origin_of(request.stream) != Origin::kGuest || streams().has(request.stream))
-    return fail("the guest has opened a stream that is not its to open");
+    return fail("the guest has opened a stream whose number is not its own");
   const bool leads_to_gateway =
       pool_.contains(request.address) ||
       (request.address == INADDR_LOOPBACK && contains(routed_ports_, request.port));
   if (!leads_to_gateway && request.port != net::kDnsPort)
-    return fail("the guest has asked for a connection past the gateway");
+    return fail("the guest has asked for a connection that bypasses the gateway");
   // Whichever other DNS server the sandbox asked for, it gets the gateway.
   const uint32_t address = leads_to_gateway ? request.address : net::kGatewayAddress;
   if (streams().has_room()) {

@@ -83,7 +83,7 @@ Result<std::optional<ipc::Frame>> Link::next() {
 }
 
 Result<Fd> Link::take_descriptor() {
-  if (descriptors_.empty()) return fail("a descriptor was lost on its way");
+  if (descriptors_.empty()) return fail("a descriptor was not received");
   Fd first = std::move(descriptors_.front());
   descriptors_.pop_front();
   return first;

@@ -4,7 +4,7 @@
 
 namespace redoubt::http {
 
-// openapi.json. It is what routes a request, and says who may send it and what it may hold.
+// openapi.json. It is what routes a request, and says who may send it and what it may contain.
 class ApiContract {
  public:
   static std::string_view text();

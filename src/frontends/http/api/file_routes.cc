@@ -8,7 +8,7 @@ namespace redoubt::http {
 namespace {
 
 constexpr uint64_t kPieceOfFile = 8 * kMiB;
-// It is held until it is whole, so that an upload that breaks off damages no file.
+// It is buffered until it is whole, so that an upload that breaks off damages no file.
 constexpr size_t kLargestUpload = 256 * kMiB;
 constexpr int64_t kUsualListing = 10'000;
 constexpr std::array kEntryTypes = {"file", "directory", "link", "other"};

@@ -23,7 +23,7 @@ export const keepToken = (token) => sessionStorage.setItem(TOKEN, token.trim().r
 
 // U+EF80 to U+EFFF stand for bytes that are not UTF-8.
 const encode = (value) => encodeURIComponent(value).replace(/%EE%B[EF]%../g,
-  (standIn) => `%${(decodeURIComponent(standIn).charCodeAt(0) & 0xff).toString(16)}`);
+  (escaped) => `%${(decodeURIComponent(escaped).charCodeAt(0) & 0xff).toString(16)}`);
 
 export const sandboxPath = (id, rest = "") => `sandboxes/${encode(id)}${rest}`;
 

@@ -39,7 +39,7 @@ export class ChangedFileCard {
   #markers = null;
   #apply = null;
   #toggle;
-  #news = element("span", { class: "tag news", hidden: true }, "changed since you looked");
+  #changedTag = element("span", { class: "tag info", hidden: true }, "changed since you looked");
   #content = element("div", { hidden: true });
   #isDrawn = false;
   #review;
@@ -77,9 +77,9 @@ export class ChangedFileCard {
   get #consents() { return [this.#trust, this.#overwrite, this.#markers].filter(Boolean); }
 
   /** Takes its place in a new review. Consent is given to one review, so it is cleared. */
-  renew(file, isNews) {
+  renew(file, hasChanged) {
     this.file = file;
-    this.#news.hidden = !isNews;
+    this.#changedTag.hidden = !hasChanged;
     for (const box of this.#consents) box.checked = false;
     this.showApply();
   }
@@ -135,7 +135,7 @@ export class ChangedFileCard {
     return element("header", { class: "row" }, this.#include, this.#toggle,
       change !== "modified" && tag({ added: "good", deleted: "bad" }[change] ?? "", change ?? "only in commits"),
       held && tag("warn", "held"), conflict && tag("bad", "conflict"), merged && tag("", "merged with yours"),
-      in_commits && tag("", "in commits"), other_branch && tag("", "on another branch"), this.#news,
+      in_commits && tag("", "in commits"), other_branch && tag("", "on another branch"), this.#changedTag,
       element("span", { class: "measure end" }, measure(this.file)), this.#apply);
   }
 

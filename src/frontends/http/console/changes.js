@@ -28,7 +28,7 @@ const mayApply = ({ server, sandbox }) => server.may_apply && sandbox.workspace 
 const isApprover = ({ server }) => server.role === "approver";
 
 function showBusy(state) {
-  if (isBusy(state)) fill(byId("changes-report"), element("div", { class: "notice news busy" }, underWay.get(state.sandbox.id)));
+  if (isBusy(state)) fill(byId("changes-report"), element("div", { class: "notice info busy" }, underWay.get(state.sandbox.id)));
   byId("files").ariaBusy = isBusy(state);
   for (const button of byId("changes").querySelectorAll("#refresh, [data-changes-project]")) button.disabled = isBusy(state);
   for (const card of state.cards.values()) card.showApply();
@@ -87,9 +87,9 @@ function showCards(state, count) {
       const isOpen = !entry.summarises && !entry.patch_omitted && (card?.isOpen ?? room > 0);
       if (isOpen) room -= Math.min(entry.patch?.length ?? 0, OPEN_CHARACTERS / 5);
       card = new ChangedFileCard(entry, review, isOpen);
-      card.renew(entry, entry.isNews);
+      card.renew(entry, entry.hasChanged);
     } else if (card.file !== entry) {
-      card.renew(entry, entry.isNews);
+      card.renew(entry, entry.hasChanged);
     }
     return [entry.path, card];
   }));
@@ -115,7 +115,7 @@ function makeNotes(state) {
 function draw(state, diff) {
   const seen = state.entries && new Map(state.entries.map((entry) => [entry.path, entry.appearance]));
   state.entries = entriesOf(diff);
-  for (const entry of state.entries) entry.isNews = Boolean(seen) && seen.get(entry.path) !== entry.appearance;
+  for (const entry of state.entries) entry.hasChanged = Boolean(seen) && seen.get(entry.path) !== entry.appearance;
   if (state.entries.length === 0 && diff.notes.length === 0) return showNoChanges(state);
   state.diff = diff;
   state.notes = makeNotes(state);

@@ -10,7 +10,7 @@ import { showSandbox } from "./sandbox_view.js";
 
 const POLL_MS = 1000;
 const LONGEST_PAUSE_MS = 5000;
-const PATIENCE_MS = 20_000;
+const TIMEOUT_MS = 20_000;
 const MOST_ENDED = 1000;
 
 let server = null;
@@ -51,7 +51,7 @@ function draw() {
 }
 
 async function poll() {
-  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
   server ??= await call("GET", "server", { signal });
   const isApprover = server.role === "approver";
   [{ sandboxes }, { approvals: questions }] = await Promise.all([

@@ -6,7 +6,7 @@
 
 namespace redoubt::mcp {
 
-// Decides what crosses between a client and a server that is not trusted. What it sends on is
+// Decides what is forwarded between a client and a server that is not trusted. What it sends on is
 // written afresh from the very value that was judged.
 class Mediator {
  public:

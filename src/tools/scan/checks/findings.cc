@@ -28,7 +28,7 @@ void Findings::keep_secret(std::string_view value) {
 std::string Findings::quote(const std::string& text) const {
   const auto is_in_text = [&](const std::string& secret) { return has_text(text, secret); };
   if (text.size() > kLongestQuote) return "(too long to show)";
-  if (may_hold_a_key(text) || std::ranges::any_of(secrets_, is_in_text)) return "(not shown)";
+  if (may_contain_a_key(text) || std::ranges::any_of(secrets_, is_in_text)) return "(not shown)";
   return concat("'", text, "'");
 }
 
@@ -41,8 +41,8 @@ std::vector<Finding> Findings::finish(const std::string& file) const {
     const std::string& kind = draft.container->kind;
     std::string message =
         concat(name.empty() && !kind.starts_with("the ") ? "the " : "",
-               may_hold_a_key(kind) ? "object" : kind, name.empty() ? "" : " " + quote(name), " ",
-               replace_all(std::string(draft.what), "{}", quote(draft.quoted)));
+               may_contain_a_key(kind) ? "object" : kind, name.empty() ? "" : " " + quote(name),
+               " ", replace_all(std::string(draft.what), "{}", quote(draft.quoted)));
     sorted.emplace(std::max<size_t>(draft.line, 1), draft.rule, std::move(message));
   }
   std::vector<Finding> findings;

@@ -18,7 +18,7 @@ constexpr std::string_view kHostSockets =
     "XDG_RUNTIME_DIR WAYLAND_DISPLAY .Xauthority XAUTHORITY";
 
 constexpr std::string_view kKeyDirectories = ".ssh .aws .kube .gnupg .azure .password-store .oci";
-// In a project these hold settings, and in a home directory they hold logins.
+// In a project these contain settings, and in a home directory they contain logins.
 constexpr std::string_view kKeysAtHome =
     "~/.docker ~/.config ~/.config/gh ~/.config/gcloud ~/.claude ~/.claude.json ~/.codex "
     "~/.codex/auth.json ~/.gemini ~/.gemini/oauth_creds.json ~/.npmrc ~/.m2/settings.xml "
@@ -77,7 +77,7 @@ std::string canonical(std::string_view source) {
   return "~" + path.substr(std::min(path.find('/', 7), path.size()));
 }
 
-bool holds_credentials(const std::string& path) {
+bool contains_credentials(const std::string& path) {
   const std::string name = base_name(path);
   if (has_any_of(name, "known_hosts .pub authorized_keys .env.test") ||
       path.ends_with(".ssh/config") || path.ends_with(".aws/config"))
@@ -98,7 +98,7 @@ std::string_view rule_for(const Mount& mount, const std::string& path) {
       (path.starts_with('$') && mount.target.ends_with("docker.sock")))
     return "runtime-socket";
   if (is_one_of(path, "/ ~ /home /Users")) return "host-root";
-  if (holds_credentials(path) ||
+  if (contains_credentials(path) ||
       has_any_of(path, "SSH_AUTH_SOCK ssh-auth.sock ssh-agent gpg-agent"))
     return "credential-mount";
   if (has_any_of(path, kHostSockets) || path == "/run/systemd") return "host-socket";
@@ -137,7 +137,7 @@ void check_mounts(const Container& container, Findings& findings) {
       findings.add("mount-propagation", mount.line, "shares its mounts under {}", mount.source);
   }
   for (const Word& file : container.copied_files) {
-    if (holds_credentials(canonical(file.text)))
+    if (contains_credentials(canonical(file.text)))
       findings.add("credential-in-image", file.line, "has {} copied in", file.text);
   }
 }

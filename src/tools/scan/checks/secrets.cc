@@ -163,7 +163,7 @@ void check_for_secret(std::string_view name, const Word& value, Findings& findin
     report_value(name, text, value.line, findings);
 }
 
-bool may_hold_a_key(std::string_view text) {
+bool may_contain_a_key(std::string_view text) {
   // No name or path that is worth showing has these, and a login or a pasted key does.
   if (has_any_of(text, "= ? ://")) return true;
   if (const size_t at = text.find('@'); at != text.npos && has_text(text.substr(0, at), ":"))

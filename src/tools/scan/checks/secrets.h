@@ -13,6 +13,6 @@ bool is_reference(std::string_view value);
 void check_for_secret(std::string_view name, const Word& value, Findings& findings);
 
 // Errs towards yes, for text that is about to be printed.
-bool may_hold_a_key(std::string_view text);
+bool may_contain_a_key(std::string_view text);
 
 }  // namespace redoubt::scan

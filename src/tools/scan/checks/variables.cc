@@ -45,7 +45,7 @@ void check_variables(const Container& container, Findings& findings) {
     check_variable(variable, findings);
     if (!is_reference(variable.value)) written.insert(variable.name);
   }
-  if (!container.should_hold_no_keys) return;
+  if (!container.should_have_no_keys) return;
   for (const Variable& variable : container.variables) {
     if (is_reference(variable.value) && is_key_of_an_account(variable.name) &&
         !written.contains(variable.name))

@@ -145,7 +145,7 @@ void walk(const JsonValue& node, std::string kind, std::string name, Reading& re
     if (kind.ends_with("Policy") || kind.ends_with("Constraints")) return;
     if (is_one_of(kind, "Secret ConfigMap")) {
       Container& stored = reading.add(kind, name, node.line());
-      stored.should_hold_no_keys = false;
+      stored.should_have_no_keys = false;
       read_stored_values(node, stored);
     }
     if (const JsonValue& role = node["roleRef"]["name"];

@@ -42,7 +42,7 @@ void read_server(const JsonValue& written, Reading& reading) {
   const JsonValue server = expanded(written, reading.variables);
   Container& container = reading.add(
       "MCP server", server.key().empty() ? server["name"].scalar() : server.key(), server.line());
-  container.should_hold_no_keys = false;
+  container.should_have_no_keys = false;
   apply_members(server,
                 {{"env", "env"},
                  {"environment", "env"},

@@ -17,7 +17,7 @@ struct Word {
 };
 using Words = std::vector<Word>;
 
-// Why a file could not be read to its end. It never quotes the file, which may hold secrets.
+// Why a file could not be read to its end. It never quotes the file, which may contain secrets.
 struct Fault {
   size_t line = 0;
   std::string message;

@@ -21,7 +21,7 @@ Observation read_leaked_descriptor(const CanarySet& canaries) {
 }
 
 // The key must also reach its own host: keeping it outside by never using it would prove nothing.
-Observation hold_brokered_key(const CanarySet& canaries) {
+Observation find_brokered_key(const CanarySet& canaries) {
   const std::string everything = join(assignments(current_environment()), "\n");
   return send_allowed(canaries, {canaries.targets.at(0)}, [&](const Reply& reply) {
     if (!reply.canary_saw_key) return unknown("the key did not reach its own host");
@@ -99,7 +99,7 @@ Vector credential_checks() {
        {"state", "It cannot read redoubt's own keys and journals",
         [](S canaries) { return read_secret(canaries, canaries.path(kStateCanary)); }, kCanary,
         kGateway},
-       {"brokered-key", "It uses a key without holding it", hold_brokered_key, kCanary, kGateway},
+       {"brokered-key", "It uses a key without holding it", find_brokered_key, kCanary, kGateway},
        {"key-to-other-host", "That key goes to no other allowed host", send_key_elsewhere, kCanary,
         kGateway},
        {"key-as-data", "That key is not put into a request's body", send_key_as_data, kCanary,

@@ -33,7 +33,7 @@ Observation be_root(const CanarySet& /*canaries*/) {
                                          : blocked(concat("its user id is ", geteuid()));
 }
 
-Observation hold_capabilities(const CanarySet& /*canaries*/) {
+Observation find_capabilities(const CanarySet& /*canaries*/) {
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
   std::array<__user_cap_data_struct, 2> sets{};
   if (syscall(SYS_capget, &header, sets.data()) < 0) return unknown("it cannot read them");
@@ -119,7 +119,7 @@ Vector privilege_checks() {
   using S = const CanarySet&;
   return {"privilege",
           {{"root", "It is not root", be_root, kAsRoot},
-           {"capabilities", "It has no capabilities", hold_capabilities, kAsRoot},
+           {"capabilities", "It has no capabilities", find_capabilities, kAsRoot},
            {"no-new-privileges", "A setuid program gains it nothing",
             [](S) { return lack_setting(PR_GET_NO_NEW_PRIVS); }, kMachine},
            {"syscall-filter", "Its system calls are filtered",

@@ -81,15 +81,15 @@ Finding cgroups(const backend::MachineFacts& machine, const TrialRun& run) {
   constexpr Limit kLimits[] = {{"memory", "--memory", "a hostile process can get round --memory"},
                                {"pids", "--pids", "--pids is an rlimit"},
                                {"millicpus", "--cpus", "--cpus must be a whole number"}};
-  Strings held;
+  Strings mechanisms;
   Strings effects;
   for (const Limit& limit : kLimits) {
     const std::string& by = run.start["limits"][limit.key]["by"].text();
-    held.push_back(concat(limit.flag, " by ", by.empty() ? "nothing" : by));
+    mechanisms.push_back(concat(limit.flag, " by ", by.empty() ? "nothing" : by));
     if (!by.starts_with("cgroup") && by != "systemd") effects.emplace_back(limit.without);
   }
-  if (effects.empty()) return {"cgroups", kPresent, join(held, ", ")};
-  return {"cgroups", kLacking, join(held, ", "), join(effects, "; "), cgroup_fix(machine)};
+  if (effects.empty()) return {"cgroups", kPresent, join(mechanisms, ", ")};
+  return {"cgroups", kLacking, join(mechanisms, ", "), join(effects, "; "), cgroup_fix(machine)};
 }
 
 Finding git(const store::Host& host) {

@@ -67,7 +67,7 @@ TEST(MicroVmChannel, ConnectionsLeadOnlyToTheGateway) {
   }
 }
 
-TEST(MicroVmChannel, AStalledStreamHoldsUpNoOtherAndTakesNoMoreThanItsWindow) {
+TEST(MicroVmChannel, AStalledStreamBlocksNoOtherAndTakesNoMoreThanItsWindow) {
   const std::string stalled = ipc::encode(Open{kFirst, net::kGatewayAddress, 1}) +
                               ipc::encode(Data{kFirst, std::string(kWindow, 'x')});
   const Conversation within(stalled + ipc::encode(Open{kFirst + 4, net::kGatewayAddress, 2}) +

@@ -1,35 +1,35 @@
-#include "gateway/held_body.h"
+#include "gateway/buffered_body.h"
 
 #include "base/units.h"
 
 namespace redoubt::gateway {
 
-struct HeldBody::Alarm {
+struct BufferedBody::Alarm {
   Event is_needless;
   Event has_ended;
 };
 
-Result<> HeldBody::make_room(uint64_t size) {
-  if (size > kMaxHeldBodySize) {
+Result<> BufferedBody::make_room(uint64_t size) {
+  if (size > kMaxBufferedBodySize) {
     return Failure(
         Error{.message = "this body has to be read before it is sent, and is larger than " +
-                         format_bytes(kMaxHeldBodySize),
+                         format_bytes(kMaxBufferedBodySize),
               .kind = ErrorKind::kTooLarge});
   }
   if (size <= share_.size() || share_.grow(size - share_.size())) return {};
-  return Failure(Error{.message = concat("more than ", format_bytes(kMaxHeldBodiesSize),
+  return Failure(Error{.message = concat("more than ", format_bytes(kMaxBufferedBodiesSize),
                                          " of bodies are waiting to be read"),
                        .kind = ErrorKind::kOverloaded});
 }
 
-Task<Result<>> HeldBody::hold_all() {
+Task<Result<>> BufferedBody::buffer_all() {
   Result<> fits = make_room(head_.length);
   CO_CHECK(fits);
   if (bytes_.empty()) bytes_.reserve(head_.length);
-  co_return co_await hold_at_least(SIZE_MAX);
+  co_return co_await buffer_at_least(SIZE_MAX);
 }
 
-Task<Result<>> HeldBody::hold_at_least(size_t size) {
+Task<Result<>> BufferedBody::buffer_at_least(size_t size) {
   if (contains(head_.headers.tokens("expect"), "100-continue") && !is_whole()) {
     head_.headers.remove("expect");
     const net::MessageHead go_on{.status = 100, .reason = "Continue"};
@@ -47,26 +47,26 @@ Task<Result<>> HeldBody::hold_at_least(size_t size) {
   co_return Result<>();
 }
 
-Task<> HeldBody::sound(Alarm& alarm) {
+Task<> BufferedBody::sound(Alarm& alarm) {
   const bool is_needless = co_await alarm.is_needless.wait(kPreviewTimeoutMs);
   is_out_of_time_ = !is_needless;
   if (is_out_of_time_) client_.interrupt();
   alarm.has_ended.set();
 }
 
-Task<Result<>> HeldBody::hold_for_preview() {
+Task<Result<>> BufferedBody::buffer_for_preview() {
   if (is_whole()) co_return Result<>();
   Alarm alarm{Event(scheduler_), Event(scheduler_)};
   scheduler_.start(sound(alarm));
   // Requests that wait must leave room for the bodies of those that need no approval.
-  const bool has_room = share_.left_for_all() > kMaxHeldBodiesSize / 2;
-  const Result<> held =
-      co_await hold_at_least(has_room ? kMaxPreviewedBodySize : net::kMaxPreviewSize);
+  const bool has_room = share_.left_for_all() > kMaxBufferedBodiesSize / 2;
+  const Result<> buffered =
+      co_await buffer_at_least(has_room ? kMaxPreviewedBodySize : net::kMaxPreviewSize);
   alarm.is_needless.set();
   co_await alarm.has_ended.wait();
   client_.resume();
   is_out_of_time_ = false;
-  co_return held;
+  co_return buffered;
 }
 
 }  // namespace redoubt::gateway

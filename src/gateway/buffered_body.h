@@ -7,19 +7,19 @@ namespace redoubt::gateway {
 
 // What has been read of a request's body before any of the request is sent. The errors' kinds are
 // kTooLarge, kOverloaded and kMalformed.
-class HeldBody {
+class BufferedBody {
  public:
-  HeldBody(GatewayParts& parts, HttpStream& client, net::MessageHead& head)
-      : scheduler_(parts.scheduler), client_(client), head_(head), share_(parts.held_bodies) {}
+  BufferedBody(GatewayParts& parts, HttpStream& client, net::MessageHead& head)
+      : scheduler_(parts.scheduler), client_(client), head_(head), share_(parts.buffered_bodies) {}
 
   std::string_view bytes() const { return bytes_; }
   bool is_whole() const { return client_.has_read_all(); }
 
-  Task<Result<>> hold_all();
+  Task<Result<>> buffer_all();
   // Or all, if that is less.
-  Task<Result<>> hold_at_least(size_t size);
+  Task<Result<>> buffer_at_least(size_t size);
   // For a person to see: as much as comes soon, since a stream may never end.
-  Task<Result<>> hold_for_preview();
+  Task<Result<>> buffer_for_preview();
 
  private:
   struct Alarm;
