@@ -53,6 +53,8 @@ Worker::~Worker() {
 int Worker::end() {
   if (pid_ == 0) return status_;
   kill(pid_, SIGKILL);
+  // Its children too: no filter lets them leave its process group.
+  kill(-pid_, SIGKILL);
   status_ = wait_for_exit(std::exchange(pid_, 0));
   return status_;
 }

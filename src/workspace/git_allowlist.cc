@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "workspace/git_settings.h"
+
 namespace redoubt::workspace {
 namespace {
 
@@ -59,19 +61,6 @@ bool fits(const Form& form, const Strings& arguments) {
 }
 
 }  // namespace
-
-std::string host_run_settings_pattern() {
-  return R"(^(core\.(hookspath|fsmonitor|attributesfile)|include(if\..*)?\.path|)"
-         R"(core\.(editor|pager|sshcommand)|diff\.external|)"
-         R"((filter|diff|merge|hook|credential)\.(.*\.)?)"
-         R"((clean|smudge|process|textconv|command|driver|helper))$)";
-}
-
-Strings words_of_command(std::string command) {
-  std::ranges::replace_if(
-      command, [](char byte) { return contains(std::string_view("\t\"'!;"), byte); }, ' ');
-  return split(command, ' ');
-}
 
 bool is_allowed_git_call(const GitCall& call, bool may_write) {
   const auto is_author = [](const auto& one) { return one.first.starts_with("GIT_AUTHOR_"); };

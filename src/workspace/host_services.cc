@@ -35,6 +35,10 @@ Strings look_up_on_host(HostServices::Fact fact, const std::string& subject) {
   return {is_script ? read_file(subject, kLargestReferrer).value_or("") : ""};
 }
 
+bool is_object_store(const std::string& path) {
+  return is_directory(path + "/pack") || is_directory(path + "/info");
+}
+
 Strings object_directories(const std::string& objects) {
   Strings found = {objects};
   for (size_t i = 0; i < found.size() && found.size() < kMaxAlternates; ++i) {

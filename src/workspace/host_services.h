@@ -49,5 +49,7 @@ Strings look_up_on_host(HostServices::Fact fact, const std::string& subject);
 
 // A repository's objects, and the directories that it borrows from in turn.
 Strings object_directories(const std::string& objects);
+// A line of alternates could name any directory.
+bool is_object_store(const std::string& path);
 
 }  // namespace redoubt::workspace

@@ -198,7 +198,10 @@ struct FollowReport {
   SyncReport sync;
   WatchResult watches;
   bool is_unsettled = false;  // the host's git is at work, so nothing was done
-  static void fields(auto& self, auto& visit) { visit(self.sync, self.watches, self.is_unsettled); }
+  bool has_news = false;
+  static void fields(auto& self, auto& visit) {
+    visit(self.sync, self.watches, self.is_unsettled, self.has_news);
+  }
 };
 
 }  // namespace redoubt::workspace

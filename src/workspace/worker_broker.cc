@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
 #include "base/link_walk.h"
 #include "base/path.h"
 #include "confine/worker.h"
 #include "workspace/git_allowlist.h"
-#include "workspace/hiding/credential_content.h"
+#include "workspace/git_settings.h"
 #include "workspace/hiding/credential_files.h"
 
 namespace redoubt::workspace {
@@ -25,18 +26,18 @@ bool is_plain_path(const std::string& path) {
   return path.starts_with('/') && absolute_path("/", path) == path;
 }
 
-// A line of alternates could name any directory.
-bool is_object_store(const std::string& path) {
-  return is_directory(path + "/pack") || is_directory(path + "/info");
-}
-
 Result<Strings> nothing_unless_failed(const Result<>& result) {
   return result.map([] { return Strings(); });
 }
 
 }  // namespace
 
-// The worker may write in the store, which also has the record that says what the next may reach.
+WorkerBroker::~WorkerBroker() {
+  if (snapshots_ && has_succeeded_) snapshots_->remove_unused(parts_.spec);
+}
+
+// A worker that changes a layer may write in all of its store, which also has the record that says
+// what the next worker may reach.
 Result<ipc::Frame> WorkerBroker::run_guarded(const ipc::Frame& job) {
   const WorkspaceSpec& spec = parts_.spec;
   const Directory store =
@@ -54,22 +55,32 @@ Result<ipc::Frame> WorkerBroker::run_guarded(const ipc::Frame& job) {
     TRY(store.remove(name));
     if (!before[i].empty()) TRY(store.replace_durably(name, before[i]));
     outcome =
-        fail(concat(store.path_of(name), " was changed during a review, and has been put back"),
+        fail(concat(store.path_of(name), " was changed while a worker ran, and has been put back"),
              "try again; if it recurs, discard the sandbox");
   }
-  if (outcome && snapshots_) snapshots_->remove_unused(spec);
+  for (const WorkspaceRoot& root : spec.roots) {
+    if (const auto own = Directory::open(root.store))
+      ignore_failure(own->remove(kScratchSpaceName));
+  }
+  has_succeeded_ = outcome.has_value();
   return *TRY(std::move(outcome));
 }
 
+Result<> WorkerBroker::enter_sandbox() {
+  if (parts_.running != nullptr) view_ = TRY(parts_.running->enter());
+  return {};
+}
+
 Result<std::optional<ipc::Frame>> WorkerBroker::converse(const ipc::Frame& job) {
-  confine::Worker worker = TRY(confine::Worker::start({.role = kWorkerRole,
-                                                       .name = "the workspace worker",
-                                                       .environment = parts_.git.search_variables(),
-                                                       .descriptors = {parts_.inotify}}));
+  confine::Worker worker = TRY(confine::Worker::start(
+      {.role = kWorkerRole,
+       .name = "the workspace worker",
+       .environment = parts_.git.search_variables(),
+       .descriptors = {parts_.inotify, view_ != nullptr ? view_->fd() : -1}}));
   LongChannel channel(worker.channel());
   // Where a send fails, the next receive says why.
-  ignore_failure(channel.send(
-      Setup{parts_.spec, parts_.state.path(), parts_.running != nullptr, object_directories_}));
+  ignore_failure(channel.send(Setup{parts_.spec, parts_.state.path(), parts_.running != nullptr,
+                                    view_ != nullptr, object_directories_}));
   ignore_failure(channel.send_frame(job));
   while (true) {
     auto frame = channel.receive_frame();
@@ -81,17 +92,14 @@ Result<std::optional<ipc::Frame>> WorkerBroker::converse(const ipc::Frame& job) 
       TRY(parts_.output(TRY(ipc::decode<Output>(*frame)).value));
       continue;
     }
-    std::vector<int> passed;
-    Result<Strings> answer = TRY(serve(*frame, channel.take_descriptor(), passed));
+    Result<Strings> answer = TRY(serve(*frame, channel.take_descriptor()));
     if (std::exchange(must_restart_, false)) return std::nullopt;
-    ignore_failure(answer ? channel.send(Answer{std::move(*answer)}, passed)
+    ignore_failure(answer ? channel.send(Answer{std::move(*answer)})
                           : channel.send(ipc::Failed::from(answer.error())));
   }
 }
 
-WorkerBroker::Served WorkerBroker::serve(const ipc::Frame& request, const Fd& input,
-                                         std::vector<int>& passed) {
-  const bool may_enter = parts_.running != nullptr && writes_ == Writes::kView;
+WorkerBroker::Served WorkerBroker::serve(const ipc::Frame& request, const Fd& input) {
   if (request.type == RunGit::kType) return run_git(TRY(ipc::decode<RunGit>(request)).value, input);
   if (request.type == LookUp::kType) {
     const auto [fact, subject] = TRY(ipc::decode<LookUp>(request)).value;
@@ -103,12 +111,7 @@ WorkerBroker::Served WorkerBroker::serve(const ipc::Frame& request, const Fd& in
     const Announcement announcement = TRY(ipc::decode<Record>(request)).value;
     return Served(tl::in_place, nothing_unless_failed(parts_.announce(announcement)));
   }
-  if (request.type == Enter::kType && may_enter) {
-    const auto root = parts_.running->enter();
-    if (root) passed.push_back((*root)->fd());
-    return Served(tl::in_place, root.map([](const Directory*) { return Strings(); }));
-  }
-  if (request.type == AwaitFreshView::kType && may_enter)
+  if (request.type == AwaitFreshView::kType && view_ != nullptr)
     return Served(tl::in_place, nothing_unless_failed(parts_.running->await_fresh_view()));
   return overstepped("something that its job does not need");
 }
@@ -136,8 +139,9 @@ WorkerBroker::Served WorkerBroker::run_git(const GitCall& call, const Fd& input)
   if (output && contains(call.arguments, "--show-origin")) {
     // Each setting is its origin, a NUL, its key, a line feed, its value and a NUL.
     for (const std::string& setting : split(*output, '\0')) {
-      for (std::string& word : words_of_command(std::string(cut(setting, '\n').after)))
-        settings_words_.insert(std::move(word));
+      const std::string value(cut(setting, '\n').after);
+      for (std::string& file : files_named_in(value, call.directory, parts_.git))
+        named_files_.insert(std::move(file));
     }
   }
   return Served(tl::in_place, output.map([](const std::string& text) { return Strings{text}; }));
@@ -162,19 +166,17 @@ WorkerBroker::Served WorkerBroker::look_up(HostServices::Fact fact, const std::s
 }
 
 WorkerBroker::Served WorkerBroker::read_script(const std::string& path) const {
-  const auto names_it = [&](std::string_view word) {
-    if (word.starts_with('~') || word.starts_with('$')) word = cut(word, '/').after;
-    return path == word || path.ends_with(concat("/", word));
-  };
-  if (!contains(kGitHooks, base_name(path)) && std::ranges::none_of(settings_words_, names_it))
+  if (!named_files_.contains(path) && !contains(kGitHooks, path.substr(path.rfind('/') + 1)))
     return overstepped("the file " + path.substr(0, 200));
-  // The worker can make links in its stores. And a setting may name a key, as `ssh -i` does.
+  // The worker can make links in its stores.
   const auto walk = walk_links(
       path, [&](const std::string& step) { return !is_within(step, parts_.state.path()); });
   Strings text = look_up_on_host(HostServices::Fact::kScript, walk ? walk->path : "");
-  if (!walk || credential_kind(walk->path.substr(1)) == CredentialKind::kWhole ||
-      contains_private_key(walk->path, text[0]))
-    text[0].clear();
+  // A setting may name a key, as `ssh -i` does. A script that only mentions one is still read.
+  const bool is_key = walk && !text[0].starts_with("#!") &&
+                      (credential_kind(walk->path.substr(1)) == CredentialKind::kWhole ||
+                       text[0].starts_with("-----BEGIN "));
+  if (is_key) text[0].clear();
   return Served(tl::in_place, std::move(text));
 }
 
@@ -198,10 +200,14 @@ Result<> WorkerBroker::add_object_directories(const std::string& objects) {
 }
 
 Result<Strings> WorkerBroker::take_snapshots(const SnapshotSet::Request& request) {
-  snapshots_.reset();
-  snapshots_ =
-      TRY(SnapshotSet::take(parts_.spec, parts_.state, parts_.git, request, parts_.progress));
-  Strings words;
+  // The second job of a Follow goes on with the snapshots of the first.
+  if (!snapshots_ || request.follows.empty()) {
+    snapshots_.reset();
+    taken_ns_ = wall_clock_ns();
+    snapshots_ =
+        TRY(SnapshotSet::take(parts_.spec, parts_.state, parts_.git, request, parts_.progress));
+  }
+  Strings words = {concat(taken_ns_)};
   for (size_t i = 0; i < snapshots_->snapshots().size(); ++i)
     words.insert(words.end(), {snapshots_->mirror_names()[i], snapshots_->snapshots()[i]->id()});
   return words;

@@ -29,6 +29,12 @@ class WorkerBroker {
   };
 
   explicit WorkerBroker(Parts parts) : parts_(std::move(parts)) {}
+  WorkerBroker(const WorkerBroker&) = delete;
+  WorkerBroker& operator=(const WorkerBroker&) = delete;
+  ~WorkerBroker();
+
+  // If the sandbox is running: freezes it, and lets the jobs that follow write in its view.
+  Result<> enter_sandbox();
 
   template <typename Job>
   Result<typename Job::Reply> run(const Job& job) {
@@ -46,7 +52,7 @@ class WorkerBroker {
   Result<std::optional<ipc::Frame>> converse(const ipc::Frame& job);
   // The outer error ends the job. The inner one is the worker's to deal with.
   using Served = Result<Result<Strings>>;
-  Served serve(const ipc::Frame& request, const Fd& input, std::vector<int>& passed);
+  Served serve(const ipc::Frame& request, const Fd& input);
   Served run_git(const GitCall& call, const Fd& input);
   Served look_up(HostServices::Fact fact, const std::string& subject);
   Served read_script(const std::string& path) const;
@@ -55,11 +61,14 @@ class WorkerBroker {
   bool is_in_roots(const std::string& path) const;
 
   Parts parts_;
-  protocol::Writes writes_ = protocol::Writes::kNothingElse;
+  protocol::Writes writes_ = protocol::Writes::kScratch;
   std::optional<SnapshotSet> snapshots_;
   Strings object_directories_;
   PathSet git_directories_;  // that the worker has been told of
-  PathSet settings_words_;   // likewise, of the values of git's settings
+  PathSet named_files_;      // by the git settings that it has been given
+  const Directory* view_ = nullptr;
+  int64_t taken_ns_ = 0;
+  bool has_succeeded_ = false;
   bool must_restart_ = false;
 };
 

@@ -12,31 +12,34 @@ namespace redoubt::workspace::protocol {
 constexpr const char* kWorkerRole = "--internal-workspace";
 // The inotify instance of a Follow.
 constexpr int kWatchesFd = 4;
+// The root directory of a running sandbox, which is frozen.
+constexpr int kViewFd = 5;
 
 struct Setup {
   static constexpr uint8_t kType = 1;
   WorkspaceSpec spec;
   std::string state;
   bool is_running = false;
+  bool has_view = false;
   Strings object_directories;  // outside the roots, from which their repositories borrow
   static void fields(auto& self, auto& visit) {
-    visit(self.spec, self.state, self.is_running, self.object_directories);
+    visit(self.spec, self.state, self.is_running, self.has_view, self.object_directories);
   }
 };
 
-// All that a job may write, beside the layers' stores.
-enum class Writes : uint8_t { kNothingElse, kView, kProject };
+// What a job may write. The last two include all of the layers' stores.
+enum class Writes : uint8_t { kScratch, kView, kProject };
 
 struct Summarise {
   static constexpr uint8_t kType = 2;
-  static constexpr Writes kWrites = Writes::kNothingElse;
+  static constexpr Writes kWrites = Writes::kScratch;
   using Reply = ChangeSummary;
   static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
 struct Diff {
   static constexpr uint8_t kType = 3;
-  static constexpr Writes kWrites = Writes::kNothingElse;
+  static constexpr Writes kWrites = Writes::kScratch;
   using Reply = ChangeSummary;
   DiffRequest request;
   Strings elsewhere;  // see Review
@@ -48,7 +51,7 @@ struct Diff {
 
 struct Outline {
   static constexpr uint8_t kType = 4;
-  static constexpr Writes kWrites = Writes::kNothingElse;
+  static constexpr Writes kWrites = Writes::kScratch;
   using Reply = ReviewOutline;
   Strings elsewhere;
   bool keeps_for_elsewhere = false;
@@ -57,7 +60,7 @@ struct Outline {
 
 struct FindConflicts {
   static constexpr uint8_t kType = 5;
-  static constexpr Writes kWrites = Writes::kNothingElse;
+  static constexpr Writes kWrites = Writes::kScratch;
   using Reply = Conflicts;
   Strings paths;
   static void fields(auto& self, auto& visit) { visit(self.paths); }
@@ -78,6 +81,7 @@ struct Sync {
   static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
+// Without the view, it only says whether there is anything to sync.
 struct Follow {
   static constexpr uint8_t kType = 8;
   static constexpr Writes kWrites = Writes::kView;
@@ -114,7 +118,7 @@ struct Undo {
 
 struct SummariseApplies {
   static constexpr uint8_t kType = 12;
-  static constexpr Writes kWrites = Writes::kNothingElse;
+  static constexpr Writes kWrites = Writes::kScratch;
   using Reply = std::vector<ApplySummary>;
   Strings ids;
   static void fields(auto& self, auto& visit) { visit(self.ids); }
@@ -139,11 +143,9 @@ using Answer = Carrying<22, Strings>;
 using RunGit = Carrying<23, GitCall>;
 // The answer is the words of HostServices::look_up.
 using LookUp = Carrying<24, std::pair<HostServices::Fact, std::string>>;
-// The answer is a mirror and an id for each root.
+// The answer is a time before they were taken, and then a mirror and an id for each root.
 using TakeSnapshots = Carrying<25, SnapshotSet::Request>;
 using Record = Carrying<26, Announcement>;
-// The answer comes with the root directory of the running sandbox, which is then frozen.
-using Enter = Carrying<27, bool>;
 using AwaitFreshView = Carrying<28, bool>;
 
 // Those messages can be longer than a frame, so they go in pieces.

@@ -108,17 +108,32 @@ Result<ApplyReport> Workspace::undo(const std::string& apply_id, const Journal& 
 }
 
 Result<SyncReport> Workspace::sync() const {
-  return WorkerBroker(parts()).run(protocol::Sync{});
+  WorkerBroker broker(parts());
+  TRY(broker.enter_sandbox());
+  return broker.run(protocol::Sync{});
 }
 
 Result<size_t> Workspace::drop(const Strings& paths) const {
-  return WorkerBroker(parts()).run(protocol::Drop{paths});
+  WorkerBroker broker(parts());
+  TRY(broker.enter_sandbox());
+  const size_t dropped = TRY(broker.run(protocol::Drop{paths}));
+  TRY(broker.run(protocol::Sync{}));
+  return dropped;
 }
 
 Result<FollowReport> Workspace::follow(int inotify, bool syncs, bool is_live) const {
   WorkerBroker::Parts watching = parts();
   watching.inotify = inotify;
-  return WorkerBroker(std::move(watching)).run(protocol::Follow{syncs, is_live});
+  WorkerBroker broker(std::move(watching));
+  // The sandbox is frozen only once it is known that there is something to do.
+  const FollowReport first =
+      syncs ? TRY(broker.run(protocol::Follow{.syncs = true})) : FollowReport();
+  if (first.is_unsettled || (!first.has_news && !is_live)) return first;
+  TRY(broker.enter_sandbox());
+  FollowReport second = TRY(broker.run(protocol::Follow{first.has_news, is_live}));
+  second.watches.has_new = second.watches.has_new || first.watches.has_new;
+  second.watches.is_incomplete = second.watches.is_incomplete || first.watches.is_incomplete;
+  return second;
 }
 
 Result<ApplyReport> undo_without_sandbox(const Directory& state, const Environment& environment,

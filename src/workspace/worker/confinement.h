@@ -5,7 +5,7 @@
 namespace redoubt::workspace {
 
 struct JobNeeds {
-  protocol::Writes writes = protocol::Writes::kNothingElse;
+  protocol::Writes writes = protocol::Writes::kScratch;
   Strings applies;                  // in the history, that it reads
   const Directory* view = nullptr;  // the root of the running sandbox
 };

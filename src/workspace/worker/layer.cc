@@ -5,6 +5,18 @@
 #include "workspace/overlay_marks.h"
 
 namespace redoubt::workspace {
+namespace {
+
+// Within kScratchSpaceName, which a review may fill but neither make nor remove.
+constexpr const char* kScratchFilesName = "review/files";
+
+}  // namespace
+
+Result<Directory> open_upper(const Directory& store) {
+  const auto upper = store.subdirectory(kUpperName);
+  if (!upper || !upper->status("")) TRY(change_mode(store.fd(), kUpperName, S_IRWXU));
+  return store.subdirectory(kUpperName);
+}
 
 Result<std::unique_ptr<Layer>> Layer::open(const WorkspaceRoot& root, const Directory& state,
                                            bool is_git_directory) {
@@ -14,9 +26,7 @@ Result<std::unique_ptr<Layer>> Layer::open(const WorkspaceRoot& root, const Dire
                             "put it back, or discard the sandbox; if you have moved it: redoubt "
                             "apply NAME --moved-to DIR"));
   const Directory& store = layer->store_ = TRY(Directory::open(root.store));
-  auto upper = store.subdirectory(kUpperName);
-  if (!upper || !upper->status("")) TRY(change_mode(store.fd(), kUpperName, S_IRWXU));
-  layer->upper_ = TRY(store.subdirectory(kUpperName));
+  layer->upper_ = TRY(open_upper(store));
 
   const std::string rescue =
       concat("copy what you need from ", layer->upper_.path(), ", then discard the sandbox");
@@ -34,7 +44,7 @@ Result<std::unique_ptr<Layer>> Layer::open(const WorkspaceRoot& root, const Dire
 }
 
 Layer::~Layer() {
-  if (scratch_.fd() >= 0) ignore_failure(store_.remove(kScratchSpaceName));
+  if (scratch_.fd() >= 0) ignore_failure(store_.remove(kScratchFilesName));
 }
 
 Result<Version> Layer::find(const std::string& path) const {
@@ -78,8 +88,8 @@ bool Layer::is_link_to_hidden(const std::string& path) const {
 
 Result<const Directory*> Layer::scratch() const {
   if (scratch_.fd() < 0) {
-    TRY(store_.remove(kScratchSpaceName));
-    scratch_ = TRY(store_.make_subdirectory(kScratchSpaceName));
+    TRY(store_.remove(kScratchFilesName));
+    scratch_ = TRY(store_.make_subdirectory(kScratchFilesName));
   }
   return &scratch_;
 }

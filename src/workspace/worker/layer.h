@@ -10,6 +10,11 @@ namespace redoubt::workspace {
 
 // In a running sandbox's view: a file that a sync has not finished writing.
 constexpr const char* kSyncDraftInView = ".redoubt-sync";
+// The reviews that an apply can be checked against.
+constexpr const char* kDigestsName = "digests";
+
+// The sandbox may have taken all permissions from it, so this restores them.
+Result<Directory> open_upper(const Directory& store);
 
 // The three sides of one tree: the host's, the sandbox's view, and the baseline of both. The view
 // is an overlay's upper directory over a snapshot or, where no overlay can be had, a whole copy.

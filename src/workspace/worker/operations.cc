@@ -61,12 +61,12 @@ bool git_is_at_work(const std::string& project) {
 }  // namespace
 
 Result<LayerOperations::Taken> LayerOperations::take_snapshots(bool follows_baseline) const {
-  Taken taken{.time_ns = wall_clock_ns()};
   SnapshotSet::Request request{.keeps_mirrors = !layers_.empty()};
   for (size_t i = 0; follows_baseline && i < layers_.size(); ++i)
     request.follows.push_back(layers_[i]->baseline().snapshot()->id());
   const Strings words = TRY(parts_.parent.ask(protocol::TakeSnapshots{request}));
-  for (size_t i = 0; i + 1 < words.size(); i += 2) {
+  Taken taken{.time_ns = static_cast<int64_t>(parse_unsigned(words.at(0)).value_or(0))};
+  for (size_t i = 1; i + 1 < words.size(); i += 2) {
     taken.mirrors.push_back(words[i]);
     taken.snapshots.push_back(TRY(open_snapshot(parts_.state, words[i], words[i + 1])));
   }
@@ -138,9 +138,8 @@ Result<std::optional<SyncReport>> LayerOperations::resume() {
 }
 
 Result<SyncReport> LayerOperations::sync_with(const Taken& taken, bool is_automatic) {
-  const Directory* root = parts_.is_running ? TRY(parts_.enter()) : nullptr;
-  SyncReport report =
-      TRY(sync_layers({layers_, taken.snapshots, taken.time_ns, parts_.git, root, is_automatic}));
+  SyncReport report = TRY(sync_layers(
+      {layers_, taken.snapshots, taken.time_ns, parts_.git, parts_.view, is_automatic}));
   if (parts_.is_running) TRY(parts_.parent.ask(protocol::AwaitFreshView{}));
   return report;
 }
@@ -162,52 +161,47 @@ Result<FollowReport> LayerOperations::follow(int inotify) {
   const Taken taken = TRY(take_snapshots(true));
   turn.close();
   followed.is_unsettled = git_is_at_work(project());
-  bool has_any = false;
   for (size_t i = 0; i < layers_.size(); ++i) {
     watch_host(inotify, layers_[i]->host(), *taken.snapshots[i], followed.watches);
-    has_any = has_any || has_news(*layers_[i], *taken.snapshots[i]);
+    followed.has_news = followed.has_news || has_news(*layers_[i], *taken.snapshots[i]);
   }
-  if (has_any && !followed.is_unsettled) followed.sync = TRY(sync_with(taken, true));
+  if (parts_.view != nullptr && followed.has_news && !followed.is_unsettled)
+    followed.sync = TRY(sync_with(taken, true));
   return followed;
 }
 
 Result<> LayerOperations::watch_views(int inotify, WatchResult& result) {
-  const Directory& root = *TRY(parts_.enter());
   if (layers_.empty()) TRY(open_layers());
-  for (const auto& layer : layers_) watch_view(inotify, *layer, root, result);
+  for (const auto& layer : layers_) watch_view(inotify, *layer, *parts_.view, result);
   return {};
 }
 
 Result<size_t> LayerOperations::drop(const Strings& paths) {
-  const Directory* root = parts_.is_running ? TRY(parts_.enter()) : nullptr;
   size_t dropped = 0;
-  {
-    const Review found = TRY(review(ReviewDepth::kFull));
-    TRY(check_named(found, paths));
-    const Strings whole = with_groups(found, paths);
-    std::vector<const Change*> chosen;
-    for (const Change& change : found.changes) {
-      if (is_selected(whole, change.name) && !same_version(change.base, change.own))
-        chosen.push_back(&change);
-      if (is_selected(whole, change.name) && !change.implied) ++dropped;
-    }
-    const auto put_back = [&](const Change& change, bool removes) -> Result<> {
-      Baseline& baseline = change.layer->baseline();
-      const std::string& path = change.path_in_sandbox();
-      const bool is_kept =
-          change.base.has_content() || !(change.base.is_file() || change.base.is_link());
-      const Version wanted = is_kept ? change.base : baseline.snapshot()->at(path);
-      if (wanted.exists() == removes) return {};
-      TRY(TRY(ViewWriter::open(*change.layer, root)).put(path, wanted));
-      baseline.discarded.insert(path);
-      baseline.written_blind.erase(path);
-      return baseline.set(path, wanted);
-    };
-    for (const Change* change : std::views::reverse(chosen)) TRY(put_back(*change, true));
-    for (const Change* change : chosen) TRY(put_back(*change, false));
-    for (const auto& layer : layers_) TRY(layer->baseline().save());
+  const Review found = TRY(review(ReviewDepth::kFull));
+  TRY(check_named(found, paths));
+  const Strings whole = with_groups(found, paths);
+  std::vector<const Change*> chosen;
+  for (const Change& change : found.changes) {
+    if (is_selected(whole, change.name) && !same_version(change.base, change.own))
+      chosen.push_back(&change);
+    if (is_selected(whole, change.name) && !change.implied) ++dropped;
   }
-  TRY(sync());
+  const auto put_back = [&](const Change& change, bool removes) -> Result<> {
+    Baseline& baseline = change.layer->baseline();
+    const std::string& path = change.path_in_sandbox();
+    const bool is_kept =
+        change.base.has_content() || !(change.base.is_file() || change.base.is_link());
+    const Version wanted = is_kept ? change.base : baseline.snapshot()->at(path);
+    if (wanted.exists() == removes) return {};
+    TRY(TRY(ViewWriter::open(*change.layer, parts_.view)).put(path, wanted));
+    baseline.discarded.insert(path);
+    baseline.written_blind.erase(path);
+    return baseline.set(path, wanted);
+  };
+  for (const Change* change : std::views::reverse(chosen)) TRY(put_back(*change, true));
+  for (const Change* change : chosen) TRY(put_back(*change, false));
+  for (const auto& layer : layers_) TRY(layer->baseline().save());
   return dropped;
 }
 

@@ -14,8 +14,7 @@ class LayerOperations {
     const HostGit& git;
     Parent& parent;
     bool is_running = false;
-    // Freezes a running sandbox, and gives its root.
-    std::function<Result<const Directory*>()> enter;
+    const Directory* view = nullptr;  // the root of the running sandbox, if the job may write there
   };
   explicit LayerOperations(Parts parts) : parts_(std::move(parts)) {}
 

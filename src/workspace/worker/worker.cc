@@ -21,8 +21,9 @@ class JobRunner {
         state_(std::move(state)),
         git_(current_environment(), setup_.spec.roots.empty() ? "" : setup_.spec.roots[0].host,
              &parent),
-        layers_(
-            {setup_.spec, state_, git_, parent, setup_.is_running, [this] { return enter(); }}) {}
+        view_(Fd(protocol::kViewFd), "/"),
+        layers_({setup_.spec, state_, git_, parent, setup_.is_running,
+                 setup_.has_view ? &view_ : nullptr}) {}
 
   // Gives the frame of the outcome.
   template <typename... Jobs>
@@ -40,26 +41,10 @@ class JobRunner {
   template <typename Job>
   Result<ipc::Frame> run(const ipc::Frame& frame) {
     const Job job = TRY(ipc::decode<Job>(frame));
-    needs_.writes = Job::kWrites;
-    if constexpr (requires { job.ids; }) needs_.applies = job.ids;
-    // A Follow reads nothing of the sandbox's until it enters it, and mostly has no cause to.
-    if (Job::kWrites != protocol::Writes::kView || !setup_.is_running) {
-      TRY(confine_to_workspace(setup_, state_, git_, needs_));
-    } else if (Job::kType != protocol::Follow::kType) {
-      TRY(enter());
-    }
+    JobNeeds needs{.writes = Job::kWrites, .view = setup_.has_view ? &view_ : nullptr};
+    if constexpr (requires { job.ids; }) needs.applies = job.ids;
+    TRY(confine_to_workspace(setup_, state_, git_, needs));
     return protocol::LongChannel::frame_of(protocol::Outcome<Job>{TRY(perform(job))});
-  }
-
-  // Landlock's rules are fixed once, so the view has to be among them.
-  Result<const Directory*> enter() {
-    if (needs_.view != nullptr) return needs_.view;
-    TRY(parent_.ask(protocol::Enter{}));
-    view_ = Directory(parent_.channel().take_descriptor(), "/");
-    JobNeeds with_view = needs_;
-    with_view.view = &view_;
-    TRY(confine_to_workspace(setup_, state_, git_, with_view));
-    return needs_.view = &view_;
   }
 
   Result<Review> full_review(const Strings& elsewhere = {}, bool keeps_for_elsewhere = false) {
@@ -129,7 +114,6 @@ class JobRunner {
   protocol::Setup setup_;
   Directory state_;
   HostGit git_;
-  JobNeeds needs_;
   Directory view_;
   LayerOperations layers_;
 };

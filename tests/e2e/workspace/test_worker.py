@@ -60,20 +60,27 @@ def test_a_record_that_changes_under_a_worker_is_put_back(user):
     assert command.returncode == 1 and record.read_text() == before
 
 
-def test_commits_land_in_a_repository_that_borrows_its_objects(user):
+@pytest.mark.parametrize("place", [".", "inner"])
+def test_a_repository_that_borrows_its_objects_is_reviewed_synced_and_applied(user, place):
     make_repository(user, at=user.home / "reference")
-    user.host_sh("git clone -q --shared ../reference .")
-    user.sh(COMMIT, "--read", user.home / "reference/.git/objects")
-    assert "two" in user.redoubt("diff").stdout
+    user.host_sh(f"git clone -q --shared ../reference {place}")
+    reference = ("--read", user.home / "reference/.git/objects")
+    user.sh(f"cd {place}; echo >unwanted", *NAMED, *reference)
+    git(user, "-C", place, "commit", "-q", "--allow-empty", "-m", "yours")
+    user.redoubt("discard", "box", "--", f"{place}/unwanted")
+    user.sh(f"cd {place}; {COMMIT}", *NAMED, *reference)
     user.redoubt("apply")
-    assert subjects(user)[0] == "two" and git(user, "status", "-s") == ""
+    assert subjects(user, cwd=user.project / place)[:2] == ["two", "yours"]
+    assert git(user, "-C", place, "status", "-s") == ""
 
 
 @pytest.mark.parametrize("setting", ["core.hooksPath ~/hooks", "core.editor '~/hooks/edit -w'"])
 def test_a_file_that_a_script_outside_the_project_runs_is_held(user, setting):
     make_repository(user, {"check.sh": "", "other.sh": ""})
-    user.write(user.home / "scripts/real", "#!/bin/sh\n./check.sh\n", mode=0o755)
-    user.host_sh("mkdir ~/hooks; cd ~/hooks; ln -s ../scripts/real pre-commit; ln -s pre-commit edit")
+    script = "#!/bin/sh\n! grep -r 'PRIVATE KEY-----' .\n./check.sh\n"
+    user.write(user.home / "scripts/real", script, mode=0o755)
+    user.mkdir(user.home / "hooks")
+    user.host_sh("cd ~/hooks; for n in pre-commit edit; do ln -s ../scripts/real $n; done")
     user.sh("echo true | tee check.sh other.sh")
     assert held(user) == set()
     user.host_sh(f"git config --global {setting}")

@@ -67,7 +67,7 @@ TEST(WorkerMessages, OneLongerThanAFrameArrivesWhole) {
 std::string abilities(std::optional<Writes> writes) {
   const TemporaryDirectory top;
   for (const std::string name :
-       {"project", "home", "state", "state/box", "state/other", "state/history"})
+       {"project", "home", "state", "state/box", "state/box/upper", "state/other", "state/history"})
     EXPECT_TRUE(top.make_subdirectory(name).value().create("file", "canary"));
   FdPair pipe = make_pipe().value();
   const pid_t child = fork();
@@ -77,8 +77,8 @@ std::string abilities(std::optional<Writes> writes) {
     const Directory state = top.subdirectory("state").value();
     if (writes && !confine_to_workspace(setup, state, HostGit({}, ""), {*writes})) _exit(1);
     Strings can;
-    for (const std::string name :
-         {"project", "home", "state", "state/box", "state/other", "state/history"}) {
+    for (const std::string name : {"project", "home", "state", "state/box", "state/box/upper",
+                                   "state/other", "state/history"}) {
       const std::string file = top.path_of(name + "/file");
       if (read_file(file)) can.push_back(concat(open_file(file, O_WRONLY) ? "rw:" : "r:", name));
     }
@@ -93,12 +93,13 @@ std::string abilities(std::optional<Writes> writes) {
 }
 
 TEST(WorkspaceWorker, ReachesOnlyItsProjectAndItsSandbox) {
-  EXPECT_EQ(
-      abilities(std::nullopt),
-      "rw:project rw:home rw:state rw:state/box rw:state/other rw:state/history socket signal");
-  EXPECT_EQ(abilities(Writes::kNothingElse), "r:project rw:state/box");
-  EXPECT_EQ(abilities(Writes::kView), "r:project rw:state/box");
-  EXPECT_EQ(abilities(Writes::kProject), "rw:project rw:state/box rw:state/history");
+  EXPECT_EQ(abilities(std::nullopt),
+            "rw:project rw:home rw:state rw:state/box rw:state/box/upper rw:state/other "
+            "rw:state/history socket signal");
+  EXPECT_EQ(abilities(Writes::kScratch), "r:project r:state/box rw:state/box/upper");
+  EXPECT_EQ(abilities(Writes::kView), "r:project rw:state/box rw:state/box/upper");
+  EXPECT_EQ(abilities(Writes::kProject),
+            "rw:project rw:state/box rw:state/box/upper rw:state/history");
 }
 
 }  // namespace

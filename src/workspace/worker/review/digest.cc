@@ -8,7 +8,6 @@
 namespace redoubt::workspace {
 namespace {
 
-constexpr const char* kDigestsName = "digests";
 constexpr size_t kMostDigestsKept = 16;
 constexpr uint64_t kMostHashedOnHost = 16 * kMiB;
 // No path has a NUL in it.

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "base/path.h"
-#include "workspace/git_allowlist.h"
+#include "workspace/git_settings.h"
 #include "workspace/hiding/credential_files.h"
 #include "workspace/host_run_files.h"
 #include "workspace/route.h"
@@ -15,29 +15,6 @@ namespace redoubt::workspace {
 namespace {
 
 constexpr std::string_view kLeavingReason = "a link that leaves the project";
-
-// Where a setting's path is. Any ".." stays, since it may follow a link.
-std::string locate(std::string_view path, const std::string& directory, const HostGit& git) {
-  constexpr std::string_view kOptional = ":(optional)";
-  if (path.starts_with(kOptional)) path.remove_prefix(kOptional.size());
-  const auto [first, rest, has_rest] = cut(path, '/');
-  if (first == "~" || first == "$HOME" || first == "${HOME}") return concat(git.home(), "/", rest);
-  if (first.starts_with('~')) {
-    const Strings other =
-        git.look_up(HostServices::Fact::kHomeOfUser, std::string(first.substr(1)));
-    if (!other.at(0).empty()) return concat(other[0], "/", rest);
-  }
-  return path.starts_with('/') ? std::string(path) : join_path(directory, path);
-}
-
-Strings files_named_in(std::string command, const std::string& directory, const HostGit& git) {
-  Strings files;
-  for (const std::string& word : words_of_command(std::move(command))) {
-    if (std::string path = locate(word, directory, git); is_regular_file(path))
-      files.push_back(std::move(path));
-  }
-  return files;
-}
 
 Strings links_in(const std::string& directory) {
   Strings links;
@@ -145,15 +122,15 @@ void Holds::protect_configured(const std::string& work_tree) {
   }
   const Strings tokens = split(*settings, '\0');
   for (size_t i = 0; i + 1 < tokens.size(); i += 2) {
-    const std::string file = locate(cut(tokens[i], ':').after, work_tree, git_);
+    const std::string file = locate_setting(cut(tokens[i], ':').after, work_tree, git_);
     const auto [key, value, has_value] = cut(tokens[i + 1], '\n');
     if (value.empty()) continue;
     if (key == "core.hookspath") {
-      protect_hooks(locate(value, work_tree, git_), work_tree);
+      protect_hooks(locate_setting(value, work_tree, git_), work_tree);
     } else if (key.starts_with("include")) {
-      protect(locate(value, parent_path(file), git_), "git settings");
+      protect(locate_setting(value, parent_path(file), git_), "git settings");
     } else if (key == "core.attributesfile" || key == "core.fsmonitor") {
-      protect(locate(value, work_tree, git_), "git settings");
+      protect(locate_setting(value, work_tree, git_), "git settings");
     } else {
       for (const std::string& path : files_named_in(std::string(value), work_tree, git_)) {
         protect(path, "run by a git setting");
