@@ -25,7 +25,7 @@ endif()
 
 file(GLOB host_sources CONFIGURE_DEPENDS backend/microvm/*.cc backend/microvm/boot/*.cc)
 add_library(microvm STATIC ${host_sources})
-target_link_libraries(microvm PUBLIC backend wire lib::lz4 lib::lzma)
+target_link_libraries(microvm PUBLIC backend wire lib::archive lib::lzma)
 foreach(program relay guest)
   add_executable(redoubt-${program} backend/microvm/${program}/main.cc)
   target_include_directories(redoubt-${program} PRIVATE .)

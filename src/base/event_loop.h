@@ -4,16 +4,23 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
+#include <memory>
 
 namespace redoubt {
 
-// Waits on a handful of descriptors and timers, on one thread. Handlers may add and remove both.
+// Waits on descriptors and timers, on one thread. Handlers may add and remove both. A forked child
+// shares the loop's epoll instance, so it must neither use the loop nor destroy it.
 class EventLoop {
  public:
   using Handler = std::function<void()>;
 
-  // Calls the handler for as long as the descriptor is ready, replacing any earlier one.
+  EventLoop();
+  EventLoop(const EventLoop&) = delete;
+  EventLoop& operator=(const EventLoop&) = delete;
+  ~EventLoop();
+
+  // Calls the handler for as long as the descriptor is ready, replacing any earlier one. `events`
+  // has POLLIN, POLLOUT, both or neither; a hang-up or an error always counts.
   void watch(int fd, Handler handler, short events = POLLIN);
   void forget(int fd);
   void after(int64_t milliseconds, Handler handler);
@@ -22,15 +29,8 @@ class EventLoop {
   void turn();
 
  private:
-  struct Watch {
-    Handler handler;
-    short events = 0;
-    uint64_t since_turn = 0;
-  };
-
-  std::map<int, Watch> watches_;
-  std::multimap<int64_t, Handler> timers_;
-  uint64_t turns_ = 0;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace redoubt

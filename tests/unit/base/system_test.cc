@@ -97,8 +97,9 @@ TEST(Process, AHelperThatCannotBeConfinedDoesNotRun) {
 }
 
 TEST(Process, AHelperThatSaysTooMuchIsEnded) {
-  EXPECT_EQ(run_for_output({.path = "/usr/bin/yes", .arguments = {"yes"}}, kKiB).error().errno_value,
-            EFBIG);
+  EXPECT_EQ(
+      run_for_output({.path = "/usr/bin/yes", .arguments = {"yes"}}, kKiB).error().errno_value,
+      EFBIG);
 }
 
 TEST(Process, ProgramsAreNeverLookedForInTheProject) {
@@ -123,6 +124,98 @@ TEST(EventLoop, AHandlerThatWasForgottenThisTurnIsNotCalled) {
   }
   loop.turn();
   EXPECT_EQ(calls, 1);
+}
+
+// A turn that does not wait.
+void turn_once(EventLoop& loop) {
+  loop.after(0, [] {});
+  loop.turn();
+}
+
+TEST(EventLoop, AHandlerIsCalledForAsLongAsItsDescriptorIsReady) {
+  const FdPair pipe = make_pipe().value();
+  ASSERT_TRUE(write_all(pipe.second.get(), "abc"));
+  EventLoop loop;
+  std::string taken;
+  loop.watch(pipe.first.get(), [&] {
+    char byte = 0;
+    ASSERT_TRUE(read_some(pipe.first.get(), &byte, 1));
+    taken += byte;
+  });
+  for (int turn = 0; turn < 3; ++turn) loop.turn();
+  turn_once(loop);
+  EXPECT_EQ(taken, "abc");
+}
+
+TEST(EventLoop, ADescriptorStaysBlockingAndOpen) {
+  const FdPair pipe = make_pipe().value();
+  const int flags = fcntl(pipe.first.get(), F_GETFL);
+  ASSERT_EQ(flags & O_NONBLOCK, 0);
+  {
+    EventLoop loop;
+    loop.watch(pipe.first.get(), [] {});
+    turn_once(loop);
+  }
+  EXPECT_EQ(fcntl(pipe.first.get(), F_GETFL), flags);
+}
+
+TEST(EventLoop, ARegularFileIsAlwaysReadyAndNeverHangsUp) {
+  const Fd file = memory_file("").value();
+  EventLoop loop;
+  int calls = 0;
+  loop.watch(file.get(), [&] { ++calls; });
+  loop.turn();
+  loop.turn();
+  EXPECT_EQ(calls, 2);
+
+  loop.watch(file.get(), [&] { ++calls; }, 0);
+  turn_once(loop);
+  bool has_fired = false;
+  loop.after(5, [&] { has_fired = true; });
+  loop.turn();
+  EXPECT_TRUE(has_fired);
+  EXPECT_EQ(calls, 2);
+}
+
+TEST(EventLoop, AWatchWithoutEventsHearsOfAHangUp) {
+  FdPair pipe = make_pipe().value();
+  EventLoop loop;
+  int calls = 0;
+  loop.watch(pipe.second.get(), [&] { ++calls; }, 0);
+  turn_once(loop);
+  EXPECT_EQ(calls, 0);
+  pipe.first.close();
+  loop.turn();
+  EXPECT_EQ(calls, 1);
+}
+
+TEST(EventLoop, AReusedNumberIsWatchedAsItsNewFile) {
+  const FdPair old_pipe = make_pipe().value();
+  const FdPair new_pipe = make_pipe().value();
+  const Fd number = duplicate(old_pipe.first.get()).value();
+  EventLoop loop;
+  int calls = 0;
+  loop.watch(number.get(), [] { FAIL(); });
+  turn_once(loop);
+  ASSERT_EQ(dup2(new_pipe.first.get(), number.get()), number.get());
+  loop.watch(number.get(), [&] { ++calls; });
+  ASSERT_TRUE(write_all(old_pipe.second.get(), "x"));
+  turn_once(loop);
+  EXPECT_EQ(calls, 0);
+  ASSERT_TRUE(write_all(new_pipe.second.get(), "x"));
+  loop.turn();
+  EXPECT_EQ(calls, 1);
+}
+
+TEST(EventLoop, AHandlerMayTurnTheLoop) {
+  EventLoop loop;
+  bool has_fired = false;
+  loop.after(0, [&] {
+    loop.after(0, [&] { has_fired = true; });
+    loop.turn();
+  });
+  loop.turn();
+  EXPECT_TRUE(has_fired);
 }
 
 TEST(EventLoop, TimersFireOnceAndInOrder) {

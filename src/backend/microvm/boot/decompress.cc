@@ -1,11 +1,10 @@
 #include "backend/microvm/boot/decompress.h"
 
-#include <lz4.h>
+#include <archive.h>
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
 
-#include <cstring>
 #include <memory>
 #include <span>
 
@@ -45,23 +44,22 @@ size_t from_zstd(std::string_view bytes, std::span<char> room) {
   return ZSTD_isError(size) != 0 ? 0 : size;
 }
 
-// After the magic number come blocks, each behind its length, and last the size of the whole.
+// liblz4 has no call for this format.
 size_t from_legacy_lz4(std::string_view bytes, std::span<char> room) {
-  size_t size = 0;
-  uint32_t length = 0;
-  for (bytes.remove_prefix(sizeof length); bytes.size() > sizeof length;
-       bytes.remove_prefix(length)) {
-    std::memcpy(&length, bytes.data(), sizeof length);
-    bytes.remove_prefix(sizeof length);
-    if (length > bytes.size()) return 0;
-    const std::string_view block = bytes.substr(0, length);
-    const int count =
-        LZ4_decompress_safe(block.data(), room.data() + size, static_cast<int>(block.size()),
-                            static_cast<int>(room.size() - size));
-    if (count < 0) return 0;
-    size += count;
+  // The kernel's build appends the size of the whole.
+  bytes.remove_suffix(sizeof(uint32_t));
+  const std::unique_ptr<archive, decltype(&archive_read_free)> reader(archive_read_new(),
+                                                                      archive_read_free);
+  archive_entry* entry = nullptr;
+  if (!reader || archive_read_support_filter_lz4(reader.get()) != ARCHIVE_OK ||
+      archive_read_support_format_raw(reader.get()) != ARCHIVE_OK ||
+      archive_read_open_memory(reader.get(), bytes.data(), bytes.size()) != ARCHIVE_OK ||
+      archive_filter_code(reader.get(), 0) != ARCHIVE_FILTER_LZ4 ||
+      archive_read_next_header(reader.get(), &entry) != ARCHIVE_OK) {
+    return 0;
   }
-  return size;
+  const la_ssize_t size = archive_read_data(reader.get(), room.data(), room.size());
+  return size > 0 && static_cast<size_t>(size) < room.size() ? size : 0;
 }
 
 }  // namespace

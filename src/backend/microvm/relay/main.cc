@@ -14,10 +14,10 @@ namespace {
 Result<ipc::Frame> wait_for_frame(Link& link) {
   EventLoop loop;
   link.arm(loop, true);
-  while (true) {
-    if (auto frame = TRY(link.next())) return std::move(*frame);
-    loop.turn();
-  }
+  std::optional<ipc::Frame> frame;
+  while (!(frame = TRY(link.next()))) loop.turn();
+  link.disarm(loop);
+  return std::move(*frame);
 }
 
 Result<> serve() {

@@ -39,6 +39,8 @@ void Link::flush() {
 
 void Link::arm(EventLoop& loop, bool wants_frames, const EventLoop::Handler& then) {
   const int events = (wants_frames ? POLLIN : 0) | (backlog() > 0 ? POLLOUT : 0);
+  // This is called at every turn, and a new watch takes three system calls.
+  if (std::exchange(armed_events_, events) == events) return;
   if (events == 0) {
     disarm(loop);
     return;
@@ -51,6 +53,11 @@ void Link::arm(EventLoop& loop, bool wants_frames, const EventLoop::Handler& the
     if (then) then();
   };
   loop.watch(channel_.fd(), move, static_cast<short>(events));
+}
+
+void Link::disarm(EventLoop& loop) {
+  loop.forget(channel_.fd());
+  armed_events_ = 0;
 }
 
 // A virtio port gives a page at a time, so a shorter read means that it has no more.

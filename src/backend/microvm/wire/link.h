@@ -28,9 +28,10 @@ class Link {
   size_t backlog() const { return outgoing_.size() - sent_; }
   void flush();
 
-  // Has the loop wake when there is something to read or room to flush, and call `then`.
+  // Has the loop wake when there is something to read or room to flush, and call `then`, which
+  // must be the same until `disarm`.
   void arm(EventLoop& loop, bool wants_frames, const EventLoop::Handler& then = {});
-  void disarm(EventLoop& loop) const { loop.forget(channel_.fd()); }
+  void disarm(EventLoop& loop);
   // Nothing until a whole frame has arrived. A failure comes after the last of them.
   Result<std::optional<ipc::Frame>> next();
   // The descriptor that was passed with the current frame.
@@ -49,6 +50,7 @@ class Link {
   std::string outgoing_;
   std::deque<Fd> outgoing_descriptors_;
   size_t sent_ = 0;
+  int armed_events_ = 0;
   Result<> state_;
 };
 
