@@ -2,12 +2,30 @@
 
 #include <unistd.h>
 
+#include <stdexcept>
+
 namespace redoubt::client {
 namespace {
 
 // Output beyond what a pipe can hold was written after the command ended, by a process that it left
 // in the background and that may never stop.
 constexpr size_t kMostOutputAfterEnd = 2 * kMiB;
+
+Result<ExecOutcome> pump_on_own_loop(Execution& execution, CommandIo io,
+                                     const std::function<Result<>()>& check_caller) {
+  EventLoop loop;
+  CommandPump pump(loop, execution, std::move(io));
+  std::function<void()> check_again = [&] {
+    if (pump.result()) return;
+    if (const Result<> checked = check_caller(); !checked) return pump.abandon(checked.error());
+    loop.after(kCallerCheckMs, check_again);
+  };
+  if (check_caller) loop.after(kCallerCheckMs, check_again);
+  while (true) {
+    if (const auto& result = pump.result()) return *result;
+    loop.turn();
+  }
+}
 
 }  // namespace
 
@@ -129,17 +147,12 @@ void CommandPump::stop_watching() {
 
 Result<ExecOutcome> pump_to_end(Execution& execution, CommandIo io,
                                 const std::function<Result<>()>& check_caller) {
-  EventLoop loop;
-  CommandPump pump(loop, execution, std::move(io));
-  std::function<void()> check_again = [&] {
-    if (pump.result()) return;
-    if (const Result<> checked = check_caller(); !checked) return pump.abandon(checked.error());
-    loop.after(kCallerCheckMs, check_again);
-  };
-  if (check_caller) loop.after(kCallerCheckMs, check_again);
-  while (true) {
-    if (const auto& result = pump.result()) return *result;
-    loop.turn();
+  try {
+    return pump_on_own_loop(execution, std::move(io), check_caller);
+  } catch (const std::runtime_error& error) {
+    // A loop needs descriptors of its own, and a server has to survive running out of them.
+    execution.kill();
+    return fail(ErrorKind::kOverloaded, concat("cannot follow the command: ", error.what()));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "client/command_pump.h"
 
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 
 #include <thread>
 
@@ -179,6 +180,21 @@ TEST(CommandPump, KillsASilentCommandWhenItsCallerHasGone) {
   });
   ASSERT_FALSE(outcome);
   EXPECT_EQ(checks, 2);
+  EXPECT_TRUE(command.was_killed());
+}
+
+TEST(CommandPump, KillsTheCommandWhenNoDescriptorIsLeft) {
+  FakeCommand command;
+  command.exit_with(0);
+  rlimit usual{};
+  ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &usual), 0);
+  const rlimit exhausted{.rlim_cur = static_cast<rlim_t>(duplicate(command.input.get(), 0)->get()),
+                         .rlim_max = usual.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &exhausted), 0);
+  const auto outcome = pump_to_end(*command.execution, {});
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &usual), 0);
+  ASSERT_FALSE(outcome);
+  EXPECT_EQ(outcome.error().kind, ErrorKind::kOverloaded);
   EXPECT_TRUE(command.was_killed());
 }
 
