@@ -26,42 +26,42 @@ Result<Strings> Changes::names(const std::string& base, const Strings& paths) co
 
 Result<workspace::ChangeSummary> Changes::diff(const workspace::DiffRequest& request,
                                                const workspace::TextSink& sink) const {
-  return TRY(LockedSandbox::hold(host_, state_, record_.id))->diff(request, sink);
+  return TRY(LockedSandbox::lock(host_, state_, record_.id))->diff(request, sink);
 }
 
 Result<workspace::ReviewOutline> Changes::outline() const {
-  return TRY(LockedSandbox::hold(host_, state_, record_.id))->outline();
+  return TRY(LockedSandbox::lock(host_, state_, record_.id))->outline();
 }
 
 Result<workspace::Conflicts> Changes::conflicts(const Strings& paths) const {
-  const auto sandbox = TRY(LockedSandbox::hold(host_, state_, record_.id));
+  const auto sandbox = TRY(LockedSandbox::lock(host_, state_, record_.id));
   return TRY(sandbox->workspace())->conflicts(paths);
 }
 
 Result<Strings> Changes::waiting_memory() const {
-  return TRY(LockedSandbox::hold(host_, state_, record_.id, LockedSandbox::Freeze::kWhenNeeded))
+  return TRY(LockedSandbox::lock(host_, state_, record_.id, LockedSandbox::Freeze::kWhenNeeded))
       ->waiting_memory();
 }
 
 Result<workspace::ApplyReport> Changes::apply(const workspace::ApplyRequest& request) const {
-  return TRY(LockedSandbox::hold(host_, state_, record_.id))->apply(request);
+  return TRY(LockedSandbox::lock(host_, state_, record_.id))->apply(request);
 }
 
 Result<workspace::ApplyReport> Changes::undo() const {
-  return TRY(LockedSandbox::hold(host_, state_, record_.id))->undo();
+  return TRY(LockedSandbox::lock(host_, state_, record_.id))->undo();
 }
 
 Result<workspace::SyncReport> Changes::sync() const {
-  const auto sandbox = TRY(LockedSandbox::hold(host_, state_, record_.id));
+  const auto sandbox = TRY(LockedSandbox::lock(host_, state_, record_.id));
   return TRY(sandbox->workspace())->sync();
 }
 
 Result<size_t> Changes::drop(const Strings& paths) const {
-  return TRY(LockedSandbox::hold(host_, state_, record_.id))->drop(paths);
+  return TRY(LockedSandbox::lock(host_, state_, record_.id))->drop(paths);
 }
 
 Result<> Changes::discard() const {
-  return TRY(LockedSandbox::hold(host_, state_, record_.id))->discard();
+  return TRY(LockedSandbox::lock(host_, state_, record_.id))->discard();
 }
 
 Result<> Changes::move_project(const std::string& directory) const {

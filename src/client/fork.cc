@@ -53,7 +53,7 @@ Result<store::StoredSandbox> copy_sandbox(const store::Host& host, const store::
     return Failure({.message = concat("there is a sandbox named '", name, "' already"),
                     .fix = "choose another name, or: redoubt discard " + name});
   }
-  const auto held = TRY(lifecycle::LockedSandbox::hold(host, state, id));
+  const auto locked = TRY(lifecycle::LockedSandbox::lock(host, state, id));
   const store::StoredSandbox original = TRY(store::StoredSandbox::open(state.directory(), id));
   store::SandboxRecord record = original.record();
   record.id.clear();

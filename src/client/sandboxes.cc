@@ -178,18 +178,18 @@ Result<> Sandboxes::stop(const std::string& id) const {
 
 Result<> Sandboxes::remove(const std::string& id) const {
   TRY(stop(id));
-  const auto held = lifecycle::LockedSandbox::hold(host_, state(), id);
-  if (!held) return held.error().is_not_found() ? Result<>() : Failure(held.error());
-  return (*held)->discard();
+  const auto locked = lifecycle::LockedSandbox::lock(host_, state(), id);
+  if (!locked) return locked.error().is_not_found() ? Result<>() : Failure(locked.error());
+  return (*locked)->discard();
 }
 
 Result<std::optional<std::string>> Sandboxes::discard(const std::string& name) const {
   if (!name.empty() && TRY(lifecycle::discard_damaged(state(), name))) return name;
   const auto id = TRY(lifecycle::select_sandbox(host_, state(), name, lifecycle::Purpose::kChange));
   if (!id) return std::nullopt;
-  const auto held = TRY(lifecycle::LockedSandbox::hold(host_, state(), *id));
-  TRY(held->discard());
-  return held->record().name;
+  const auto locked = TRY(lifecycle::LockedSandbox::lock(host_, state(), *id));
+  TRY(locked->discard());
+  return locked->record().name;
 }
 
 Result<Pruned> Sandboxes::prune(bool everything) const {

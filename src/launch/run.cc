@@ -306,7 +306,7 @@ class Launcher {
 
 Result<> settle(const store::Host& host, const store::State& state, bool discard,
                 RunOutcome& outcome) {
-  const auto sandbox = TRY(lifecycle::LockedSandbox::hold(host, state, outcome.record.id));
+  const auto sandbox = TRY(lifecycle::LockedSandbox::lock(host, state, outcome.record.id));
   // Another run of the same name may have taken over already.
   if (sandbox->is_running()) return {};
   if (outcome.is_live) outcome.live_apply = TRY(sandbox->apply_live()).id;

@@ -87,9 +87,10 @@ Result<std::optional<std::string>> last_applied_sandbox(const store::Host& host,
 
 Result<Undone> undo_in_project(const store::Host& host, const store::State& state,
                                const workspace::ApplyRecord& record) {
-  const auto held = LockedSandbox::hold(host, state, record.sandbox_id);
+  const auto locked = LockedSandbox::lock(host, state, record.sandbox_id);
   // The files can go back without a sandbox that has been removed or damaged.
-  if (held && (*held)->summarise()) return Undone{TRY((*held)->undo(record.id)), (*held)->record()};
+  if (locked && (*locked)->summarise())
+    return Undone{TRY((*locked)->undo(record.id)), (*locked)->record()};
   return Undone{TRY(workspace::undo_without_sandbox(
       state.directory(), host.environment, project_now(host, record), record.id,
       journal_announcer(state, record.sandbox_id, "workspace.undo")))};

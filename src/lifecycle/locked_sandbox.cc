@@ -19,33 +19,34 @@ Result<bool> is_running(const store::StoredSandbox& sandbox) {
   return static_cast<bool>(TRY(control::connect_to_control(sandbox.directory())));
 }
 
-Result<std::unique_ptr<LockedSandbox>> LockedSandbox::hold(const store::Host& host,
+Result<std::unique_ptr<LockedSandbox>> LockedSandbox::lock(const store::Host& host,
                                                            const store::State& state,
                                                            const std::string& id, Freeze freeze) {
-  std::unique_ptr<LockedSandbox> held(
+  std::unique_ptr<LockedSandbox> locked(
       new LockedSandbox(host, state, TRY(store::StoredSandbox::open(state.directory(), id))));
-  TRY(held->sandbox_.lock());
-  held->supervisor_ = ipc::Channel(TRY(control::connect_to_control(held->sandbox_.directory())));
-  if (const auto frozen = freeze == Freeze::kAtOnce ? held->freeze() : Result<>(); !frozen) {
+  TRY(locked->sandbox_.lock());
+  locked->supervisor_ =
+      ipc::Channel(TRY(control::connect_to_control(locked->sandbox_.directory())));
+  if (const auto frozen = freeze == Freeze::kAtOnce ? locked->freeze() : Result<>(); !frozen) {
     if (!frozen.error().is_hang_up()) return Failure(frozen.error());
-    held->supervisor_ = ipc::Channel();
+    locked->supervisor_ = ipc::Channel();
   }
-  LockedSandbox* self = held.get();
-  held->running_.enter = [self]() -> Result<const Directory*> {
+  LockedSandbox* self = locked.get();
+  locked->running_.enter = [self]() -> Result<const Directory*> {
     TRY(self->freeze());
     if (self->root_.fd() >= 0) return &self->root_;
     return Failure({.message = "the sandbox is suspended, or a process in it is being debugged",
                     .fix = "resume it with fg, or end the debugger",
                     .kind = ErrorKind::kSuspended});
   };
-  held->running_.await_fresh_view = [self]() -> Result<> {
+  locked->running_.await_fresh_view = [self]() -> Result<> {
     TRY(self->supervisor_.send(Refresh{self->record().project}));
     TRY(self->supervisor_.receive<Refresh>());
     return {};
   };
-  held->workspace_.emplace(held->sandbox_.workspace_spec(), state.directory(), host.environment,
-                           held->is_running() ? &held->running_ : nullptr);
-  return held;
+  locked->workspace_.emplace(locked->sandbox_.workspace_spec(), state.directory(), host.environment,
+                             locked->is_running() ? &locked->running_ : nullptr);
+  return locked;
 }
 
 Result<> LockedSandbox::freeze() {

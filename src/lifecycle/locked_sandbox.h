@@ -14,7 +14,7 @@ namespace redoubt::lifecycle {
 class LockedSandbox {
  public:
   enum class Freeze : uint8_t { kAtOnce, kWhenNeeded };
-  static Result<std::unique_ptr<LockedSandbox>> hold(const store::Host& host,
+  static Result<std::unique_ptr<LockedSandbox>> lock(const store::Host& host,
                                                      const store::State& state,
                                                      const std::string& id,
                                                      Freeze freeze = Freeze::kAtOnce);

@@ -191,7 +191,7 @@ SandboxStatus examine_sandbox(const store::Host& host, const store::State& state
                               const store::SandboxRecord& record) {
   SandboxStatus status{.record = record};
   const auto examined = [&]() -> Result<> {
-    const auto sandbox = TRY(LockedSandbox::hold(host, state, record.id));
+    const auto sandbox = TRY(LockedSandbox::lock(host, state, record.id));
     status.is_running = sandbox->is_running();
     if (status.is_running) status.questions = count_questions(state, record.id);
     const workspace::ChangeSummary summary = TRY(sandbox->summarise());
@@ -214,7 +214,7 @@ Result<Pruned> prune_sandboxes(const store::Host& host, const store::State& stat
   pruned.failures = std::move(listing.unreadable);
   for (const store::SandboxRecord& record : listing.records) {
     const auto removed = [&]() -> Result<bool> {
-      const auto sandbox = TRY(LockedSandbox::hold(host, state, record.id));
+      const auto sandbox = TRY(LockedSandbox::lock(host, state, record.id));
       if (sandbox->is_running()) return false;
       if (!everything && !sandbox->record().finished &&
           (record.is_named() || TRY(sandbox->summarise()).has_changes)) {

@@ -15,7 +15,7 @@ Result<JsonObject> handle_batch(const std::string& id, bool syncs, bool is_live)
   const store::Host host = TRY(store::Host::discover());
   const store::State state = TRY(store::State::open(host));
   const auto sandbox =
-      TRY(LockedSandbox::hold(host, state, id, LockedSandbox::Freeze::kWhenNeeded));
+      TRY(LockedSandbox::lock(host, state, id, LockedSandbox::Freeze::kWhenNeeded));
   if (!sandbox->is_running()) return JsonObject();
   const workspace::FollowReport followed =
       TRY(sandbox->follow(control::kWatchesFd, syncs, is_live));

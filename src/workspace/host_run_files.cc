@@ -9,39 +9,52 @@
 namespace redoubt::workspace {
 namespace {
 
+struct NameMatch {
+  std::string_view reason;
+  HeldKind kind = HeldKind::kOther;
+};
+
+constexpr NameMatch kNotHeld = {"", HeldKind::kNone};
+constexpr NameMatch kHook = {kHookReason, HeldKind::kHook};
+constexpr NameMatch kWorkflow = {"a CI workflow", HeldKind::kWorkflow};
+constexpr NameMatch kAgentSettings = {"an agent's settings or instructions",
+                                      HeldKind::kAgentSettings};
+constexpr NameMatch kDotFile = {"a dot-file, which some tool of yours may run or obey",
+                                HeldKind::kDotFile};
+
 // Each name is matched against every part of a path, so a directory stands for all that is in it.
 struct Kind {
-  std::string_view reason;
+  NameMatch result;
   std::string_view names;
 };
 
 constexpr Kind kHeld[] = {
-    {kHookReason,
+    {kHook,
      ".husky .githooks .git-hooks .pre-commit-config.y*ml lefthook*.y*ml .lefthook* "
      "lefthook.toml .overcommit.yml .huskyrc* .lintstagedrc* lint-staged.config.*"},
-    {"git settings", ".gitmodules .gitattributes .gitconfig .lfsconfig"},
-    {"editor settings",
+    {{"git settings"}, ".gitmodules .gitattributes .gitconfig .lfsconfig"},
+    {{"editor settings"},
      ".vscode *.code-workspace .idea .run .zed .fleet .helix .vim .vimrc .exrc "
      ".lvimrc .nvimrc .nvim.lua .lazy.lua .neoconf.json .dir-locals*.el "
      "*.sublime-project .theia _vimrc _exrc"},
-    {"run on entering the directory",
+    {{"run on entering the directory"},
      ".envrc .direnv .autoenv* mise.toml mise.*.toml miserc.toml .mise* .rtx*.toml .tool-versions "
      ".rvmrc .gdbinit .lldbinit rust-toolchain rust-toolchain.toml devbox.json"},
-    {kWorkflowReason,
+    {kWorkflow,
      ".gitlab-ci.yml .circleci .buildkite .travis.yml jenkinsfile "
      "azure-pipelines.y*ml bitbucket-pipelines.yml .drone.yml .woodpecker* "
      "appveyor.yml .appveyor.yml buildspec*.y*ml appspec.y*ml jenkinsfile.* "
      "*.jenkinsfile azure-pipelines-*.y*ml cloudbuild*.y*ml cloudbuild.json codemagic.y*ml "
      "bitrise.y*ml codefresh.y*ml buildkite.y*ml amplify.y*ml wercker.yml zuul.yaml zuul.d "
      "atlantis.y*ml renovate.json* netlify.toml .cirrus.* .semaphore .teamcity .tekton"},
-    {"a development container", ".devcontainer .devcontainer.json devcontainer.json .gitpod.yml"},
-    {kAgentReason,
+    {{"a development container"}, ".devcontainer .devcontainer.json devcontainer.json .gitpod.yml"},
+    {kAgentSettings,
      ".claude .claude.json claude.md claude.local.md agents.md agents.override.md .agents .codex "
      ".gemini gemini.md .cursor .cursorrules .windsurf .windsurfrules .clinerules .roo .roomodes "
      ".continue .aider.conf.yml .amazonq .kiro .junie .opencode opencode.json* "
      "copilot-instructions.md .qwen qwen.md agent.md warp.md crush.md crush.json"},
-    {"MCP settings", ".mcp.json mcp.json mcp_config.json"},
-    {"redoubt's policy", "redoubt.toml"},
+    {{"MCP settings"}, ".mcp.json mcp.json mcp_config.json"},
+    {{"redoubt's policy"}, "redoubt.toml"},
 };
 
 // Directories whose entries are obeyed under names that mean nothing elsewhere.
@@ -51,10 +64,10 @@ struct PartlyHeld {
 };
 
 constexpr PartlyHeld kPartlyHeld[] = {
-    {".github", {kAgentReason, "hooks instructions agents prompts chatmodes skills"}},
+    {".github", {kAgentSettings, "hooks instructions agents prompts chatmodes skills"}},
     {".github .gitea .forgejo .gitlab",
-     {kWorkflowReason, "workflows actions ci codeowners dependabot.yml"}},
-    {"mise", {"run on entering the directory", "config.toml config.*.toml conf.d"}},
+     {kWorkflow, "workflows actions ci codeowners dependabot.yml"}},
+    {"mise", {{"run on entering the directory"}, "config.toml config.*.toml conf.d"}},
 };
 
 // Packages ship their authors' settings, which no tool reads from there.
@@ -66,22 +79,22 @@ constexpr std::string_view kEnvironmentDirectories[] = {".venv", "venv",        
                                                         ".nox",  "__pypackages__", ".pixi/envs"};
 
 constexpr Kind kNoteworthy[] = {
-    {"can run scripts on install",
+    {{"can run scripts on install"},
      "package.json setup.py setup.cfg pyproject.toml gemfile "
      "*.gemspec composer.json binding.gyp .npmrc .yarnrc* .pnpmfile.cjs"},
-    {"a build file",
+    {{"a build file"},
      "makefile gnumakefile *.mk cmakelists.txt *.cmake meson.build configure "
      "configure.ac build.rs cargo.toml .cargo pom.xml *.gradle *.gradle.kts gradlew "
      "mvnw justfile taskfile.y*ml rakefile dockerfile* *compose.y*ml build.bazel "
      "*.csproj tox.ini noxfile.py conftest.py *.nix install.sh"},
 };
 
-std::string_view match(std::span<const Kind> kinds, const Strings& parts) {
+NameMatch match(std::span<const Kind> kinds, const Strings& parts) {
   for (const Kind& kind : kinds) {
     const auto fits = [&](const std::string& part) { return matches_any_name(kind.names, part); };
-    if (std::ranges::any_of(parts, fits)) return kind.reason;
+    if (std::ranges::any_of(parts, fits)) return kind.result;
   }
-  return {};
+  return kNotHeld;
 }
 
 // Where the outermost of some directories is in a path in lower case; at its end if none is.
@@ -113,26 +126,34 @@ Strings own_parts(std::string_view path) {
   return split(path.substr(0, find_outermost(kPackageDirectories, path).start), '/');
 }
 
-}  // namespace
-
-std::string_view why_held(std::string_view path) {
+NameMatch judge_path(std::string_view path) {
   const std::string folded = lower_case(path);
   const Strings all_parts = split(folded, '/');
   if (contains(all_parts, ".git"))
-    return contains(all_parts, "hooks") ? kHookReason : "git settings";
+    return contains(all_parts, "hooks") ? kHook : NameMatch{"git settings"};
   const Strings parts = own_parts(folded);
   for (size_t i = 0; i < parts.size(); ++i) {
     for (const auto& [directories, entries] : kPartlyHeld) {
       // The directory's own name may be given to a link.
       if (matches_any_name(directories, parts[i]) &&
           (i + 1 == parts.size() || matches_any_name(entries.names, parts[i + 1]))) {
-        return entries.reason;
+        return entries.result;
       }
     }
   }
-  if (const std::string_view reason = match(kHeld, parts); !reason.empty()) return reason;
+  if (const NameMatch found = match(kHeld, parts); found.kind != HeldKind::kNone) return found;
   const Strings outside = split(folded.substr(0, find_dependency_tree(folded).start), '/');
-  return has_unknown_dot_name(outside) ? kDotFileReason : "";
+  return has_unknown_dot_name(outside) ? kDotFile : kNotHeld;
+}
+
+}  // namespace
+
+std::string_view why_held(std::string_view path) {
+  return judge_path(path).reason;
+}
+
+HeldKind held_kind(std::string_view path) {
+  return judge_path(path).kind;
 }
 
 std::string_view dependency_tree_of(std::string_view path) {
@@ -151,7 +172,7 @@ std::string_view why_noteworthy(std::string_view path) {
       name == "usercustomize.py") {
     return "run whenever Python starts";
   }
-  return match(kNoteworthy, own_parts(lower_case(path)));
+  return match(kNoteworthy, own_parts(lower_case(path))).reason;
 }
 
 }  // namespace redoubt::workspace

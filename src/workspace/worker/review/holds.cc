@@ -222,7 +222,7 @@ std::string Holds::reason_for(const std::string& path, const std::string* link_t
   if (project_.is_or_was_hidden(path))
     return concat(by_name, by_name.empty() ? "" : "; ", kHiddenReason);
   // That a file is a dot-file is the vaguest reason, so any other is given first.
-  if (!by_name.empty() && by_name != kDotFileReason) return std::string(by_name);
+  if (!by_name.empty() && held_kind(path) != HeldKind::kDotFile) return std::string(by_name);
   if (is_credential_link(path)) return "a link that marks a file as a credential, to be hidden";
   protect_around(parent_path(path));
   std::string reason = why_protected(path, link_target != nullptr);

@@ -228,22 +228,22 @@ bool is_shell_script(std::string_view path, std::string_view content) {
 
 FileSyntax syntax_of_held_file(std::string_view path) {
   using enum FileSyntax;
-  const std::string_view reason = why_held(path);
+  const HeldKind kind = held_kind(path);
   const std::string name = lower_case(base_name(path));
   // CI and hosted editors run the whole project, elsewhere. What a debugger or a .env file starts
   // is the user's own program.
-  if (reason == kWorkflowReason ||
+  if (kind == HeldKind::kWorkflow ||
       matches_any_name(".replit .gitpod.yml launch.json .env .env.* *.sample *.xml", name))
     return kOpaque;
   if (matches_any_name("*.md *.mdc .cursorrules", name))
-    return reason == kAgentReason ? kInstructions : kOpaque;
+    return kind == HeldKind::kAgentSettings ? kInstructions : kOpaque;
   if (matches_any_name(".envrc* .autoenv* .*shrc .*profile .*vimrc .exrc .gdbinit .rvmrc", name) &&
       name != ".rprofile") {
     return kShell;
   }
   // Another script in a held directory is read once a setting names it.
   if (has_name(kShellNames, name) || !has_text(name, "."))
-    return reason == kHookReason || name.starts_with('.') ? kProgram : kOpaque;
+    return kind == HeldKind::kHook || name.starts_with('.') ? kProgram : kOpaque;
   const bool is_settings =
       name.starts_with('.') || matches_any_name("*.json *.jsonc *.y*ml *.toml *.config.*js", name);
   return is_settings ? kSettings : kOpaque;
