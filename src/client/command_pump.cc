@@ -77,17 +77,6 @@ void CommandPump::stop_reading(Output& output) {
   if (output.fd >= 0) loop_.forget(std::exchange(output.fd, -1));
 }
 
-void CommandPump::send(std::string_view bytes) {
-  if (is_stopped_ || !io_.keeps_input_open || !execution_.streams().input) return;
-  queued_ += bytes;
-  write_once();
-}
-
-void CommandPump::end_input() {
-  io_.keeps_input_open = false;
-  if (!is_stopped_ && execution_.streams().input) write_once();
-}
-
 void CommandPump::start_writing() {
   if (std::exchange(is_writing_, true)) return;
   loop_.watch(execution_.streams().input.get(), [this] { write_once(); }, POLLOUT);
@@ -95,25 +84,19 @@ void CommandPump::start_writing() {
 
 void CommandPump::write_once() {
   Fd& input = execution_.streams().input;
-  if (unsent_.empty()) {
-    sending_ = std::exchange(queued_, {});
-    unsent_ = sending_;
-  }
   const ssize_t count = unsent_.empty() ? 0 : write(input.get(), unsent_.data(), unsent_.size());
   const bool is_broken = count < 0 && errno != EAGAIN && errno != EINTR;
   if (count > 0) unsent_.remove_prefix(static_cast<size_t>(count));
-  if (backlog() > 0 && !is_broken) return start_writing();
+  if (!unsent_.empty() && !is_broken) return start_writing();
   stop_writing();
   if (is_broken || !io_.keeps_input_open) input.close();
   if (io_.on_input_sent) io_.on_input_sent();
 }
 
-// After this the pump leaves the input's descriptor alone until `send` or `end_input` is called.
+// After this the pump leaves the input's descriptor alone.
 void CommandPump::stop_writing() {
   if (std::exchange(is_writing_, false)) loop_.forget(execution_.streams().input.get());
   unsent_ = {};
-  sending_.clear();
-  queued_.clear();
 }
 
 void CommandPump::take_events() {

@@ -37,13 +37,6 @@ class CommandPump {
   CommandPump& operator=(const CommandPump&) = delete;
   ~CommandPump() { stop_watching(); }
 
-  // Queues more input without blocking, since a command may never read. The caller bounds the
-  // queue by `backlog`. Input that follows the end of the stream is dropped.
-  void send(std::string_view bytes);
-  size_t backlog() const { return unsent_.size() + queued_.size(); }
-  // Closes the command's input once the backlog has been written.
-  void end_input();
-
   // Kills the command, and makes this error the result.
   void abandon(const Error& error);
   // Passes on the output that can be read now, and stops. The pump does so itself when the command
@@ -69,9 +62,7 @@ class CommandPump {
   Execution& execution_;
   CommandIo io_;
   std::array<Output, 3> outputs_;
-  std::string_view unsent_;  // the rest of `io_.input` or of `sending_`
-  std::string sending_;
-  std::string queued_;
+  std::string_view unsent_;  // the rest of `io_.input`
   bool is_writing_ = false;
   bool is_stopped_ = false;
   std::optional<Result<ExecOutcome>> result_;

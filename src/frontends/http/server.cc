@@ -24,7 +24,7 @@ namespace redoubt::http {
 namespace {
 
 constexpr rlim_t kMostConnections = 1024;
-constexpr rlim_t kDescriptorsOfConnection = 8;
+constexpr rlim_t kDescriptorsOfConnection = 12;
 
 size_t make_room_for_connections() {
   rlimit limit{};

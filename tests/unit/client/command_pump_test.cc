@@ -96,7 +96,7 @@ TEST(CommandPump, ReadsNoFurtherThanASinkHasTaken) {
   EXPECT_GE(taken, kMiB);
 }
 
-TEST(CommandPump, QueuesInputInOrderAndEndsItLast) {
+TEST(CommandPump, WritesALongInputWhileOutputFlowsAndThenEndsIt) {
   FakeCommand command;
   EventLoop loop;
   const std::string first = numbered_lines(300 * kKiB);
@@ -104,15 +104,9 @@ TEST(CommandPump, QueuesInputInOrderAndEndsItLast) {
   std::string output;
   CommandPump pump(
       loop, *command.execution,
-      {.input = first, .keeps_input_open = true, .output = append_to(output), .on_input_sent = [&] {
-         ++times_sent;
-       }});
-  pump.send("second");
-  pump.end_input();
-  pump.send("too late");
+      {.input = first, .output = append_to(output), .on_input_sent = [&] { ++times_sent; }});
   EXPECT_TRUE(write_all(command.output.get(), "output flows meanwhile"));
   settle(loop);
-  EXPECT_GT(pump.backlog(), 0U);
   EXPECT_EQ(times_sent, 0);
   EXPECT_FALSE(command.has_input_ended());
   EXPECT_EQ(output, "output flows meanwhile");
@@ -123,8 +117,7 @@ TEST(CommandPump, QueuesInputInOrderAndEndsItLast) {
     settle(loop);
   }
   EXPECT_TRUE(command.has_input_ended());
-  EXPECT_TRUE(received + command.read_input() == first + "second");
-  EXPECT_EQ(pump.backlog(), 0U);
+  EXPECT_TRUE(received + command.read_input() == first);
   EXPECT_EQ(times_sent, 1);
 }
 
@@ -142,13 +135,15 @@ TEST(CommandPump, DropsTheInputOfACommandThatHasClosedIt) {
   FakeCommand command;
   EventLoop loop;
   const std::string much(kMiB, 'x');
-  CommandPump pump(loop, *command.execution, {.input = much, .keeps_input_open = true});
+  bool is_sent = false;
+  const CommandPump pump(
+      loop, *command.execution,
+      {.input = much, .keeps_input_open = true, .on_input_sent = [&] { is_sent = true; }});
   settle(loop);
-  EXPECT_GT(pump.backlog(), 0U);
+  EXPECT_FALSE(is_sent);
   command.input.close();
   settle(loop);
-  pump.send("more");
-  EXPECT_EQ(pump.backlog(), 0U);
+  EXPECT_TRUE(is_sent);
   command.exit_with(0);
   settle(loop);
   EXPECT_TRUE(pump.result().value());

@@ -35,7 +35,7 @@ bool is_stray(const WatchedNetwork& network, uint8_t protocol, uint32_t address,
 }
 
 TEST(StrayPackets, AreThoseToNeitherLoopbackNorThePool) {
-  for (const uint8_t protocol : {IPPROTO_TCP, IPPROTO_UDP, IPPROTO_ICMP}) {
+  for (const uint8_t protocol : std::vector<uint8_t>{IPPROTO_TCP, IPPROTO_UDP, IPPROTO_ICMP}) {
     EXPECT_TRUE(is_stray(kWithPool, protocol, kElsewhere, 80));
     EXPECT_TRUE(is_stray({}, protocol, kInPool, 80));
     for (const uint32_t address : {0x7f000001, 0x7f400002, 0x7fffff01})
@@ -47,7 +47,7 @@ TEST(StrayPackets, AreThoseToNeitherLoopbackNorThePool) {
 }
 
 TEST(StrayPackets, IncludeDnsOnlyWhereTheGatewayDoesNotAnswerIt) {
-  for (const uint8_t protocol : {IPPROTO_TCP, IPPROTO_UDP}) {
+  for (const uint8_t protocol : std::vector<uint8_t>{IPPROTO_TCP, IPPROTO_UDP}) {
     EXPECT_FALSE(is_stray(kWithPool, protocol, kElsewhere, 53));
     EXPECT_TRUE(is_stray({}, protocol, kElsewhere, 53));
   }
