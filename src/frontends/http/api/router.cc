@@ -12,6 +12,15 @@ namespace {
 constexpr size_t kLargestJson = 16 * kMiB;
 // Parsed, each value takes up to this much, however short its text.
 constexpr size_t kMemoryOfValue = 256;
+// Besides the body itself: in the parsed value, and in what the route makes of that.
+constexpr size_t kCopiesOfBody = 2;
+// The lexer's two buffers grow by doubling, and it quotes a token in each error that it makes.
+constexpr size_t kCopiesWhileParsing = 7;
+
+// At least as many as the parser will make, since each but the first follows one of these bytes.
+size_t most_values_in(std::string_view json) {
+  return 1 + std::ranges::count_if(json, [](char c) { return c == ',' || c == '[' || c == '{'; });
+}
 
 Result<> check_role(const JsonValue& operation, const ApiCaller& caller) {
   for (const JsonValue& way : operation["security"].items()) {
@@ -89,21 +98,21 @@ Result<> ApiRouter::perform(const ApiContract::Match& match, std::string_view qu
   return handlers_.at(operation["operationId"].text())(call);
 }
 
-Result<JsonValue> ApiRouter::read_json(const JsonValue& schema, ApiCall& call) const {
+Result<JsonValue> ApiRouter::read_json(const JsonValue& schema, ApiCall& call) {
   const std::string text = TRY(call.read_whole_body(kLargestJson));
   const std::string type = join(call.trip.head().headers.values("content-type"), ",");
   if (!text.empty() && !equal_ignoring_case(trim(cut(type, ';').before), kJsonType))
     return fail_input("the body is not marked as JSON", "send Content-Type: application/json");
-  // Every value but the outermost follows one of these.
-  const size_t values =
-      std::ranges::count_if(text, [](char c) { return c == ',' || c == '[' || c == '{'; });
+  const size_t values = most_values_in(text);
   if (values > kLargestJson / 8) {
     return fail(ErrorKind::kTooLarge, "the body has too many values",
                 "send large input as a file, or to the command's stdin route");
   }
-  TRY(call.reserve((2 * text.size()) + (values * kMemoryOfValue)));
-  JsonValue body =
-      TRY(as_bad_input(located(JsonValue::parse(text.empty() ? "{}" : text), "the body")));
+  TRY(call.reserve((kCopiesOfBody * text.size()) + (values * kMemoryOfValue)));
+  RequestShare while_parsing(quotas_, call.caller);
+  TRY(while_parsing.take_memory(kCopiesWhileParsing * text.size()));
+  const std::string_view json = text.empty() ? std::string_view("{}") : text;
+  JsonValue body = TRY(or_kind(located(JsonValue::parse(json), "the body"), ErrorKind::kBadInput));
   TRY(contract_.check_value(schema, body, "the body"));
   return body;
 }

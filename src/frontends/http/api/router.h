@@ -15,7 +15,7 @@ class ApiRouter {
  private:
   Result<> route(RoundTrip& trip, std::string& operation_id);
   Result<> perform(const ApiContract::Match& match, std::string_view query, ApiCall& call);
-  Result<JsonValue> read_json(const JsonValue& schema, ApiCall& call) const;
+  Result<JsonValue> read_json(const JsonValue& schema, ApiCall& call);
 
   ServerParts& server_;
   const ApiContract contract_;

@@ -1,5 +1,7 @@
 #include "frontends/http/api/token_quotas.h"
 
+#include <malloc.h>
+
 #include "frontends/http/http/fault.h"
 
 namespace redoubt::http {
@@ -34,6 +36,13 @@ void TokenQuotas::give_back(const ApiCaller& caller, Amount amount) {
 std::vector<TokenQuotas::Amount*> TokenQuotas::accounts_of(const ApiCaller& caller) {
   if (caller.is_approver()) return {&by_token_[caller.name]};
   return {&by_token_[caller.name], &of_run_tokens_};
+}
+
+RequestShare::~RequestShare() {
+  // Otherwise freed memory stays resident in this thread's arena while another thread takes more.
+  constexpr uint64_t kWorthTrimming = 32 * kMiB;
+  if (taken_.memory >= kWorthTrimming) malloc_trim(0);
+  quotas_.give_back(caller_, taken_);
 }
 
 Result<> RequestShare::take_turn() {

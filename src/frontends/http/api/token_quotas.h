@@ -37,7 +37,7 @@ class RequestShare {
       : quotas_(quotas), caller_(std::move(caller)) {}
   RequestShare(const RequestShare&) = delete;
   RequestShare& operator=(const RequestShare&) = delete;
-  ~RequestShare() { quotas_.give_back(caller_, taken_); }
+  ~RequestShare();
 
   Result<> take_turn();
   Result<> take_memory(uint64_t bytes);
