@@ -15,7 +15,8 @@
 #include "base/fd.h"
 
 namespace redoubt {
-namespace {
+// Named, since EventLoop::State has members of these types.
+namespace event_loop_detail {
 
 namespace asio = boost::asio;
 using AsioExecutor = asio::io_context::executor_type;
@@ -74,7 +75,11 @@ void await_events(const std::shared_ptr<FdWatch>& watch) {
   if (watch->events == 0) await_event(watch, POLLERR, BorrowedFd::wait_error);
 }
 
-}  // namespace
+}  // namespace event_loop_detail
+
+using event_loop_detail::AsioExecutor;
+using event_loop_detail::FdWatch;
+namespace asio = boost::asio;
 
 // Asio's completions only take note. `turn` calls the handlers, so that one may call `turn` itself.
 struct EventLoop::State {

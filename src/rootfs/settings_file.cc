@@ -55,7 +55,9 @@ Result<JsonValue> parse_settings(const std::string& path, std::string_view conte
   }
   // A comment may contain any bytes, so invalid UTF-8 is reported only if the file does not parse.
   const std::string text = TRY(decode_text(content, path, InvalidUtf8::kKeep));
-  Result<JsonValue> json = parse_json(strict_json(text), {.keeps = keeps});
+  // Callers bound the size. A data file that failed to parse would be copied with its credentials.
+  Result<JsonValue> json =
+      parse_json(strict_json(text), {.max_values = text.size() + 1, .keeps = keeps});
   if (!json) TRY(decode_text(text, path));
   return json;
 }

@@ -104,7 +104,7 @@ def test_one_connection_carries_many_requests(server, box):
 
 def test_slow_and_greedy_clients_keep_nobody_else_out(user):
     # Which leaves room for 16 connections.
-    server = Server(user, before=["prlimit", "--nofile=128"])
+    server = Server(user, before=["prlimit", "--nofile=192"])
     box = server.run.create()
     streams = [box("GET", "/events/stream") for _ in range(8)]
     assert "under way" in box("GET", error="too_many")

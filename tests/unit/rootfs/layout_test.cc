@@ -146,6 +146,13 @@ std::string settings(const std::string& name, std::string_view content) {
       .text;
 }
 
+TEST(AgentSettings, ADataFileWithVeryManyValuesLosesItsKeyToo) {
+  std::string data = R"({"api_key":"canary","vector":[0)";
+  for (int i = 0; i < 1'000'000; ++i) data += ",0";
+  const auto clean = without_credentials("a.json", data + "]}", SettingsRole::kData);
+  EXPECT_FALSE(has_text(clean.value().text, "canary"));
+}
+
 TEST(AgentSettings, NamesAreJudgedByTheirWords) {
   EXPECT_EQ(settings("a.json", R"({"author":"a","key":"ctrl+x","tokenizer":"b","x_ApiKey":"c"})"),
             "{\"author\":\"a\",\"key\":\"ctrl+x\",\"tokenizer\":\"b\"}\n");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "base/json_parser.h"
 #include "frontends/http/api/admission.h"
 #include "frontends/http/console_files.h"
 
@@ -112,7 +113,8 @@ Result<JsonValue> ApiRouter::read_json(const JsonValue& schema, ApiCall& call) {
   RequestShare while_parsing(quotas_, call.caller);
   TRY(while_parsing.take_memory(kCopiesWhileParsing * text.size()));
   const std::string_view json = text.empty() ? std::string_view("{}") : text;
-  JsonValue body = TRY(or_kind(located(JsonValue::parse(json), "the body"), ErrorKind::kBadInput));
+  JsonValue body = TRY(or_kind(located(parse_json(json, {.max_values = values + 1}), "the body"),
+                               ErrorKind::kBadInput));
   TRY(contract_.check_value(schema, body, "the body"));
   return body;
 }

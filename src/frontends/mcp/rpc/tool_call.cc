@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/json_parser.h"
+#include "base/unicode.h"
 #include "frontends/mcp/rpc/message.h"
 
 namespace redoubt::mcp {
@@ -20,9 +21,19 @@ void list_value(const JsonValue& value, uint8_t depth, std::vector<ArgumentValue
     list_value(item, static_cast<uint8_t>(depth + 1), list);
 }
 
+// Other bytes would be shown and recorded as U+FFFD, and then run as they are.
+bool is_unicode(std::string_view text) {
+  for (CodePoint point; !text.empty(); text.remove_prefix(point.length)) {
+    point = next_code_point(text);
+    if (!point.valid) return false;
+  }
+  return true;
+}
+
 // A number or a flag is written as it is spelled, so a spelling must not hold more JSON.
 bool is_sound(const ArgumentValue& value) {
   using enum JsonValue::Type;
+  if (!is_unicode(value.key) || !is_unicode(value.scalar)) return false;
   if (value.type == kFlag) return value.scalar == "true" || value.scalar == "false";
   if (value.type != kNumber)
     return value.type == kText || (value.type <= kObject && value.scalar.empty());
@@ -32,10 +43,14 @@ bool is_sound(const ArgumentValue& value) {
 
 }  // namespace
 
+bool is_tool_name(std::string_view name) {
+  const auto is_control = [](char byte) { return static_cast<unsigned char>(byte) < ' '; };
+  return !name.empty() && name.size() <= kMaxToolNameSize && std::ranges::none_of(name, is_control);
+}
+
 Result<Judge> call_question(const std::string& tool, const JsonValue& arguments,
                             Judge::Matter matter) {
-  const auto is_control = [](char byte) { return static_cast<unsigned char>(byte) < ' '; };
-  if (tool.empty() || tool.size() > kMaxToolNameSize || std::ranges::any_of(tool, is_control))
+  if (!is_tool_name(tool))
     return fail("a call must name its tool, in up to 256 bytes of plain text");
   if (!arguments.is_object() && arguments.type() != JsonValue::Type::kNull)
     return fail("the arguments of a call must be an object");
@@ -64,6 +79,10 @@ Result<JsonValue> arguments_of(const std::vector<ArgumentValue>& list) {
     if (value.depth >= open.size() || !is_sound(value))
       return fail("the arguments of a call are malformed");
     open.resize(value.depth + size_t{1});
+    // With a repeated key, a preview that is cut short might not show the value that counts.
+    if (open.back()->is_object() &&
+        std::ranges::count(open.back()->items(), value.key, &JsonValue::key) > 0)
+      return fail("the arguments of a call are malformed");
     JsonValue& added = open.back()->mutable_items().emplace_back(value.type, value.scalar);
     added.set_key(value.key);
     if (added.is_array() || added.is_object()) open.push_back(&added);

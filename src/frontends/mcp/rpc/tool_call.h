@@ -7,6 +7,9 @@ namespace redoubt::mcp {
 using control_protocol::Judge;
 using control_protocol::Judged;
 
+// Plain text, of up to 256 bytes.
+bool is_tool_name(std::string_view name);
+
 // The question for a tools/call. Fails where its parameters are malformed.
 Result<Judge> call_question(const std::string& tool, const JsonValue& arguments,
                             Judge::Matter matter);

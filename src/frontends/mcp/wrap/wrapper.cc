@@ -10,6 +10,7 @@
 #include "client/gate_client.h"
 #include "frontends/mcp/rpc/client_link.h"
 #include "frontends/mcp/rpc/lines.h"
+#include "frontends/mcp/rpc/tool_call.h"
 #include "frontends/mcp/wrap/tool_pins.h"
 
 namespace redoubt::mcp {
@@ -122,7 +123,9 @@ class Wrapper {
     // A question of the kind kOwnCall needs no rule, and one of the kind kChange is ours to write.
     const Judge::Matter matter = ask.question.matter;
     if ((matter != kCall && matter != kRequest && matter != kMessage) ||
-        ask.question.names.size() != 1 || gate_.is_waiting(key))
+        ask.question.names.size() != 1 || gate_.is_waiting(key) ||
+        ask.question.names[0].size() + ask.question.refusal.size() > 64 * kKiB ||
+        (matter == kCall && !is_tool_name(ask.question.names[0])))
       return fail("the MCP worker asked a malformed question");
     if (matter == kCall) pins_.end_first_list();
     asked_ticket_ = ask.ticket;

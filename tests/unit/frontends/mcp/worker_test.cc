@@ -23,6 +23,8 @@ TEST(McpWorker, AListOfArgumentsThatIsNoSoundTreeIsRefused) {
   EXPECT_FALSE(arguments_of(List{{0, kObject, "", ""}, {1, kFlag, "a", "yes"}}));
   EXPECT_FALSE(arguments_of(List{{0, kObject, "", ""}, {2, kNumber, "a", "1"}}));
   EXPECT_FALSE(arguments_of(List{{0, kText, "", ""}, {1, kNumber, "a", "1"}}));
+  EXPECT_FALSE(arguments_of(List{{0, kObject, "", ""}, {1, kText, "a", ""}, {1, kText, "a", ""}}));
+  EXPECT_FALSE(arguments_of(List{{0, kObject, "", ""}, {1, kText, "a", "\xff"}}));
   EXPECT_FALSE(arguments_of(List{}));
   List many(worker_protocol::Request::kMaxArgumentValues, {1, kNull, "", ""});
   many[0] = {0, kArray, "", ""};
