@@ -8,9 +8,9 @@
 // converted on the way; front ends know them only by these names.
 namespace redoubt::client {
 
-using supervisor::Ending;
 using launch::RunOutcome;
 using launch::RunRequest;
+using supervisor::Ending;
 
 using control::end_name;
 using control::ExecOutcome;

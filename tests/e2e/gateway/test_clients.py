@@ -69,7 +69,8 @@ def test_an_unpacked_jdk_with_roots_of_its_own_trusts_the_gateway(user, web):
     user.write("Get.java", JAVA)
     result = user.sh("jdk/bin/java Get.java; unset JAVA_TOOL_OPTIONS; ! jdk/bin/java Get.java",
                      *web)
-    assert result.stdout == "the page" and "SSLHandshakeException" in result.stderr
+    # By the gateway's account, since Java's client does not always name the handshake.
+    assert result.stdout == "the page" and "the TLS handshake failed" in result.stderr
 
 
 def test_a_certifi_with_roots_of_its_own_trusts_the_gateway(user, web, authority):

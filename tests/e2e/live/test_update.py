@@ -138,7 +138,7 @@ def test_a_tunnel_is_reset_and_carries_nothing_more(user, authority, serve_raw):
     missed = update(user, "--revoke", "db.test")
     assert "this stays: allow an uninspected tunnel to db.test:5432" in missed.stderr
     assert established(server.port) == 1
-    assert "cannot be read" in update(user, "--revoke", "GET db.test:5432", status=2).stderr
+    assert "is not inspected" in update(user, "--revoke", "GET db.test:5432", status=2).stderr
     update(user, "--revoke", "db.test:5432")
     assert established(server.port) == 0
     client.communicate("\n", 60)

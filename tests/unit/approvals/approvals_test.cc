@@ -102,7 +102,7 @@ TEST_F(ApprovalQueue, AScopeThatWasLoweredMeanwhileHolds) {
   ask("erase");
   policy_.max_scope = Scope::kOnce;
   EXPECT_PRED2(has_text, error_text(answer(Scope::kRun)),
-               "does not let an approval reach that far");
+               "does not allow an approval with that scope");
   EXPECT_EQ(results_, Strings());
   EXPECT_TRUE(answer(Scope::kOnce));
 }

@@ -56,7 +56,8 @@ Result<> check_arguments(const std::string& tool, const JsonValue& arguments) {
   for (const JsonValue& known : tool_list().items()) {
     if (known["name"].text() == tool) return check_object(arguments, known["inputSchema"]);
   }
-  return Failure({.message = concat("there is no tool '", tool, "'"), .kind = ErrorKind::kNotFound});
+  return Failure(
+      {.message = concat("there is no tool '", tool, "'"), .kind = ErrorKind::kNotFound});
 }
 
 }  // namespace redoubt::mcp
