@@ -126,8 +126,7 @@ Result<FollowReport> Workspace::follow(int inotify, bool syncs, bool is_live) co
   watching.inotify = inotify;
   WorkerBroker broker(std::move(watching));
   // The sandbox is frozen only once it is known that there is something to do.
-  const FollowReport first =
-      syncs ? TRY(broker.run(protocol::Follow{.syncs = true})) : FollowReport();
+  FollowReport first = syncs ? TRY(broker.run(protocol::Follow{.syncs = true})) : FollowReport();
   if (first.is_unsettled || (!first.has_news && !is_live)) return first;
   TRY(broker.enter_sandbox());
   FollowReport second = TRY(broker.run(protocol::Follow{first.has_news, is_live}));

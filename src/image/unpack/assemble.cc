@@ -18,8 +18,8 @@ Result<uint64_t> check_and_measure(const Directory& tree, size_t depth, std::set
   for (const DirectoryEntry& entry : TRY(tree.entries())) {
     const FileStatus status = TRY(tree.status(entry.name)).value_or(FileStatus{});
     const bool is_plain_file = entry.type == DT_REG && (status.st_mode & (S_ISUID | S_ISGID)) == 0;
-    if (depth >= 2 * kMaxImageDepth ||
-        !(is_plain_file || entry.type == DT_DIR || entry.type == DT_LNK))
+    const bool is_allowed = is_plain_file || entry.type == DT_DIR || entry.type == DT_LNK;
+    if (depth >= 2 * kMaxImageDepth || !is_allowed)
       return fail("the extractor wrote what no image may have", "report this as a bug");
     if (status.st_nlink == 1 || linked.insert(status.st_ino).second)
       bytes += status.st_blocks * 512;

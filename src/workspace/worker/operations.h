@@ -16,7 +16,7 @@ class LayerOperations {
     bool is_running = false;
     const Directory* view = nullptr;  // the root of the running sandbox, if the job may write there
   };
-  explicit LayerOperations(Parts parts) : parts_(std::move(parts)) {}
+  explicit LayerOperations(const Parts& parts) : parts_(parts) {}
 
   // It points into this object, and is valid until the next call of any kind.
   Result<Review> review(ReviewDepth depth);

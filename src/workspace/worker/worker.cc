@@ -61,7 +61,7 @@ class JobRunner {
 
   Result<ChangeSummary> perform(const protocol::Diff& job) {
     Review review = TRY(full_review(job.elsewhere, job.keeps_for_elsewhere));
-    const ChangeSummary summary = summary_of(review);
+    ChangeSummary summary = summary_of(review);
     TRY(write_diff(review, job.request,
                    [&](std::string_view text) { return parent_.write(text); }));
     TRY(parent_.flush());

@@ -16,7 +16,7 @@ RunningCommand::Input input_of(std::string_view bytes, bool is_last = false) {
 
 class RunningCommandTest : public testing::Test {
  protected:
-  void start_pump(CommandIo io) {
+  void start_pump(const CommandIo& io) {
     pumped_ = std::async(std::launch::async, [this, io] { return command_->pump(io, {}); });
   }
   void TearDown() override {

@@ -41,7 +41,7 @@ std::vector<TokenQuotas::Amount*> TokenQuotas::accounts_of(const ApiCaller& call
 RequestShare::~RequestShare() {
   // Otherwise freed memory stays resident in this thread's arena while another thread takes more.
   constexpr uint64_t kWorthTrimming = 32 * kMiB;
-  if (taken_.memory >= kWorthTrimming) malloc_trim(0);
+  if (taken_.memory >= kWorthTrimming) ignore_failure(malloc_trim(0));
   quotas_.give_back(caller_, taken_);
 }
 
