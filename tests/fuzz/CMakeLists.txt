@@ -27,6 +27,7 @@ set(reached
     frontends/http/worker/request_reader.cc
     confine/landlock.cc workspace/*.cc workspace/hiding/*.cc workspace/mirror/*.cc
     workspace/worker/baseline.cc workspace/worker/changes.cc workspace/worker/layer.cc
+    workspace/worker/apply/host_writer.cc
     workspace/worker/git/*.cc workspace/worker/merge/*.cc workspace/worker/review/*.cc
     tools/scan/*.cc tools/scan/*/*.cc)
 list(TRANSFORM reached PREPEND ${CMAKE_SOURCE_DIR}/src/)
