@@ -51,7 +51,7 @@ def descriptors(pid):
 
 
 def private_memory(pid):
-    return int(status_of(pid).get("RssAnon", "0").split()[0]) << 10
+    return int(status_of(pid)["RssAnon"].split()[0]) << 10
 
 
 def mounts():

@@ -122,8 +122,13 @@ def test_sandboxes_that_all_run_at_once_keep_apart_and_leave_only_their_journals
         listed = json.loads(anyone.redoubt("list", "--json", timeout=600).stdout)
         assert [(entry["running"], entry["files"]) for entry in listed] == count * [(True, 1)]
         ours = [pid for pid, name in anyone.cap.processes().items() if name.startswith("redoubt")]
+        memory = 0
+        for pid in ours:
+            # A sync's worker may have ended since.
+            with contextlib.suppress(KeyError):
+                memory += private_memory(pid)
         note(f"{count} at once: {len(ours)} processes of ours, "
-             f"{sum(map(private_memory, ours)) >> 20} MiB of private memory")
+             f"{memory >> 20} MiB of private memory")
         for run in runs:
             print(file=run.stdin, flush=True)
         for run in runs:
