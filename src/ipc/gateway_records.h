@@ -108,7 +108,8 @@ struct TokenUsage {
 // What the gateway has read in a model's reply.
 struct ModelEvent {
   static constexpr uint8_t kType = 37;
-  enum class Kind : uint8_t { kToolCall, kUsage, kUnread };
+  // kEstimate: what a cap on tokens was charged, beyond the usage that the reply reported.
+  enum class Kind : uint8_t { kToolCall, kUsage, kUnread, kEstimate };
   uint64_t request = 0;
   Kind kind = Kind::kToolCall;
   std::string api;
@@ -118,7 +119,7 @@ struct ModelEvent {
   std::string arguments;  // JSON, unless the model wrote something else
   bool is_cut = false;
   TokenUsage usage;
-  std::string reason;  // why some of the reply was not read
+  std::string reason;  // why some of the reply was not read, or its usage is an estimate
   std::string host;
   static void fields(auto& self, auto& visit) {
     visit(self.request, self.kind, self.api, self.model, self.call_id, self.tool, self.arguments,

@@ -153,6 +153,7 @@ struct Limits {
   std::optional<uint64_t> disk_bytes;
   std::optional<uint64_t> journal_bytes;
   std::optional<uint64_t> timeout_ms;
+  std::optional<uint64_t> tokens;  // at the model APIs: input, cached or not, and output
 };
 
 // An OpenTelemetry collector that gets the journals' records.

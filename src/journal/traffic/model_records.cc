@@ -50,6 +50,10 @@ Result<ModelRecord> model_record(const ModelEvent& event) {
           .number("cached_tokens", static_cast<int64_t>(event.usage.cached))
           .number("output_tokens", static_cast<int64_t>(event.usage.output));
       return ModelRecord{"model.usage", fields};
+    case ModelEvent::Kind::kEstimate:
+      fields.number("input_tokens", static_cast<int64_t>(event.usage.input))
+          .number("output_tokens", static_cast<int64_t>(event.usage.output));
+      return ModelRecord{"model.estimate", fields.text("reason", event.reason)};
     case ModelEvent::Kind::kUnread:
       return ModelRecord{"model.unread", fields.text("reason", event.reason)};
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,10 +17,22 @@ struct Traffic {
     uint64_t count = 0;
   };
 
+  // `input` includes `cached`. `estimated` stands for what replies did not report, under a cap.
+  struct Tokens {
+    uint64_t input = 0;
+    uint64_t cached = 0;
+    uint64_t output = 0;
+    uint64_t estimated = 0;
+    std::optional<uint64_t> limit;
+
+    uint64_t total() const { return input + output + estimated; }
+  };
+
   uint64_t allowed = 0;
   uint64_t refused = 0;
   std::vector<Refusal> refusals;  // the first few different ones
   Notices notices;
+  Tokens tokens;
 };
 
 }  // namespace redoubt::journal
