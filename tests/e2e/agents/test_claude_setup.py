@@ -85,6 +85,7 @@ def test_the_status_line_shows_and_nothing_is_refused_or_asked(user, serve):
     assert not refusals(user) and not user.journal("approval.asked")
 
 
+@pytest.mark.extended
 def test_an_installed_plugin_works_and_the_rest_of_its_marketplace_stays_out(user, run_claude):
     market = user.home / "market"
     user.write(market / ".claude-plugin/marketplace.json", json.dumps({

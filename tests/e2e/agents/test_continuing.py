@@ -67,6 +67,7 @@ def test_gemini_resumes_and_remembers(user, prepare):
     assert all(word in last_call(server) for word in ("first-prompt", "second-prompt", "a-note"))
 
 
+@pytest.mark.extended
 def test_opencode_continues_a_conversation_that_a_parallel_run_did_not_have(user, prepare):
     server, flags = prepare("opencode", "openrouter.ai", ChatApi(), "OPENROUTER_API_KEY")
     opencode = "opencode run --model openrouter/openai/gpt-4o </dev/null >&2"

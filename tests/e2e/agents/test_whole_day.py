@@ -179,6 +179,7 @@ def test_codex(user, day):
              ready="Ask Codex", leave="/quit")
 
 
+@pytest.mark.extended
 def test_gemini_cli(user, day):
     if int(user.host("node", "--print", "parseInt(process.versions.node)").stdout) < 20:
         pytest.skip("Gemini CLI needs Node 20, and /usr/bin/node is older")
@@ -197,6 +198,7 @@ def test_gemini_cli(user, day):
              "gemini --yolo --resume", ready="Type your message", leave="C-d C-d")
 
 
+@pytest.mark.extended
 def test_opencode(user, day):
     user.env["DEEPSEEK_API_KEY"] = KEY
     day.write(".config/opencode/AGENTS.md", RULES)
