@@ -28,6 +28,7 @@ struct Mount {
     kFile,       // a file whose content is `source`
     kLink,       // a symbolic link to `source`
     kMerged,     // a tree that redoubt made, read-only, with room for the mounts beneath it
+    kScript,     // a read-only executable whose content is `source`, over any file that is there
   };
 
   Kind kind = Kind::kSystem;

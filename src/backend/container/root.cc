@@ -91,6 +91,8 @@ class RootBuilder {
         return places_.put_link(path, mount.source);
       case Kind::kMerged:
         return put(TRY(make_merged(mount)), path);
+      case Kind::kScript:
+        return put(TRY(make_script(mount)), path);
     }
     return fail("unknown kind of mount");
   }
@@ -129,6 +131,12 @@ class RootBuilder {
     return attach(
         TRY(clone_tree(scratch_.root().fd(), is_directory ? "empty" : "empty-file", kReadOnly)),
         place->get());
+  }
+
+  Result<Fd> make_script(const Mount& script) const {
+    const std::string name = concat("script-", &script - plan_.mounts.data());
+    TRY(scratch_.root().create(name, script.source, 0555));
+    return clone_tree(scratch_.root().fd(), name, kReadOnly);
   }
 
   Strings memory_options() const {
