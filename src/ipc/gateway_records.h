@@ -56,6 +56,7 @@ struct FlowJudged {
   Strings method_overrides;
   std::string effect;
   Strings guards;
+  Strings operations;
   Strings refs;  // the first kMaxRecordedRefs
   uint64_t ref_count = 0;
   std::vector<net::ToolCall> tool_calls;
@@ -65,7 +66,8 @@ struct FlowJudged {
   // The size of the fields that the journal quotes in full, except the tool calls.
   size_t text_size() const {
     size_t size = target.size() + approval.size();
-    for (const Strings* list : {&secrets, &addresses, &method_overrides, &guards, &refs}) {
+    for (const Strings* list :
+         {&secrets, &addresses, &method_overrides, &guards, &operations, &refs}) {
       for (const std::string& text : *list) size += text.size() + 1;
     }
     return size;
@@ -73,7 +75,7 @@ struct FlowJudged {
   static void fields(auto& self, auto& visit) {
     visit(self.host, self.port, self.method, self.target, self.reason, self.id, self.remedy,
           self.is_quiet, self.secrets, self.addresses, self.method_overrides, self.effect,
-          self.guards, self.refs, self.ref_count, self.tool_calls, self.approval);
+          self.guards, self.operations, self.refs, self.ref_count, self.tool_calls, self.approval);
   }
 };
 

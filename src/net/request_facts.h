@@ -13,6 +13,7 @@ enum class Examination : uint8_t { kModelCall, kGraphQl, kGitFetch, kGitPush, kT
 // The request is judged once for each method override.
 constexpr size_t kMaxMethodOverrides = 2;
 constexpr size_t kMaxAwsActions = 16;
+constexpr size_t kMaxMutations = 16;
 constexpr size_t kMaxToolCalls = 64;
 constexpr size_t kMaxPushedRefs = 10'000;
 
@@ -41,8 +42,26 @@ struct ToolCall {
   static void fields(auto& self, auto& visit) { visit(self.name, self.arguments); }
 };
 
+// What a request's body or query shows that it does, at whatever host.
+struct ContentSigns {
+  bool has_mutation = false;  // in GraphQL
+  bool publishes_package = false;
+  bool is_unreadable = false;  // in a character set that would hide the other signs
+  bool operator==(const ContentSigns&) const = default;
+  static void fields(auto& self, auto& visit) {
+    visit(self.has_mutation, self.publishes_package, self.is_unreadable);
+  }
+};
+
+struct GraphQlFacts {
+  // What makes it more than a query, such as "a GraphQL mutation (deleteRef)".
+  std::string finding;
+  Strings mutations;  // all of them, or none if servers could parse the request differently
+  static void fields(auto& self, auto& visit) { visit(self.finding, self.mutations); }
+};
+
 struct RequestFacts {
-  // Methods that a header or the query asks the server to use instead.
+  // Methods that a header, the query or the body asks the server to use instead.
   Strings method_overrides;
   bool is_websocket = false;
   // The place of a credential that is not a placeholder, if any, such as "the x-api-key header".
@@ -53,22 +72,27 @@ struct RequestFacts {
   // Whether it is signed with a brokered key. If not, the signature proves nothing about which
   // service will handle it.
   bool aws_key_is_brokered = false;
+  ContentSigns signs;
+  // A DELETE of an MCP session that the server opened, at the same URL, for this sandbox.
+  bool ends_mcp_session = false;
 
   bool is_examined = false;
   // What makes it more than a read or an ordinary model call, such as "the tool web_fetch".
   std::string finding;
+  GraphQlFacts graphql;
   PushFacts push;
   std::vector<ToolCall> tool_calls;
 
   bool is_within_limits() const {
     return method_overrides.size() <= kMaxMethodOverrides && aws_actions.size() <= kMaxAwsActions &&
-           tool_calls.size() <= kMaxToolCalls && push.updates.size() <= kMaxPushedRefs;
+           graphql.mutations.size() <= kMaxMutations && tool_calls.size() <= kMaxToolCalls &&
+           push.updates.size() <= kMaxPushedRefs;
   }
 
   static void fields(auto& self, auto& visit) {
     visit(self.method_overrides, self.is_websocket, self.foreign_credential, self.aws_service,
           self.aws_actions, self.aws_key_is_brokered, self.is_examined, self.finding, self.push,
-          self.tool_calls);
+          self.tool_calls, self.signs, self.ends_mcp_session, self.graphql);
   }
 };
 

@@ -14,6 +14,7 @@ struct Effect {
     kOperation,  // named in the body or a header, so the same path serves other operations too
     kDelete,     // a DELETE about which nothing more is known
     kPush,
+    kUnvetted,  // at an API that the catalogue knows, and not among its harmless operations
   };
   Kind kind = Kind::kNone;
   std::string what;  // for a person and the journal, as in "merging a pull request"

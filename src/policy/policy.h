@@ -28,9 +28,10 @@ std::string_view scope_name(Scope scope);
 struct NetworkRule {
   HostPattern host;
   std::vector<uint16_t> ports = {80, 443};
-  Strings methods;  // none: all
-  Strings paths;    // none: all
-  Strings refs;     // of the git pushes that its action is for
+  Strings methods;     // none: all
+  Strings paths;       // none: all
+  Strings refs;        // of the git pushes that its action is for
+  Strings operations;  // AWS actions or GraphQL mutations; none: all
   Action action = Action::kAllow;
   // The guards: the action for a request that the rule allows, but that would do one of these
   // things.

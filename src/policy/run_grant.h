@@ -24,6 +24,7 @@ struct RequestGrant {
   std::string method;
   Endpoint server;
   std::string path;
+  Strings operations{};  // where the path serves several, as at AWS and in GraphQL
   auto operator<=>(const RequestGrant&) const = default;
 };
 
