@@ -140,6 +140,31 @@ struct Approval {
   }
 };
 
+// Before a read of an unlisted host. The supervisor judges it again and works out the price.
+struct AskRead {
+  static constexpr uint8_t kType = 20;
+  uint64_t id = 0;
+  FlowDescription flow;
+  uint16_t link_rank = 0;  // see policy::ReadChoice
+  uint64_t policy_changes = 0;
+  static void fields(auto& self, auto& visit) {
+    visit(self.id, self.flow, self.link_rank, self.policy_changes);
+  }
+};
+
+struct ReadAnswer {
+  static constexpr uint8_t kType = 21;
+  enum class Outcome : uint8_t {
+    kOverBudget,
+    kCharged,
+    kHostApproved,  // for this run, so the request can be sent as it is
+    kOutdated,
+  };
+  uint64_t id = 0;
+  Outcome outcome = Outcome::kOverBudget;
+  static void fields(auto& self, auto& visit) { visit(self.id, self.outcome); }
+};
+
 struct AskAccess {
   static constexpr uint8_t kType = 8;
   uint64_t id = 0;

@@ -28,6 +28,9 @@ struct RunRequest {
   bool is_fork = false;                      // `name` is that of a copy which has just been made
   std::string owner;                         // see SandboxRecord
   std::vector<policy::RuleEdit> rule_edits;  // of a fork: those of its original
+  // Runs that name the same file share one read budget, as a build's steps do. It is an absolute
+  // path on the state directory's filesystem, which the first run creates and the caller removes.
+  std::string read_ledger;
 };
 
 struct RunOutcome {

@@ -60,10 +60,14 @@ struct GraphQlFacts {
   static void fields(auto& self, auto& visit) { visit(self.finding, self.mutations); }
 };
 
+// Whether a request could be replaced by one that the gateway builds, within the read budget.
+enum class Readable : uint8_t { kNo, kYes, kOverBudget };
+
 struct RequestFacts {
   // Methods that a header, the query or the body asks the server to use instead.
   Strings method_overrides;
   bool is_websocket = false;
+  Readable readable = Readable::kNo;
   // The place of a credential that is not a placeholder, if any, such as "the x-api-key header".
   std::string foreign_credential;
   // Of a request that is signed for AWS: the service, and every action that it names.
@@ -90,6 +94,7 @@ struct RequestFacts {
   }
 
   static void fields(auto& self, auto& visit) {
+    visit(self.readable);
     visit(self.method_overrides, self.is_websocket, self.foreign_credential, self.aws_service,
           self.aws_actions, self.aws_key_is_brokered, self.is_examined, self.finding, self.push,
           self.tool_calls, self.signs, self.ends_mcp_session, self.graphql);

@@ -53,6 +53,7 @@ struct Decision {
   Strings guards;         // the keys that a rule has to set to "allow" for it to pass unasked
   bool is_quiet = false;  // see NetworkRule
   Effect effect;
+  bool is_read = false;  // allowed only as a request that the gateway builds, and charges for
 
   // The stricter of the two decides, and the approval reasons of both remain.
   void tighten(Decision other);

@@ -15,15 +15,16 @@ Result<HostPattern> HostPattern::parse(std::string_view text) {
 }
 
 bool HostPattern::matches(const net::HostName& host) const {
-  if (!wildcard_) return host == base_;
+  if (!base_) return true;
+  if (!wildcard_) return host == *base_;
   const std::string& name = host.str();
-  const size_t length = base_.str().size();
-  return name.size() > length && name.ends_with(base_.str()) &&
+  const size_t length = base_->str().size();
+  return name.size() > length && name.ends_with(base_->str()) &&
          name[name.size() - length - 1] == '.';
 }
 
 bool HostPattern::covers(const HostPattern& other) const {
-  return *this == other || (wildcard_ && matches(other.base_));
+  return *this == other || (wildcard_ && other.base_ && matches(*other.base_));
 }
 
 bool HostPattern::overlaps(const HostPattern& other) const {
@@ -31,16 +32,16 @@ bool HostPattern::overlaps(const HostPattern& other) const {
 }
 
 Result<> HostPattern::check_grantable() const {
-  if (!wildcard_ || psl_is_public_suffix2(psl_builtin(), base_.str().c_str(),
+  if (!wildcard_ || psl_is_public_suffix2(psl_builtin(), base_->str().c_str(),
                                           PSL_TYPE_ANY | PSL_TYPE_NO_STAR_RULE) == 0) {
     return {};
   }
   return fail(concat("'", str(), "' covers a public suffix, under which anybody can get a name"),
-              concat("name the hosts you need, such as example.", base_.str()));
+              concat("name the hosts you need, such as example.", base_->str()));
 }
 
 std::string HostPattern::str() const {
-  return concat(wildcard_ ? "*." : "", base_.str());
+  return concat(wildcard_ ? "*." : "", base_ ? base_->str() : "");
 }
 
 }  // namespace redoubt::policy

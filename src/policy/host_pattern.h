@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -7,12 +8,13 @@
 
 namespace redoubt::policy {
 
-// "api.example.com", or "*.example.com" for every name beneath that one.
+// "api.example.com", "*.example.com" for every name beneath that one, or "*" for any name.
 class HostPattern {
  public:
   explicit HostPattern(net::HostName exactly) : HostPattern(std::move(exactly), false) {}
   static Result<HostPattern> parse(std::string_view text);
 
+  bool is_any() const { return !base_; }
   bool matches(const net::HostName& host) const;
   bool covers(const HostPattern& other) const;
   bool overlaps(const HostPattern& other) const;
@@ -23,9 +25,10 @@ class HostPattern {
   bool operator==(const HostPattern&) const = default;
 
  private:
-  HostPattern(net::HostName base, bool wildcard) : base_(std::move(base)), wildcard_(wildcard) {}
+  HostPattern(std::optional<net::HostName> base, bool wildcard)
+      : base_(std::move(base)), wildcard_(wildcard) {}
 
-  net::HostName base_;
+  std::optional<net::HostName> base_;
   bool wildcard_;
 };
 

@@ -14,7 +14,8 @@ struct HttpRequest {
   net::RequestTarget target;
   bool carries_secret = false;
   net::RequestFacts facts;
-  Strings secrets;  // the variable names of the secrets that it carries
+  Strings secrets;                // the variable names of the secrets that it carries
+  bool is_tried_as_read = false;  // set only by `decide`
 };
 
 }  // namespace redoubt::policy

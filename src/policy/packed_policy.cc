@@ -44,12 +44,14 @@ void visit_members(MaybeConst<Policy> auto& policy, auto& visit) {
   [[maybe_unused]] auto& [profiles, hide, show, workspace_mode, is_live, auto_sync, read,
                           copy_to_home, home_files, etc_files, keep, lists_keep, passed_variables,
                           set_variables, plain_variables, limits, terminal, unlisted,
-                          unlisted_origin, upstream_proxy, proxy_resolves, address_pool, ca_files,
-                          routes, published, rules, secrets, endpoints, tools, approval_timeout_ms,
-                          approval_command, max_scope, max_scope_origin, ceiling, narrowed_to,
-                          ceiling_file, backends, collector] = policy;
+                          unlisted_origin, reading_origin, read_budget, allows_any_host,
+                          proxy_resolves_unlisted, upstream_proxy, proxy_resolves, address_pool,
+                          ca_files, routes, published, rules, secrets, endpoints, tools,
+                          approval_timeout_ms, approval_command, max_scope, max_scope_origin,
+                          ceiling, narrowed_to, ceiling_file, backends, collector] = policy;
   visit(unlisted, unlisted_origin, routes, rules, secrets, endpoints, tools, max_scope,
         max_scope_origin, ceiling, narrowed_to, ceiling_file);
+  visit(reading_origin, read_budget, allows_any_host);
 }
 
 template <typename T>

@@ -212,6 +212,11 @@ struct Policy {
 
   std::optional<Action> unlisted;
   std::string unlisted_origin;
+  // Where `unlisted = "read"` is written, or empty. See policy/web_reading.h.
+  std::string reading_origin;
+  std::optional<uint64_t> read_budget;  // in bytes
+  bool allows_any_host = false;         // in a ceiling: whether a user may have a rule for "*"
+  std::optional<bool> proxy_resolves_unlisted;
   std::optional<Proxy> upstream_proxy;
   std::optional<bool> proxy_resolves;
   std::optional<net::AddressPool> address_pool;

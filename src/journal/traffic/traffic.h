@@ -28,6 +28,16 @@ struct Traffic {
     uint64_t total() const { return input + output + estimated; }
   };
 
+  // Of unlisted hosts, within the read budget.
+  struct Reading {
+    uint64_t sites = 0;
+    uint64_t requests = 0;
+    uint64_t over_budget = 0;  // requests that the budget had no room for
+    uint64_t spent_bytes = 0;  // by all that share the budget
+    uint64_t budget_bytes = 0;
+  };
+
+  Reading reading;
   uint64_t allowed = 0;
   uint64_t refused = 0;
   std::vector<Refusal> refusals;  // the first few different ones
