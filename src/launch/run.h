@@ -3,6 +3,7 @@
 #include <string>
 
 #include "backend/missing_paths.h"
+#include "rootfs/build_step.h"
 #include "store/kept_home/kept_report.h"
 #include "store/state.h"
 #include "supervisor/supervisor.h"
@@ -31,6 +32,9 @@ struct RunRequest {
   // Runs that name the same file share one read budget, as a build's steps do. It is an absolute
   // path on the state directory's filesystem, which the first run creates and the caller removes.
   std::string read_ledger;
+  // For /bin/sh, inside, before the command, which runs only if this succeeds.
+  std::string setup_script;
+  std::optional<rootfs::BuildStep> build_step;
 };
 
 struct RunOutcome {
