@@ -52,10 +52,12 @@ struct DiffRequest {
   // Of a listing.
   bool has_patches = true;
   bool shows_renames = false;
+  // In place of the project: a directory of the sandbox's image, or its /workspace. It is absolute.
+  std::string directory;
 
   static void fields(auto& self, auto& visit) {
     visit(self.form, self.style, self.paths, self.expected_digest, self.is_for_sandbox,
-          self.has_patches, self.shows_renames);
+          self.has_patches, self.shows_renames, self.directory);
   }
 };
 

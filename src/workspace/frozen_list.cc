@@ -1,0 +1,48 @@
+#include "workspace/frozen_list.h"
+
+#include <algorithm>
+
+#include "base/path.h"
+
+namespace redoubt::workspace {
+namespace {
+
+std::string rescue_of(const Directory& sandbox) {
+  return concat("copy what you need from ", sandbox.path(), ", then: redoubt discard ",
+                base_name(sandbox.path()));
+}
+
+}  // namespace
+
+Strings parse_frozen_ids(std::string_view text) {
+  const Strings ids = split(text, ' ');
+  const auto is_id = [](const std::string& id) { return parse_unsigned(id, 16).has_value(); };
+  return std::ranges::all_of(ids, is_id) ? ids : Strings();
+}
+
+Result<Strings> frozen_ids(const Directory& sandbox, const std::string& list) {
+  const std::string path = join_path(kFrozenListsName, list);
+  const auto text = sandbox.read(path, kKiB);
+  if (!text && text.error().is_not_found()) return Strings();
+  // A list that a power cut has emptied must not pass for a sandbox without changes.
+  Strings ids = parse_frozen_ids(text.value_or(""));
+  if (ids.empty()) return fail(sandbox.path_of(path) + " is damaged", rescue_of(sandbox));
+  return ids;
+}
+
+Result<Strings> frozen_layers(const Directory& sandbox, const std::string& list) {
+  Strings layers = TRY(frozen_ids(sandbox, list));
+  for (std::string& layer : layers) {
+    layer = concat(parent_path(parent_path(sandbox.path())), "/", kFrozenCopiesName, "/", layer);
+    if (!is_directory(layer))
+      return fail(concat("the frozen copy ", layer, " is missing"), rescue_of(sandbox));
+  }
+  return layers;
+}
+
+Result<> set_frozen_ids(const Directory& sandbox, const std::string& list, const Strings& ids) {
+  if (ids.empty()) return sandbox.remove(join_path(kFrozenListsName, list));
+  return TRY(sandbox.make_subdirectory(kFrozenListsName)).replace(list, join(ids, " "));
+}
+
+}  // namespace redoubt::workspace
