@@ -5,6 +5,7 @@
 #include <termios.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -82,8 +83,11 @@ struct StreamPlan {
 
 // An unpacked image, all of whose files belong to the user. One digest always stands for one tree.
 struct ImageRoot {
-  std::string directory;
-  std::string digest;  // "sha256:" and 64 digits
+  std::string directory;  // its own in the store, which can keep what is made from it
+  std::string digest;     // "sha256:" and 64 digits
+  // Fills an empty directory with its files, for a back end that cannot mount its layers. They are
+  // hard links to the stored ones, and so must not be changed.
+  std::function<Result<>(const std::string& directory)> write_tree;
 };
 
 // All that a back end needs to make a sandbox, as plain data.

@@ -3,8 +3,20 @@
 #include "base/path.h"
 
 namespace redoubt::image {
+namespace {
 
-Result<std::string> resolve_in_root(const Directory& root, std::string_view path) {
+template <typename Tree>
+LinkReader links_of(const Tree& root) {
+  return [&root](const std::string& path) -> Result<std::optional<std::string>> {
+    const auto status = TRY(root.status(path));
+    if (!status || !S_ISLNK(status->st_mode)) return std::nullopt;
+    return TRY(root.link_target(path));
+  };
+}
+
+}  // namespace
+
+Result<std::string> resolve_links(const LinkReader& read, std::string_view path) {
   constexpr int kMaxLinks = 40;
   constexpr size_t kMaxSteps = 8 * kMaxImageDepth;
   Strings pending;
@@ -22,14 +34,29 @@ Result<std::string> resolve_in_root(const Directory& root, std::string_view path
     pending.pop_back();
     if (part == ".") continue;
     at = part == ".." ? parent_path(at) : join_path(at, part);
-    const auto status = TRY(root.status(at));
-    if (!status || !S_ISLNK(status->st_mode)) continue;
-    const std::string target = TRY(root.link_target(at));
-    at = target.starts_with('/') ? "" : parent_path(at);
-    push(target);
+    const auto target = TRY(read(at));
+    if (!target) continue;
+    at = target->starts_with('/') ? "" : parent_path(at);
+    push(*target);
     ++links;
   }
   return at;
+}
+
+Result<std::string> resolve_in_root(const Directory& root, std::string_view path) {
+  return resolve_links(links_of(root), path);
+}
+
+Result<std::string> resolve_in_root(const LayerStack& root, std::string_view path) {
+  return resolve_links(links_of(root), path);
+}
+
+Result<Fd> open_in_root(const LayerStack& root, std::string_view path) {
+  return root.open_regular(TRY(resolve_in_root(root, path)));
+}
+
+Result<std::string> read_in_root(const LayerStack& root, std::string_view path, size_t limit) {
+  return root.read(TRY(resolve_in_root(root, path)), limit);
 }
 
 Result<Fd> open_in_root(const Directory& root, std::string_view path) {

@@ -48,12 +48,19 @@ Result<> take_lock(const Directory& directory, int kind) {
 
 }  // namespace
 
+Result<> require_owners(const Image& image, const std::string& name) {
+  if (image.record.has_owners) return {};
+  return fail(concat("an earlier release unpacked ", name, " without the owners of its files"),
+              concat("get it again, with redoubt image pull ", name, " or redoubt image import"));
+}
+
 ImageDraft::~ImageDraft() {
   if (own_.fd() >= 0) ignore_failure(parent_.remove(base_name(own_.path())));
 }
 
-Result<ImageStore> ImageStore::open(const Directory& state) {
+Result<ImageStore> ImageStore::open(const Directory& state, std::string owner) {
   ImageStore store;
+  store.owner_ = std::move(owner);
   store.directory_ = TRY(state.make_subdirectory("images"));
   return store;
 }
@@ -133,13 +140,15 @@ Result<Image> ImageStore::open_image(const std::string& digest) const {
   TRY(take_lock(own, LOCK_SH));
   const JsonValue json = TRY(or_fix(read_stored(own, kRecordName, "digest"),
                                     "remove it with: redoubt image remove " + digest));
+  LayerStack root;
+  TRY(root.add_stored(TRY(own.subdirectory(""))));
   return Image{.record = {.digest = digest,
                           .platform = json["platform"].text(),
                           .environment = json["environment"].texts(),
                           .working_directory = json["working_directory"].text(),
                           .bytes = static_cast<uint64_t>(json["bytes"].number()),
                           .added_ns = json["added_ns"].number()},
-               .root = TRY(own.subdirectory(ImageDraft::kRootName)),
+               .root = std::move(root),
                .lock = std::move(own)};
 }
 

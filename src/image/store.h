@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/directory.h"
+#include "image/layer_stack.h"
 #include "image/reference.h"
 
 namespace redoubt::image {
@@ -17,8 +18,20 @@ struct ImageRecord {
   std::string platform;  // empty where the source did not say
   Strings environment;
   std::string working_directory;
+  std::string user;  // as USER has it, or empty
   uint64_t bytes = 0;
   int64_t added_ns = 0;
+  // The ids of its layers, the lowest first. None where an earlier release unpacked it as one tree.
+  Strings layers;
+  // Those of them whose trees are mounted, the topmost first. A tree may stand for several layers.
+  Strings stack;
+  // False where an earlier release unpacked it, or the image that it was made from.
+  bool has_owners = false;
+  // Of a snapshot: where it has the sandbox's home and workspace, and whether it has only those,
+  // for use over the host's system.
+  std::string home;
+  std::string workspace;
+  bool uses_host_system = false;
 
   std::string short_id() const { return digest.substr(kDigestPrefix.size(), 12); }
 };
@@ -26,9 +39,12 @@ struct ImageRecord {
 // An unpacked image. It never changes, and is not deleted while this object lives.
 struct Image {
   ImageRecord record;
-  Directory root;
-  Directory lock;
+  LayerStack root;
+  Directory lock;  // its directory in the store
 };
+
+// Fails, with the remedy, unless the owners of the image's files are known.
+Result<> require_owners(const Image& image, const std::string& name);
 
 // A directory in which an image is made. Unless it is committed, it goes with this object, or
 // after a crash with the next sweep.
@@ -54,11 +70,14 @@ class ImageDraft {
 //   images/drafts/               what is being made or deleted
 class ImageStore {
  public:
-  static Result<ImageStore> open(const Directory& state);
+  // With an owner, which is an API token's name, it reads that owner's names and then the user's,
+  // and changes only that owner's names and cache.
+  static Result<ImageStore> open(const Directory& state, std::string owner = {});
   // Among the names and the images' records.
   static std::vector<Error> find_damage(const Directory& state);
 
   const Directory& directory() const { return directory_; }
+  const std::string& owner() const { return owner_; }
 
   // By name, by digest, or by 12 or more digits of that. Fails with ENOENT where there is none.
   Result<Image> find(const std::string& text) const;
@@ -67,9 +86,13 @@ class ImageStore {
   struct Listed {
     ImageRecord record;
     Strings names;
+    std::map<std::string, Strings> owned_names;  // by owner
+    uint64_t shared_bytes = 0;                   // of layers that another listed image has too
   };
   struct Listing {
     std::vector<Listed> images;  // the latest first
+    uint64_t bytes = 0;          // of all layers, with their blobs
+    uint64_t cached_bytes = 0;   // of those that only the build cache has
     std::vector<Error> unreadable;
   };
   Result<Listing> list() const;
@@ -80,6 +103,10 @@ class ImageStore {
   Result<> add_name(const Image& image, const ImageReference& name) const;
   // Forgets a name or, given a digest, all of its names. Gives the digest.
   Result<std::string> remove_name(const std::string& text) const;
+
+  // The build cache, which keeps an image without a name until it has been unused for a while.
+  Result<> remember(const std::string& key, const Image& image) const;
+  Result<std::optional<Image>> recall(const std::string& key) const;
 
   // Deletes abandoned drafts, and the images that have no name, are not open and are not among
   // the digests that `needed` gives. Gives how many images went.
@@ -100,6 +127,7 @@ class ImageStore {
   Result<Image> open_image(const std::string& digest) const;
 
   Directory directory_;
+  std::string owner_;
 };
 
 }  // namespace redoubt::image

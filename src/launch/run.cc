@@ -204,7 +204,7 @@ class Launcher {
       if (!contains(plan_.published_ports, port.inside))
         plan_.published_ports.push_back(port.inside);
     }
-    if (grants_.image) plan_.image = {grants_.image->root.path(), record.image_digest};
+    if (grants_.image) plan_.image = {grants_.image->root.paths().at(0), record.image_digest};
     plan_.traces_lookups = grants_.trace_missing;
     plan_.runs_as_another_user = plan_.on_host.uid != geteuid();
     std::unique_ptr<backend::Backend> backend = TRY(launch());

@@ -58,7 +58,7 @@ std::string image_file(const image::Image& image, std::string_view path) {
 }
 
 bool image_has_files_in(const image::Image& image, const std::string& path) {
-  const auto entries = image.root.subdirectory(path.substr(1)).and_then(&Directory::entries);
+  const auto entries = image.root.subdirectory(path.substr(1)).and_then(&image::LayerStack::names);
   return entries && !entries->empty();
 }
 

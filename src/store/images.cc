@@ -30,14 +30,15 @@ Result<image::Image> resume_image(const image::ImageStore& store, const std::str
 }  // namespace
 
 Result<std::optional<image::Image>> choose_image(const State& state, const std::string& named,
-                                                 const std::optional<StoredSandbox>& kept) {
+                                                 const std::optional<StoredSandbox>& kept,
+                                                 const std::string& owner) {
   const bool resumes = kept && !kept->record().image_digest.empty();
   if (named.empty() && !resumes) return std::nullopt;
   if (kept && !resumes) {
     return fail(concat("the sandbox ", kept->record().name, " began without an image"),
                 "leave --image out, or choose another name");
   }
-  const image::ImageStore store = TRY(image::ImageStore::open(state.directory()));
+  const image::ImageStore store = TRY(image::ImageStore::open(state.directory(), owner));
   return TRY(resumes ? resume_image(store, named, kept->record()) : store.find(named));
 }
 

@@ -11,7 +11,8 @@ namespace redoubt::store {
 
 // The image for a run, if any: the one that a kept sandbox began with, else the one that is named.
 Result<std::optional<image::Image>> choose_image(const State& state, const std::string& named,
-                                                 const std::optional<StoredSandbox>& kept);
+                                                 const std::optional<StoredSandbox>& kept,
+                                                 const std::string& owner = {});
 
 // By digest, the names of the sandboxes that can run again on each image.
 using ImageUsers = std::map<std::string, Strings>;

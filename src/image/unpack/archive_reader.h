@@ -3,8 +3,8 @@
 #include <memory>
 #include <optional>
 
+#include "image/entry.h"
 #include "image/unpack/byte_source.h"
-#include "image/unpack/entry.h"
 
 struct archive;
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <unordered_set>
 
+#include "image/entry.h"
 #include "image/unpack/budget.h"
-#include "image/unpack/entry.h"
 
 namespace redoubt::image {
 

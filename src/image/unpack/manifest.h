@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -65,18 +66,42 @@ using ManifestParser = std::function<Result<ManifestOrIndex>(const std::string& 
 Result<Manifest> follow_indexes(std::string document, const ManifestParser& parse,
                                 const DocumentReader& read);
 
+struct HistoryStep {
+  std::string created;  // as in RFC 3339
+  std::string created_by;
+  bool is_empty = false;  // it has no layer
+  static void fields(auto& self, auto& visit) {
+    visit(self.created, self.created_by, self.is_empty);
+  }
+};
+
 struct ImageConfig {
   Platform platform;
   Strings environment;  // NAME=VALUE
   std::string working_directory;
   Strings layer_digests;  // of each tar archive, once decompressed
+  std::string user;
+  Strings entry_point;
+  Strings command;
+  Strings shell;
+  std::map<std::string, std::string> labels;
+  Strings exposed_ports;  // as in "80/tcp"
+  Strings volumes;
+  std::string stop_signal;
+  Strings on_build;
+  std::string health_check;  // a JSON object as Docker has it, or empty
+  std::string author;
+  std::vector<HistoryStep> history;
   static void fields(auto& self, auto& visit) {
-    visit(self.platform, self.environment, self.working_directory, self.layer_digests);
+    visit(self.platform, self.environment, self.working_directory, self.layer_digests, self.user,
+          self.entry_point, self.command, self.shell, self.labels, self.exposed_ports, self.volumes,
+          self.stop_signal, self.on_build, self.health_check, self.author, self.history);
   }
 
   static Result<ImageConfig> parse(std::string_view document);
   // Checks what `parse` gave, and drops the variables that no process could have.
   static Result<ImageConfig> validated(ImageConfig config);
+  std::string to_json() const;
 };
 
 // As JsonValue::parse, for a file that somebody may have edited.

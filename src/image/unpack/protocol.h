@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "image/unpack/entry.h"
+#include "image/entry.h"
 
 // What an Unpacker and its two workers send each other.
 namespace redoubt::image {

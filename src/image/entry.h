@@ -20,6 +20,12 @@ struct LayerEntry {
   mode_t mode = 0;
   uint64_t size = 0;
   timespec modified{};
+  uint32_t uid = 0;
+  uint32_t gid = 0;
+  static void fields(auto& self, auto& visit) {
+    visit(self.kind, self.path, self.target, self.mode, self.size, self.modified.tv_sec,
+          self.modified.tv_nsec, self.uid, self.gid);
+  }
 
   static Kind kind_of(mode_t type) {
     if (S_ISREG(type)) return Kind::kFile;
