@@ -8,6 +8,7 @@
 #include "base/directory.h"
 #include "base/event_loop.h"
 #include "base/json.h"
+#include "confine/owner_access.h"
 #include "ipc/init_messages.h"
 
 namespace redoubt::backend {
@@ -125,10 +126,18 @@ class Backend {
   virtual const MissingPaths& missing_paths() const = 0;
 
   virtual const LimitMechanisms& limit_mechanisms() const = 0;
+  // To the files of this sandbox, on the host.
+  const confine::OwnerAccess& owner_access() const { return owner_access_; }
   // For the watchdog.
   virtual uint64_t memory_in_use(uint64_t limit) const = 0;
   virtual uint64_t disk_in_deleted_files() const = 0;
   virtual bool has_killed_for_memory() const = 0;
+
+ protected:
+  void set_owner_access(confine::OwnerAccess access) { owner_access_ = std::move(access); }
+
+ private:
+  confine::OwnerAccess owner_access_;
 };
 
 }  // namespace redoubt::backend

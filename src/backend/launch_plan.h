@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/mount_table.h"
+#include "confine/id_map.h"
 #include "net/sandbox_network.h"
 #include "policy/policy.h"
 
@@ -43,6 +44,16 @@ struct Mount {
   // The lower layers, absolute or within `source`, the topmost first. With none, `source` is it.
   Strings layers;
   bool is_workspace = false;
+  // For kLayered: beneath `layers` lies what the image has at the target, and `source` is unused.
+  bool shows_image = false;
+
+  // For kFile and kLink: what becomes of an entry that the image, or an earlier run, has there.
+  enum class Existing : uint8_t {
+    kReplaced,
+    kKept,
+    kExtended,  // a file gets `source` at its end, unless it has that text already
+  };
+  Existing existing = Existing::kReplaced;
 
   bool is_root() const {
     return target == "/" && (kind == Kind::kLayered || kind == Kind::kWritable) && !is_workspace;
@@ -50,7 +61,7 @@ struct Mount {
 
   static void fields(auto& self, auto& visit) {
     visit(self.kind, self.target, self.source, self.upper, self.work, self.layers,
-          self.is_workspace);
+          self.is_workspace, self.shows_image, self.existing);
   }
 };
 
@@ -100,6 +111,8 @@ struct LaunchPlan {
   Identity inside;
   Identity on_host;  // the user's own, unless the user is root
   bool runs_as_another_user = false;
+  // With --root. Its `own` ids are `inside` and `on_host`.
+  std::optional<confine::IdMap> root_ids;
   StreamPlan streams;
   policy::Limits limits;
   // Ports of the sandbox's localhost that lead to the gateway.

@@ -23,13 +23,13 @@ struct Launch {
   static void fields(auto& self, auto& visit) {
     // Bound by name, so that a new member cannot be left out unnoticed. trace_missing is left
     // out on purpose: its report is for the user at a terminal.
-    auto& [policy, command, workspace, no_workspace, trace_missing, image, backend, accel, kernel,
-           approvals, name, discard_at_exit, is_fresh, is_fork, owner, rule_edits, read_ledger,
-           setup_script, build_step] = self.request;
+    auto& [policy, command, workspace, no_workspace, trace_missing, image, root, user, backend,
+           accel, kernel, approvals, name, discard_at_exit, is_fresh, is_fork, owner, rule_edits,
+           read_ledger, setup_script, build_step] = self.request;
     auto& [files, profiles, allow, allow_irreversible, allow_push, secrets, variables,
            plain_variables, read, publish, limits, live, never_live, narrowing] = policy;
-    visit(command, workspace, no_workspace, image, backend, accel, kernel, approvals, name,
-          discard_at_exit, is_fresh, is_fork, owner, rule_edits, read_ledger);
+    visit(command, workspace, no_workspace, image, root, user, backend, accel, kernel, approvals,
+          name, discard_at_exit, is_fresh, is_fork, owner, rule_edits, read_ledger);
     visit(files, profiles, allow, allow_irreversible, allow_push, secrets, variables,
           plain_variables, read, publish, live, never_live, narrowing);
     visit(setup_script, build_step);

@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "confine/capabilities.h"
+#include "confine/owner_access.h"
 
 namespace redoubt::confine {
 namespace {
@@ -36,6 +37,11 @@ Result<Worker> Worker::start(const WorkerSpec& spec) {
   for (const char* name : {"ASAN_OPTIONS", "UBSAN_OPTIONS"}) {
     if (own.contains(name)) program.environment[name] = own.at(name);
   }
+  const OwnerAccess access = TRY(OwnerAccess::open(spec.reaches_any_owner));
+  // Above the numbers that the worker's own descriptors take.
+  const auto count = static_cast<int>(program.descriptors.size());
+  const Fd owners = access.fd() < 0 ? Fd() : TRY(duplicate(access.fd(), count));
+  if (owners) program.prepare = [&] { return OwnerAccess::enter_before_exec(owners.get()); };
   const pid_t pid = TRY(located(spawn(program), concat("cannot start ", spec.name)));
   return Worker(spec.name, pid, std::move(sockets.first));
 }

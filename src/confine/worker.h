@@ -20,6 +20,8 @@ struct WorkerSpec {
   const char* name = nullptr;  // for messages, as in "the review worker"
   Environment environment;
   std::vector<int> descriptors;  // become 4, 5 and so on
+  // It starts in the namespace of an OwnerAccess; see Confinement::keeps_file_capabilities.
+  bool reaches_any_owner = false;
 };
 
 // The parent's side. The worker is killed with this object, or with the thread that started it.

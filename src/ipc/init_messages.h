@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "ipc/message.h"
 
 // The control channel between a supervisor and the init of its sandbox.
@@ -8,6 +10,14 @@ namespace redoubt::init_protocol {
 // Besides 0, 1 and 2, which the command inherits, the init starts with these descriptors.
 constexpr int kChannelFd = 3;
 constexpr int kTerminalFd = 4;  // where there is a terminal
+
+// Who runs the commands of a --root sandbox, whose init is root.
+struct User {
+  uint32_t uid = 0;
+  uint32_t gid = 0;
+  std::vector<uint32_t> groups;
+  static void fields(auto& self, auto& visit) { visit(self.uid, self.gid, self.groups); }
+};
 
 struct Start {
   static constexpr uint8_t kType = 1;
@@ -18,8 +28,10 @@ struct Start {
   // If false, the command starts as a background job: it stops when it first needs the terminal,
   // and is then put in the foreground.
   bool in_foreground = false;
+  std::optional<User> user;  // that of the sandbox's first Start holds for its jobs too
   static void fields(auto& self, auto& visit) {
-    visit(self.command, self.environment, self.directory, self.has_terminal, self.in_foreground);
+    visit(self.command, self.environment, self.directory, self.has_terminal, self.in_foreground,
+          self.user);
   }
 };
 

@@ -17,6 +17,8 @@ struct RunRequest {
   bool no_workspace = false;
   bool trace_missing = false;
   std::string image;  // empty: a kept sandbox's own, else the host's system
+  bool root = false;  // a kept sandbox stays as it began, whatever this says
+  std::string user;   // NAME|UID[:GROUP|GID], with `root`; empty: a kept sandbox's own, else root
   // As their flags have them, or empty.
   std::string backend;
   std::string accel;

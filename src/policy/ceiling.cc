@@ -94,6 +94,11 @@ Result<> check_backend_allowed(const Policy& policy, std::string_view backend) {
               "use --backend " + ceiling->backends[0]);
 }
 
+Result<> check_root_allowed(const Policy& policy) {
+  if (!policy.ceiling || policy.ceiling->allows_root) return {};
+  return above(*policy.ceiling, "--root", "[isolation], as allow_root = true");
+}
+
 void cap(Decision& decision, Decision of_ceiling, const Policy& ceiling) {
   if (of_ceiling.action != Action::kAllow) {
     // Otherwise a default decided, or a rule of a profile that the ceiling names.

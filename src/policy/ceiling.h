@@ -12,6 +12,7 @@ Result<> put_under_ceiling(Policy& policy, Policy ceiling, Strings& notices);
 Result<> check_keeping_allowed(const Policy& policy, const Policy& ceiling);
 
 Result<> check_backend_allowed(const Policy& policy, std::string_view backend);
+Result<> check_root_allowed(const Policy& policy);
 
 // Combines the ceiling's decision with the user's. If they are equally strict the ceiling's is
 // reported, since no change by the user would help.

@@ -48,7 +48,8 @@ void visit_members(MaybeConst<Policy> auto& policy, auto& visit) {
                           proxy_resolves_unlisted, upstream_proxy, proxy_resolves, address_pool,
                           ca_files, routes, published, rules, secrets, endpoints, tools,
                           approval_timeout_ms, approval_command, max_scope, max_scope_origin,
-                          ceiling, narrowed_to, ceiling_file, backends, collector] = policy;
+                          ceiling, narrowed_to, ceiling_file, backends, allows_root, collector] =
+      policy;
   visit(unlisted, unlisted_origin, routes, rules, secrets, endpoints, tools, max_scope,
         max_scope_origin, ceiling, narrowed_to, ceiling_file);
   visit(reading_origin, read_budget, allows_any_host);

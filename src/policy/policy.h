@@ -240,6 +240,7 @@ struct Policy {
   // Set only in a ceiling or a narrowing: its name in messages.
   std::string ceiling_file;
   Strings backends;  // none: all
+  bool allows_root = false;
   std::optional<Collector> collector;
 
   bool is_ceiling() const { return !ceiling_file.empty(); }

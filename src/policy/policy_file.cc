@@ -123,7 +123,8 @@ class PolicyReader {
   }
 
   Result<> read_isolation(const TomlView& table) {
-    TRY(table.expect_table({"backends"}));
+    TRY(table.expect_table({"backends", "allow_root"}));
+    TRY(read_flag(table, "allow_root", policy_.allows_root));
     TRY(refuse_empty(table, {"backends"}));
     return read_list<std::string>(table, "backends", parse_backend, policy_.backends);
   }

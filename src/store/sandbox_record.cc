@@ -25,6 +25,10 @@ std::string SandboxRecord::to_json() const {
       .text("project_identity", project_identity)
       .text("git_directory", git_directory);
   if (!image.empty()) json.text("image", image).text("image_digest", image_digest);
+  if (is_root) {
+    json.flag("root", true).text("user", user).text("root_home", root_home);
+    json.number("own_uid", own_uid).number("own_gid", own_gid);
+  }
   json.text("started_in", started_in).number("started_ns", started_ns).texts("command", command);
   json.texts("hide", hide).texts("show", show).texts("policy_files", policy_files);
   if (!owner.empty()) json.text("owner", owner);
@@ -45,6 +49,11 @@ Result<SandboxRecord> SandboxRecord::from_json(std::string_view text, const std:
                        .git_directory = json["git_directory"].text(),
                        .image = json["image"].text(),
                        .image_digest = json["image_digest"].text(),
+                       .is_root = json["root"].flag(),
+                       .user = json["user"].text(),
+                       .own_uid = static_cast<uint32_t>(json["own_uid"].number()),
+                       .own_gid = static_cast<uint32_t>(json["own_gid"].number()),
+                       .root_home = json["root_home"].text(),
                        .started_in = json["started_in"].text(),
                        .started_ns = json["started_ns"].number(),
                        .command = json["command"].texts(),

@@ -16,6 +16,13 @@ struct SandboxRecord {
   std::string git_directory;     // where that lies outside the project
   std::string image;             // as the user named it; empty where the host's system is shown
   std::string image_digest;
+  // With --root: who runs its commands, as --user named them; the inner ids that the user's own
+  // files have (see confine/id_map.h); and where its home is inside.
+  bool is_root = false;
+  std::string user;
+  uint32_t own_uid = 0;
+  uint32_t own_gid = 0;
+  std::string root_home;
   std::string started_in;
   int64_t started_ns = 0;
   Strings command;

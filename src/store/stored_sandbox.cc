@@ -85,6 +85,7 @@ workspace::WorkspaceSpec StoredSandbox::workspace_spec() const {
                                 .sandbox = record_.name,
                                 .policy_files = record_.policy_files,
                                 .hiding = {.hide = record_.hide, .show = record_.show}};
+  spec.has_any_owner = record_.is_root;
   spec.all_stores = [state = parent_path(parent_path(directory_.path()))] {
     return Directory::open(state).and_then(all_stores);
   };

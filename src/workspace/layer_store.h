@@ -40,6 +40,7 @@ struct WorkspaceSpec {
 
   // A worker is not sent the rest.
   HidingRules hiding;
+  bool has_any_owner = false;  // with --root; see confine/owner_access.h
   // Files in the project's store that a worker has no reason to change.
   Strings guarded_files;
   // The stores of all sandboxes' layers, which say what snapshots are in use.

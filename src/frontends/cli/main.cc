@@ -11,6 +11,7 @@
 #include "base/version.h"
 #include "client/detached.h"
 #include "client/types.h"
+#include "confine/owner_access.h"
 #include "exporter/exporter.h"
 #include "frontends/cli/command.h"
 #include "frontends/cli/help/completion.h"
@@ -101,6 +102,7 @@ int run_program(const Strings& typed) {
   if (typed == Strings{selftest::kCanaryRole}) return selftest::run_canary();
   if (typed == Strings{workspace::protocol::kWorkerRole}) return workspace::run_worker();
   if (typed == Strings{store::kHomeWorkerRole}) return store::run_home_worker();
+  if (typed == Strings{confine::kNamespaceHolderRole}) return confine::run_namespace_holder();
   if (!open_standard_streams()) return client::kOwnFailureStatus;
   ignore_failure(signal(SIGPIPE, SIG_IGN));
   ignore_failure(signal(SIGXFSZ, SIG_IGN));
