@@ -30,12 +30,21 @@ struct OpenQuestion {
   std::string request;  // JSON
   policy::Scope widest = policy::Scope::kOnce;
   std::string grant;  // what an approval for the run, or for always, would cover
+  std::string saves;  // the TOML that "always" would add to the user's policy
+  // Likewise for an answer that is for reading only. Empty where the question takes none.
+  std::string read_only_grant;
+  std::string read_only_saves;
+  std::string saved_for;  // the sandboxes for which a saved answer would count
   uint64_t waiting = 1;
   int64_t expires_ns = 0;
+  // From the sandbox's record, where the question was found by a search of all sandboxes.
+  std::string sandbox_id;
+  std::string sandbox_about;
 
   static void fields(auto& self, auto& visit) {
     visit(self.id, self.sandbox, self.kind, self.summary, self.reasons, self.credentials,
-          self.preview, self.preview_title, self.request, self.widest, self.grant, self.waiting,
+          self.preview, self.preview_title, self.request, self.widest, self.grant, self.saves,
+          self.read_only_grant, self.read_only_saves, self.saved_for, self.waiting,
           self.expires_ns);
   }
   JsonObject json() const;
@@ -48,9 +57,12 @@ struct Answer {
   policy::Scope scope = policy::Scope::kNone;  // none: a denial
   std::string by;
   std::string reason;  // for the agent to read
+  bool is_read_only = false;
 
   bool approves() const { return scope != policy::Scope::kNone; }
-  static void fields(auto& self, auto& visit) { visit(self.scope, self.by, self.reason); }
+  static void fields(auto& self, auto& visit) {
+    visit(self.scope, self.by, self.reason, self.is_read_only);
+  }
 };
 
 // A preview of a tool's arguments or a body. Text is kept whole, and binary data is cut short.

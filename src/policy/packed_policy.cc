@@ -11,10 +11,10 @@ concept MaybeConst = std::same_as<std::remove_const_t<T>, Plain>;
 // These bind every member by name, so that a new one cannot miss the gateway unnoticed.
 void visit_members(MaybeConst<NetworkRule> auto& rule, auto& visit) {
   [[maybe_unused]] auto& [host, ports, methods, paths, refs, operations, action, irreversible,
-                          provider_fetch, new_credentials, max_upload, inspect, is_exclusive,
-                          is_quiet, origin, is_from_update] = rule;
+                          provider_fetch, new_credentials, max_upload, inspect, allows_websocket,
+                          is_exclusive, is_quiet, origin, is_from_update] = rule;
   visit(host, ports, methods, paths, refs, operations, action, irreversible, provider_fetch,
-        new_credentials, max_upload, inspect, is_exclusive, is_quiet, origin);
+        new_credentials, max_upload, inspect, allows_websocket, is_exclusive, is_quiet, origin);
 }
 
 void visit_members(MaybeConst<Endpoint> auto& endpoint, auto& visit) {

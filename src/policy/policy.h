@@ -40,6 +40,7 @@ struct NetworkRule {
   std::optional<Action> new_credentials;
   std::optional<uint64_t> max_upload;  // in all of one run
   bool inspect = true;
+  bool allows_websocket = true;  // whose handshake is a GET
   // If false, requests to its host that match no rule are treated as those to an unlisted host.
   bool is_exclusive = true;
   // For a built-in profile's denial of its client's background requests: recorded, but not reported

@@ -11,6 +11,7 @@ namespace redoubt::policy {
 // Any request to an unlisted host.
 struct HostGrant {
   Endpoint server;
+  bool is_read_only = false;  // only GET and HEAD, and no WebSocket
   auto operator<=>(const HostGrant&) const = default;
 };
 

@@ -15,6 +15,10 @@ struct PathContext {
   std::string home;
   Environment variables;  // for the path of a secret's file
   std::string project;    // the one whose [[project]] tables count
+  // What else such a table can ask of a sandbox: the API token that owns it, and a workspace.
+  std::string token{};
+  bool has_workspace = true;
+  bool is_projects_file = false;  // which cannot ask for those
 
   Result<std::string> resolve(std::string_view path) const;
 };
