@@ -115,3 +115,29 @@ fetch_uv() {
   if [[ -x build/uv/bin/uv ]] || ! command -v micromamba >/dev/null; then return 0; fi
   micromamba create --yes --quiet --prefix "$PWD/build/uv" --channel conda-forge uv
 }
+
+# For the tests of --root: build/debian/root.tar, a small Debian with the user dev, who may sudo, and
+# beside it a flat repository of the packages that those tests install.
+# shellcheck disable=SC2016  # mmdebstrap gives its hooks the root as $1
+make_debian_root() {
+  local draft=$PWD/build/debian.draft
+  is_unpacked debian && return
+  rm -rf "$draft"
+  mkdir -p "$draft/repository"
+  as_root env DRAFT="$draft" WANTED="$(wanted_packages debian | xargs)" \
+    mmdebstrap --quiet --variant=apt --include=sudo,ca-certificates --dpkgopt=force-unsafe-io \
+    --dpkgopt='path-exclude=/usr/share/'{doc,info,locale}'/*' \
+    --aptopt='APT::Install-Recommends "false"' \
+    --customize-hook='APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get install --yes --quiet=2 \
+      --download-only -o Dir::Cache::Archives="$DRAFT/repository" $WANTED' \
+    --customize-hook='chroot "$1" useradd --create-home --shell /bin/bash --groups users dev' \
+    --customize-hook='echo "dev ALL=(ALL) NOPASSWD: ALL" >"$1/etc/sudoers.d/dev"' \
+    --customize-hook='echo "deb [trusted=yes] https://deb.test/ ./" >"$1/etc/apt/sources.list"' \
+    --customize-hook='rm -r "$1"/var/lib/apt/lists/*; : >"$1/etc/resolv.conf"; : >"$1/etc/hostname"' \
+    bookworm "$draft/root.tar"
+  as_root rm -rf "$draft"/repository/{lock,partial}
+  (cd "$draft/repository" && dpkg-scanpackages . >Packages)
+  wanted_packages debian >"$draft/.unpacked"
+  rm -rf build/debian
+  mv "$draft" build/debian
+}
