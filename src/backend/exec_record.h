@@ -24,6 +24,11 @@ struct ExecRecord {
   bool is_32_bit = false;  // and so killed at its first system call
   // If set, the whole record comes from a microVM's kernel, and the host cannot check it.
   bool is_from_guest = false;
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.argv, self.argv_truncated, self.exe, self.script, self.exe_sha256, self.script_sha256,
+          self.cwd, self.pid, self.ppid, self.verified, self.is_32_bit, self.is_from_guest);
+  }
 };
 
 }  // namespace redoubt::backend

@@ -44,7 +44,7 @@ struct Mount {
   // The lower layers, absolute or within `source`, the topmost first. With none, `source` is it.
   Strings layers;
   bool is_workspace = false;
-  // For kLayered: beneath `layers` lies what the image has at the target, and `source` is unused.
+  // For kLayered: beneath its layers lies what the image has at the target. `source` may be empty.
   bool shows_image = false;
 
   // For kFile and kLink: what becomes of an entry that the image, or an earlier run, has there.
@@ -54,6 +54,11 @@ struct Mount {
     kExtended,  // a file gets `source` at its end, unless it has that text already
   };
   Existing existing = Existing::kReplaced;
+  uint32_t mode = 0644;  // of a kFile
+
+  Strings lower_layers() const {
+    return layers.empty() && !source.empty() ? Strings{""} : layers;
+  }
 
   bool is_root() const {
     return target == "/" && (kind == Kind::kLayered || kind == Kind::kWritable) && !is_workspace;
@@ -61,7 +66,7 @@ struct Mount {
 
   static void fields(auto& self, auto& visit) {
     visit(self.kind, self.target, self.source, self.upper, self.work, self.layers,
-          self.is_workspace, self.shows_image, self.existing);
+          self.is_workspace, self.shows_image, self.existing, self.mode);
   }
 };
 

@@ -59,6 +59,15 @@ Result<OwnerAccess> OwnerAccess::of_process(pid_t process) {
   return OwnerAccess(TRY(open_namespace_of(process)));
 }
 
+Result<> remove_as_any_owner(const Directory& parent, const std::string& relative) {
+  auto removed = parent.remove(relative);
+  if (removed || (removed.error().errno_value != EACCES && removed.error().errno_value != EPERM))
+    return removed;
+  const auto access = OwnerAccess::open();
+  if (access) return access->run([&] { return parent.remove(relative); });
+  return or_fix(std::move(removed), "if --root made it, restore your range in /etc/subuid and /etc/subgid");
+}
+
 Result<> OwnerAccess::enter_before_exec(int descriptor) {
   TRY(enter_namespace(descriptor));
   return pass_on_file_capabilities();

@@ -3,7 +3,7 @@
 #include <functional>
 #include <type_traits>
 
-#include "base/fd.h"
+#include "base/directory.h"
 #include "ipc/message.h"
 
 namespace redoubt::confine {
@@ -64,5 +64,8 @@ class OwnerAccess {
 
   Fd namespace_;
 };
+
+// As Directory::remove, and with an OwnerAccess if that meets files of other owners.
+Result<> remove_as_any_owner(const Directory& parent, const std::string& relative);
 
 }  // namespace redoubt::confine

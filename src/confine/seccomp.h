@@ -7,7 +7,7 @@
 
 #include "base/fd.h"
 
-// Installs the filters that rules/ describes. Each needs no_new_privs.
+// Installs the filters that rules/ describes. Each needs no_new_privs, or CAP_SYS_ADMIN.
 namespace redoubt::confine {
 
 // Returns the seccomp notification descriptor. It receives the calls that the rules watch, and

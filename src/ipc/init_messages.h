@@ -28,7 +28,7 @@ struct Start {
   // If false, the command starts as a background job: it stops when it first needs the terminal,
   // and is then put in the foreground.
   bool in_foreground = false;
-  std::optional<User> user;  // that of the sandbox's first Start holds for its jobs too
+  std::optional<User> user;
   static void fields(auto& self, auto& visit) {
     visit(self.command, self.environment, self.directory, self.has_terminal, self.in_foreground,
           self.user);

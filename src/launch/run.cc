@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/report.h"
+#include "launch/root_choice.h"
 #include "lifecycle/garbage_collection.h"
 #include "lifecycle/locked_sandbox.h"
 #include "lifecycle/selection.h"
@@ -16,6 +17,7 @@
 #include "profiles/users_policy.h"
 #include "rootfs/home_settings.h"
 #include "rootfs/layers.h"
+#include "rootfs/root_sandbox.h"
 #include "rootfs/rootfs_plan.h"
 #include "secrets/plain_variables.h"
 #include "store/images.h"
@@ -38,6 +40,7 @@ struct Grants {
   std::optional<image::Image> image;
   std::optional<backend::MachineChoice> machine;  // none: the container back end
   bool trace_missing = false;
+  bool is_root = false;
 };
 
 // The kept sandbox that the request names, locked.
@@ -137,6 +140,8 @@ Result<store::StoredSandbox> store_sandbox(const store::Host& host, const store:
     record.image = request.image;
     record.image_digest = grants.image->record.digest;
   }
+  if (grants.is_root && grants.image)
+    TRY(rootfs::describe_root(record, *grants.image, request.user, !request.build_step));
   const std::string common =
       grants.project.empty() ? "" : workspace::find_git_directories(grants.project).common;
   if (!is_within(common, grants.project)) record.git_directory = common;
@@ -207,6 +212,10 @@ class Launcher {
     if (grants_.image) plan_.image = {grants_.image->root.paths().at(0), record.image_digest};
     plan_.traces_lookups = grants_.trace_missing;
     plan_.runs_as_another_user = plan_.on_host.uid != geteuid();
+    if (record.is_root) {
+      TRY(plan_root_ids(plan_, record));
+      TRY(rootfs::reclaim_directories(sandbox_, plan_.on_host));
+    }
     std::unique_ptr<backend::Backend> backend = TRY(launch());
     rootfs::Layers layers(host_, state_.directory(), sandbox_, plan_.on_host);
     TRY(or_fix(layers.prepare(policy_),
@@ -245,6 +254,7 @@ class Launcher {
     facts.text("workspace_mode", layers.is_copy() ? "copy" : "overlay")
         .texts("hidden", outcome.hidden);
     if (outcome.is_live) facts.flag("live", true);
+    if (start_.user) facts.flag("root", true).number("user_id", start_.user->uid);
     if (!kept_home_.paths.empty()) facts.texts("kept_home", kept_home_.paths);
     if (plan_.image) facts.text("image", record.image).text("image_digest", record.image_digest);
     outcome.ending =
@@ -278,12 +288,16 @@ class Launcher {
                    const Strings& command) {
     std::vector<backend::Mount> own = layers.mounts();
     if (plan_.image) own.push_back(TRY(layers.prepare_root(*plan_.image)));
+    const bool can_overlay = !layers.is_copy() && own.back().kind == backend::Mount::Kind::kLayered;
     rootfs::RootfsPlan rootfs =
         TRY(rootfs::plan_rootfs({host_, state_, sandbox_, policy_, grants_.vault, plan_.host_mounts,
                                  plan_.inside, std::move(own), command, grants_.image}));
     kept_home_ = TRY(store::attach_kept_home(
         {state_.directory(), sandbox_, policy_, rootfs.start.environment, !layers.is_copy()},
         rootfs.mounts));
+    if (sandbox_.record().is_root && grants_.image) {
+      TRY(rootfs::show_images_home(rootfs.mounts, sandbox_, *grants_.image, plan_.on_host, can_overlay));
+    }
     start_ = std::move(rootfs.start);
     shell_ = std::move(rootfs.shell);
     etc_lock_ = std::move(rootfs.etc_lock);
@@ -345,11 +359,15 @@ Result<RunOutcome> run_sandbox(const store::Host& host, const store::State& stat
   }
   TRY(policy::check_backend_allowed(grants.loaded.policy,
                                     request.backend.empty() ? "container" : request.backend));
+  grants.is_root = TRY(choose_root(request, kept, grants.image, grants.loaded.policy));
   grants.machine = TRY(choose_backend(request));
   const std::string fix = concat("check that ", state.directory().path(),
                                  " can be written, or set REDOUBT_HOME to another directory");
   const store::StoredSandbox sandbox =
       TRY(or_fix(store_sandbox(host, state, request, grants, std::move(kept)), fix));
+
+  if (grants.is_root && !request.build_step)
+    say("root: the command can be root of the sandbox, which gives it no right on this machine");
 
   Launcher launcher(host, state, sandbox, grants, policy);
   auto outcome = launcher.run(request.command, request.discard_at_exit, detached);

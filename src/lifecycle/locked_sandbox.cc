@@ -1,5 +1,6 @@
 #include "lifecycle/locked_sandbox.h"
 
+#include "confine/owner_access.h"
 #include "control/control_messages.h"
 #include "control/control_socket.h"
 #include "journal/delivery.h"
@@ -70,9 +71,16 @@ Result<workspace::Workspace*> LockedSandbox::workspace() {
               "run it again");
 }
 
+Strings LockedSandbox::work_in_home() const {
+  const auto find = [&]() -> Result<Strings> { return find_work_in_home(host_, sandbox_); };
+  const auto found = confine::OwnerAccess::open(record().is_root)
+                         .and_then([&](const auto& access) { return access.run(find); });
+  return found ? *found : Strings{"what may be in its home: " + found.error().message};
+}
+
 workspace::WorkElsewhere LockedSandbox::work_elsewhere() const {
   if (!workspace_->is_prepared() || record().finished) return {};
-  return {find_work_in_home(host_, sandbox_), !record().is_named()};
+  return {work_in_home(), !record().is_named()};
 }
 
 Result<workspace::ChangeSummary> LockedSandbox::summarise() const {
@@ -129,7 +137,10 @@ Result<store::KeptReport> LockedSandbox::save_home(bool is_accepted) const {
 }
 
 Result<Strings> LockedSandbox::waiting_memory() const {
-  return is_running() ? Strings() : store::describe_waiting_memory(sandbox_.directory());
+  if (is_running() || !sandbox_.directory().has(store::kKeptHomeName)) return Strings();
+  return TRY(confine::OwnerAccess::open(record().is_root)).run([&] {
+    return store::describe_waiting_memory(sandbox_.directory());
+  });
 }
 
 // A part of the work does not speak for the memory, unless nothing else is left.
@@ -153,15 +164,15 @@ Result<> LockedSandbox::retire() {
   TRY(sandbox_.save_durably());
   for (const char* name :
        {store::kKeptHomeName, store::kHomeWorkName, store::StoredSandbox::kSystemName})
-    TRY(sandbox_.directory().remove(name));
-  return sandbox_.directory().remove(store::StoredSandbox::kHomeName);
+    TRY(confine::remove_as_any_owner(sandbox_.directory(), name));
+  return confine::remove_as_any_owner(sandbox_.directory(), store::StoredSandbox::kHomeName);
 }
 
 Result<workspace::ApplyReport> LockedSandbox::apply(const workspace::ApplyRequest& request) {
   workspace::ApplyReport report =
       TRY(TRY(workspace())->apply(request, announcer("workspace.apply")));
   const Strings elsewhere =
-      request.paths.empty() && !record().finished ? find_work_in_home(host_, sandbox_) : Strings();
+      request.paths.empty() && !record().finished ? work_in_home() : Strings();
   for (const std::string& work : elsewhere) report.notes.push_back("not applied: " + work);
   if (!elsewhere.empty() && !record().is_named())
     report.notes.push_back("the sandbox is kept for that, until: redoubt discard " + record().name);

@@ -55,6 +55,7 @@ class LockedSandbox {
   LockedSandbox(const store::Host& host, const store::State& state, store::StoredSandbox sandbox)
       : host_(host), state_(state), sandbox_(std::move(sandbox)) {}
   Result<> freeze();
+  Strings work_in_home() const;
   workspace::WorkElsewhere work_elsewhere() const;
   Result<> retire_if_spent();
   Result<> accept_home(const workspace::ApplyRequest& request, workspace::ApplyReport& report);

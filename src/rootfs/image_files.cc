@@ -44,6 +44,7 @@ std::string real_directory(const image::Image& image, const std::string& path,
 }
 
 void keep_images_part(backend::Mount& file, const image::Image& image) {
+  if (file.existing != backend::Mount::Existing::kReplaced) return;
   if (file.target == "/etc/passwd" || file.target == "/etc/group") {
     file.source = merge_accounts(file.source, image_file(image, file.target));
   } else if (file.target == "/etc/gitconfig") {

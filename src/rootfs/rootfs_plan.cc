@@ -14,6 +14,7 @@
 #include "rootfs/image_files.h"
 #include "rootfs/install_prefix.h"
 #include "rootfs/pnpm_store.h"
+#include "rootfs/root_sandbox.h"
 #include "rootfs/runtime_settings.h"
 #include "rootfs/system_files.h"
 #include "rootfs/toolchains.h"
@@ -56,6 +57,20 @@ std::string add_home(Layout& layout, const RootfsSources& sources) {
               .source = sources.sandbox.directory().path_of(store::StoredSandbox::kHomeName)});
   if (!is_free) return "/home/agent";
   return !sources.image && layout.follow(host.home) == real ? host.home : real;
+}
+
+// `user` is set under --root.
+Result<Account> add_account(Layout& layout, const RootfsSources& sources,
+                            std::optional<init_protocol::User>& user) {
+  const store::SandboxRecord& record = sources.sandbox.record();
+  if (!record.is_root || !sources.image)
+    return Account{sources.identity, account_name(sources.host), add_home(layout, sources)};
+  const ImageAccount found = TRY(find_root_account(sources.sandbox, *sources.image));
+  user = {found.uid, found.gid, found.groups};
+  layout.add({.kind = backend::Mount::Kind::kWritable,
+              .target = record.root_home,
+              .source = sources.sandbox.directory().path_of(store::StoredSandbox::kHomeName)});
+  return Account{.identity = {found.uid, found.gid}, .name = found.name, .home = record.root_home, .is_images = true};
 }
 
 Result<> add_read_grant(Layout& layout, const RootfsSources& sources, const std::string& path) {
@@ -115,8 +130,8 @@ Result<RootfsPlan> plan_rootfs(const RootfsSources& sources) {
   const std::optional<image::Image>& image = sources.image;
   image ? add_runtime_directories(layout) : add_system(layout);
   Fd etc_lock = image ? Fd() : TRY(add_host_settings(layout, sources.state.directory()));
-  Account account{.identity = sources.identity, .name = account_name(host)};
-  account.home = add_home(layout, sources);
+  std::optional<init_protocol::User> user;
+  Account account = TRY(add_account(layout, sources, user));
   const store::FactCache facts(sources.state.directory());
   Environment toolchain_variables;
   if (image) {
@@ -136,8 +151,9 @@ Result<RootfsPlan> plan_rootfs(const RootfsSources& sources) {
   add_limit_variables(environment, sources.policy.limits);
   const Directory& state = sources.state.directory();
   const bool has_network = !sources.policy.rules.empty();
-  TRY(image ? add_image_trust_store(layout, environment, state, has_network, *image)
+  TRY(image ? add_image_trust_store(layout, environment, state, has_network, *image, record.is_root)
             : add_trust_store(layout, environment, state, has_network));
+  if (record.is_root) keep_trust_variables(layout, environment);
   for (const std::string& path : sources.policy.read) {
     TRY(located(add_read_grant(layout, sources, path), "cannot let the sandbox read " + path));
   }
@@ -157,6 +173,7 @@ Result<RootfsPlan> plan_rootfs(const RootfsSources& sources) {
   for (const std::string& path : secret_files(sources.policy)) layout.hide(path);
 
   RootfsPlan rootfs{.shell = account.shell, .etc_lock = std::move(etc_lock)};
+  rootfs.start.user = std::move(user);
   const bool starts_in_project =
       !record.project.empty() && is_within(host.directory, record.project);
   rootfs.start.directory = starts_in_project ? host.directory : sources.layers.at(0).target;

@@ -106,21 +106,28 @@ void add_generated_settings(Layout& layout, const Account& account) {
   const auto field = [](const std::string& text) {
     return text.find_first_of(":\n") == std::string::npos ? text : "/";
   };
+  const auto add_default = [&](const char* path, std::string text) {
+    using enum backend::Mount::Existing;
+    layout.add({.kind = Kind::kFile,
+                .target = path,
+                .source = std::move(text),
+                .existing = account.is_images ? kKept : kReplaced});
+  };
   // Files of the host's other users show as nobody's.
-  layout.add_file("/etc/passwd",
-                  concat("root:x:0:0:root:/root:/usr/sbin/nologin\n", account.name, ":x:", uid, ":",
-                         gid, "::", field(account.home), ":", field(account.shell), "\n",
-                         "nobody:x:65534:65534::/nonexistent:/usr/sbin/nologin\n"));
-  layout.add_file("/etc/group",
-                  concat("root:x:0:\n", account.name, ":x:", gid, ":\nnogroup:x:65534:\n"));
+  const std::string user = concat(account.name, ":x:", uid, ":", gid, "::", field(account.home), ":",
+                                  field(account.shell), "\n");
+  add_default("/etc/passwd", concat(uid == 0 ? "" : "root:x:0:0:root:/root:/usr/sbin/nologin\n", user,
+                                    "nobody:x:65534:65534::/nonexistent:/usr/sbin/nologin\n"));
+  add_default("/etc/group", concat("root:x:0:\n", gid == 0 ? "" : concat(account.name, ":x:", gid, ":\n"),
+                                   "nogroup:x:65534:\n"));
   layout.add_file("/etc/hostname", concat(net::kSandboxHostName, "\n"));
   layout.add_file("/etc/hosts",
                   concat("127.0.0.1 localhost\n::1 localhost ip6-localhost\n127.0.1.1 ",
                          net::kSandboxHostName, "\n"));
   // Without this, "localhost" has only the first of its two addresses.
-  layout.add_file("/etc/host.conf", "multi on\n");
+  add_default("/etc/host.conf", "multi on\n");
   layout.add_file("/etc/resolv.conf", concat("nameserver ", net::kGatewayAddressText, "\n"));
-  layout.add_file("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
+  add_default("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
 }
 
 }  // namespace redoubt::rootfs

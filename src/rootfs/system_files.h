@@ -13,6 +13,7 @@ struct Account {
   std::string name;
   std::string home;
   std::string shell;
+  bool is_images = false;  // under --root, where the accounts are the sandbox's own to change
 };
 
 // The system's programs, and the directories that end with the run.

@@ -1,5 +1,6 @@
 #include "rootfs/trust_store.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/path.h"
@@ -80,6 +81,28 @@ void add_image_trust_layout(Layout& layout, const TrustLayout& family,
   }
 }
 
+// The first mount at a target wins, so these take the place of the files and links that a sandbox
+// without --root gets at each start.
+void extend_bundles(Layout& layout, const image::Image& image, const std::string& certificate) {
+  using backend::Mount;
+  const std::string ours = join_path(net::kSystemRootDirectory, kBundleName);
+  Strings paths(std::begin(net::kRootBundles), std::end(net::kRootBundles));
+  for (const TrustLayout& family : kTrustLayouts)
+    std::ranges::copy_if(family.bundles, std::back_inserter(paths), [](auto* path) { return path != nullptr; });
+  const auto extend = [&](const std::string& path) {
+    layout.add({.kind = Mount::Kind::kFile, .target = path, .source = certificate,
+                .existing = Mount::Existing::kExtended});
+  };
+  for (const std::string& path : paths) {
+    if (!image::open_in_root(image.root, path)) continue;
+    const std::string real = "/" + image::resolve_in_root(image.root, path).value_or("");
+    extend(real);
+    layout.add({.kind = Mount::Kind::kLink, .target = path, .source = real, .existing = Mount::Existing::kKept});
+    layout.add_link(ours, real);
+  }
+  extend(ours);
+}
+
 void name_roots(Layout& layout, Environment& environment, bool has_network) {
   link_to_bundle(layout, "/etc/ssl/cert.pem");
   for (const char* variable : kBundleVariables)
@@ -113,9 +136,10 @@ Result<> add_trust_store(Layout& layout, Environment& environment, const Directo
 }
 
 Result<> add_image_trust_store(Layout& layout, Environment& environment, const Directory& state,
-                               bool has_network, const image::Image& image) {
+                               bool has_network, const image::Image& image, bool is_root) {
   const net::CertificateAuthority::Created authority = TRY(store::open_authority(state)).parts;
   const std::string& certificate = authority.certificate;
+  if (is_root) extend_bundles(layout, image, certificate);
   std::string roots;
   for (const char* path : net::kRootBundles) {
     if (roots.empty()) roots = image_file(image, path);
@@ -141,6 +165,10 @@ Result<> add_image_trust_store(Layout& layout, Environment& environment, const D
   for (const char* path : kChromiumDirectories)
     layout.add_file(join_path(path, kChromiumPolicyName), chromium_policy(certificate));
   return {};
+}
+
+bool is_set_for_trust(std::string_view name) {
+  return is_trust_variable(name) || name == "JAVA_TOOL_OPTIONS" || name == "PYTHONPATH";
 }
 
 bool is_trust_variable(std::string_view name) {

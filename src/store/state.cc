@@ -8,6 +8,7 @@
 
 #include "base/crypto.h"
 #include "base/path.h"
+#include "confine/owner_access.h"
 #include "journal/writer.h"
 
 namespace redoubt::store {
@@ -126,7 +127,7 @@ Result<size_t> State::remove_remains() const {
     if (!entry.name.starts_with(StoredSandbox::kRemovedPrefix) &&
         (sandbox || !sandbox.error().is_not_found()))
       continue;
-    TRY(sandboxes.remove(entry.name));
+    TRY(confine::remove_as_any_owner(sandboxes, entry.name));
     ++removed;
   }
   return removed;

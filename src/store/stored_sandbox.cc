@@ -8,6 +8,7 @@
 
 #include "base/path.h"
 #include "base/unicode.h"
+#include "confine/owner_access.h"
 #include "workspace/history.h"
 
 namespace redoubt::store {
@@ -131,7 +132,7 @@ Result<> StoredSandbox::remove(const Directory& sandboxes, const std::string& id
   // A full disk may have no room for the new name.
   const std::string& place = sandboxes.move(id, sandboxes, name) ? name : id;
   TRY(sandboxes.remove(join_path(place, kRecordName)));
-  return sandboxes.remove(place);
+  return confine::remove_as_any_owner(sandboxes, place);
 }
 
 }  // namespace redoubt::store

@@ -34,6 +34,7 @@ struct Usage {
   uint64_t bytes = 0;
   bool is_complete = true;
   std::set<ino_t> linked;
+  static void fields(auto& self, auto& visit) { visit(self.bytes, self.is_complete); }
 
   // `is_store` where redoubt keeps an overlay's directories, and so has chosen every name.
   void add_tree(const Directory& directory, int depth = 0, bool is_store = true) {
@@ -57,6 +58,15 @@ struct Usage {
   }
 };
 
+Usage count_usage(const backend::Backend& backend, const Directory& store) {
+  const auto count = [&]() -> Result<Usage> {
+    Usage usage{.bytes = backend.disk_in_deleted_files()};
+    usage.add_tree(store);
+    return usage;
+  };
+  return backend.owner_access().run(count).value_or(Usage{.is_complete = false});
+}
+
 }  // namespace
 
 Watchdog::Watchdog(EventLoop& loop, const backend::Backend& backend, const policy::Limits& limits,
@@ -69,11 +79,7 @@ Watchdog::Watchdog(EventLoop& loop, const backend::Backend& backend, const polic
       alarm_(std::move(alarm)),
       free_at_start_(free_space(store)),
       free_when_counted_(free_at_start_) {
-  if (limits.disk_bytes) {
-    Usage usage;
-    usage.add_tree(store);
-    used_at_start_ = usage.bytes;
-  }
+  if (limits.disk_bytes) used_at_start_ = count_usage(backend, store).bytes;
   loop_.after(kPeriodMs, [this] { look(); });
 }
 
@@ -109,9 +115,8 @@ Result<> Watchdog::check_disk() {
   const int64_t now = steady_clock_ms();
   if (added_when_counted_ + excess(free_when_counted_, free) <= limit && now < next_count_ms_)
     return {};
-  Usage usage;
-  usage.add_tree(store_);
-  added_when_counted_ = excess(usage.bytes + backend_.disk_in_deleted_files(), used_at_start_);
+  const Usage usage = count_usage(backend_, store_);
+  added_when_counted_ = excess(usage.bytes, used_at_start_);
   // What the sandbox has closed to us is taken to be all that the disk has lost.
   if (!usage.is_complete)
     added_when_counted_ = std::max(added_when_counted_, excess(free_at_start_, free));

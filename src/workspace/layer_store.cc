@@ -1,6 +1,7 @@
 #include "workspace/layer_store.h"
 
 #include "base/path.h"
+#include "confine/owner_access.h"
 #include "workspace/copy.h"
 
 namespace redoubt::workspace {
@@ -92,7 +93,7 @@ Result<> SnapshotSet::start_layers(const WorkspaceSpec& spec, bool as_copy) cons
     const Directory store = TRY(Directory::open(spec.roots[i].store));
     if (is_used) {
       for (const std::string& name : DiskTree(store).names_in(kUpperName))
-        TRY(store.remove(join_path(kUpperName, name)));
+        TRY(confine::remove_as_any_owner(store, join_path(kUpperName, name)));
       TRY(store.remove(kCopyListingName));
       TRY(erase_baseline(store));
     }

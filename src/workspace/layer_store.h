@@ -37,17 +37,17 @@ struct WorkspaceSpec {
   // The project, and then its git directory where that lies outside it.
   std::vector<WorkspaceRoot> roots;
   Strings policy_files;
+  bool has_any_owner = false;  // with --root; see confine/owner_access.h
 
   // A worker is not sent the rest.
   HidingRules hiding;
-  bool has_any_owner = false;  // with --root; see confine/owner_access.h
   // Files in the project's store that a worker has no reason to change.
   Strings guarded_files;
   // The stores of all sandboxes' layers, which say what snapshots are in use.
   std::function<Result<Strings>()> all_stores;
 
   static void fields(auto& self, auto& visit) {
-    visit(self.sandbox_id, self.sandbox, self.roots, self.policy_files);
+    visit(self.sandbox_id, self.sandbox, self.roots, self.policy_files, self.has_any_owner);
   }
 };
 

@@ -76,7 +76,8 @@ Result<std::optional<ipc::Frame>> WorkerBroker::converse(const ipc::Frame& job) 
       {.role = kWorkerRole,
        .name = "the workspace worker",
        .environment = parts_.git.search_variables(),
-       .descriptors = {parts_.inotify, view_ != nullptr ? view_->fd() : -1}}));
+       .descriptors = {parts_.inotify, view_ != nullptr ? view_->fd() : -1},
+ .reaches_any_owner = parts_.spec.has_any_owner}));
   LongChannel channel(worker.channel());
   // Where a send fails, the next receive says why.
   ignore_failure(channel.send(Setup{parts_.spec, parts_.state.path(), parts_.running != nullptr,

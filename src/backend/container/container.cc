@@ -18,6 +18,7 @@
 #include "backend/container/setup.h"
 #include "base/embedded.h"
 #include "base/process.h"
+#include "confine/capabilities.h"
 #include "confine/landlock.h"
 
 EMBEDDED_FILE(init_program)
@@ -93,7 +94,9 @@ Result<> Container::with_childs_cause(Result<> step) {
 
 Result<> Container::proceed() {
   TRY(move_to_another_cpu(init_.pid));
-  TRY(map_identity(init_.pid, plan_.inside, plan_.on_host));
+  TRY(plan_.root_ids ? confine::write_id_map(init_.pid, *plan_.root_ids)
+                     : map_identity(init_.pid, plan_.inside, plan_.on_host));
+  if (plan_.root_ids) set_owner_access(TRY(confine::OwnerAccess::of_process(init_.pid)));
   mechanisms_ = TRY(enforce_limits(plan_, init_.pid, cgroups_, cpus_));
   if (plan_.shows_limits) limit_view_ = LimitView(plan_.limits, cpus_.cpus());
   landlock_version_ = TRY(confine::landlock_version());
@@ -166,7 +169,7 @@ Result<> Container::start(const init_protocol::Start& command, EventLoop& loop,
                           SandboxEvents events) {
   loop_ = &loop;
   events_ = std::move(events);
-  tracer_ = std::make_unique<Tracer>(init_.pid, events_.on_exec);
+  tracer_ = std::make_unique<Tracer>(init_.pid, owner_access(), events_.on_exec);
   TRY(with_childs_cause(send_command(command)));
   watch_calls();
   if (limit_view_.changes()) refresh_limit_view();
@@ -227,7 +230,7 @@ void Container::handle_call() {
     if (limit_view_.answer_sysinfo(*call, calls_->fd())) return;
   } else if (call->is_exec()) {
     tracer_->follow_exec(*call);
-  } else if (call->is_rename() && !directories_to_copy_up(*call, root_, plan_.mounts).empty()) {
+  } else if (call->is_rename() && !copy_ups_for(*call).empty()) {
     renames_waiting_.push_back(*call);
     if (renames_waiting_.size() == 1) ask_for_copy_up();
     return;
@@ -235,11 +238,19 @@ void Container::handle_call() {
   calls_->let_continue(call->id);
 }
 
+Strings Container::copy_ups_for(const WatchedCall& call) const {
+  if (renames_a_file(call, root_)) return {};
+  const auto find = [&]() -> Result<Strings> {
+    return directories_to_copy_up(call, root_, plan_.mounts);
+  };
+  return owner_access().run(find).value_or(Strings());
+}
+
 // One at a time, so that the messages cannot fill the channel and block the supervisor.
 void Container::ask_for_copy_up() {
   for (; !renames_waiting_.empty(); renames_waiting_.pop_front()) {
     const WatchedCall& call = renames_waiting_.front();
-    const init_protocol::CopyUp request{call.id, directories_to_copy_up(call, root_, plan_.mounts)};
+    const init_protocol::CopyUp request{call.id, copy_ups_for(call)};
     if (!request.directories.empty() && channel_.send(request)) return;
     calls_->let_continue(call.id);
   }
@@ -317,7 +328,11 @@ void Container::thaw() {
 }
 
 uint64_t Container::memory_in_use(uint64_t limit) const {
-  memory_last_counted_ = backend::memory_in_use(plan_, init_.pid, root_, segments_, limit);
+  const auto count = [&]() -> Result<uint64_t> {
+    return backend::memory_in_use(plan_, init_.pid, root_, segments_, limit);
+  };
+  // The sandbox can leave no room for another process, and then most of it can still be counted.
+  memory_last_counted_ = *owner_access().run(count).or_else([&](const Error&) { return count(); });
   return memory_last_counted_;
 }
 
@@ -325,7 +340,9 @@ JsonObject Container::protections() const {
   JsonObject json;
   json.texts("namespaces", {"user", "mount", "pid", "network", "ipc", "uts", "cgroup"});
   json.number("uid", plan_.inside.uid).number("host_uid", plan_.on_host.uid);
-  json.texts("capabilities", {}).flag("no_new_privs", true).flag("seccomp", true);
+  if (plan_.root_ids) json.number("first_subordinate_uid", plan_.root_ids->users.first);
+  json.texts("capabilities", plan_.root_ids ? confine::root_capability_names() : Strings());
+  json.flag("no_new_privs", !plan_.root_ids).flag("seccomp", true);
   return json.number("landlock", landlock_version_);
 }
 

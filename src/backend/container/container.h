@@ -70,6 +70,7 @@ class Container final : public Backend {
   void watch_calls();
   void note_lookup(const WatchedCall& call);
   void handle_call();
+  Strings copy_ups_for(const WatchedCall& call) const;
   void ask_for_copy_up();
   Result<> handle_messages();
   void finish(Result<init_protocol::Exited> outcome);

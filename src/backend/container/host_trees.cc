@@ -24,7 +24,8 @@ bool is_users_tree(const Mount& mount) {
 
 // An overlay's source, and those of its layers that lie outside that.
 Strings lower_trees(const Mount& mount) {
-  Strings trees = {mount.source};
+  Strings trees;
+  if (!mount.source.empty()) trees.push_back(mount.source);
   for (const std::string& layer : mount.layers) {
     if (layer.starts_with('/')) trees.push_back(layer);
   }
@@ -43,14 +44,17 @@ Strings trees_of(const Mount& mount) {
 }
 
 // An idmapped mount takes its mapping from a user namespace, and creating one takes a process.
-Result<Fd> make_owner_map(Identity on_disk, Identity on_host) {
+Result<Fd> make_owner_map(Identity on_disk, const LaunchPlan& plan) {
   const Child child = TRY(fork_into_namespaces(0));
   if (child.pid == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     poll(nullptr, 0, 10'000);
     _exit(0);
   }
-  auto map = map_identity(child.pid, on_disk, on_host).and_then([&] {
+  const Result<> mapped =
+      plan.root_ids ? confine::write_mount_map(child.pid, *plan.root_ids, on_disk.uid, on_disk.gid)
+                    : map_identity(child.pid, on_disk, plan.on_host);
+  auto map = mapped.and_then([&] {
     return open_file(concat("/proc/", child.pid, "/ns/user"), O_RDONLY);
   });
   kill(child.pid, SIGKILL);
@@ -60,17 +64,17 @@ Result<Fd> make_owner_map(Identity on_disk, Identity on_host) {
 
 class OwnerMaps {
  public:
-  explicit OwnerMaps(Identity on_host) : on_host_(on_host) {}
+  explicit OwnerMaps(const LaunchPlan& plan) : plan_(plan) {}
 
   Result<> idmap(const Fd& tree) {
     const FileStatus status = TRY(file_status(tree.get()));
     Fd& map = maps_[{status.st_uid, status.st_gid}];
-    if (!map) map = TRY(make_owner_map({.uid = status.st_uid, .gid = status.st_gid}, on_host_));
+    if (!map) map = TRY(make_owner_map({.uid = status.st_uid, .gid = status.st_gid}, plan_));
     return map_owners(tree, map);
   }
 
  private:
-  Identity on_host_;
+  const LaunchPlan& plan_;
   std::map<std::pair<uid_t, gid_t>, Fd> maps_;
 };
 
@@ -86,7 +90,7 @@ Result<HostTrees> open_host_trees(const LaunchPlan& plan) {
 
 Result<HostTrees> clone_host_trees(const LaunchPlan& plan) {
   HostTrees trees;
-  OwnerMaps maps(plan.on_host);
+  OwnerMaps maps(plan);
   for (const Mount& mount : plan.mounts) {
     for (const std::string& path : trees_of(mount))
       trees[path] = TRY(clone_tree(AT_FDCWD, path, 0));

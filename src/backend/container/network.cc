@@ -35,6 +35,13 @@ Result<> bring_up_loopback() {
   return check(ioctl(control.get(), SIOCSIFADDR, &alias), "cannot give loopback an address");
 }
 
+// The kernel compares the two ends as host ids, which have to ascend too.
+std::string ping_groups(const LaunchPlan& plan) {
+  if (!plan.root_ids) return concat(getegid(), " ", getegid());
+  const confine::IdLine& groups = plan.root_ids->groups;
+  return concat(groups.own_on_host < groups.first ? groups.own : 1, " ", confine::kMappedIds - 1);
+}
+
 bool is_raw(const Fd& socket) {
   int type = 0;
   socklen_t size = sizeof type;
@@ -67,8 +74,7 @@ Result<NetworkSockets> enter_new_network(const LaunchPlan& plan) {
   // Low ports are a convenience, so a read-only /proc/sys, as in Docker, does not stop the run.
   ignore_failure(write_file("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0"));
   // Likewise ICMP echo sockets, with which ping needs no capability.
-  ignore_failure(
-      write_file("/proc/sys/net/ipv4/ping_group_range", concat(getegid(), " ", getegid())));
+  ignore_failure(write_file("/proc/sys/net/ipv4/ping_group_range", ping_groups(plan)));
 
   NetworkSockets sockets;
   sockets.netfilter = TRY(or_fix(own(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_NETFILTER),

@@ -1,5 +1,7 @@
 #include "backend/container/places.h"
 
+#include <fcntl.h>
+
 #include "backend/container/mount_api.h"
 #include "base/path.h"
 
@@ -54,12 +56,20 @@ Result<> Places::put_directory(const std::string& path) {
   return {};
 }
 
-Result<> Places::put_file(const std::string& path, std::string_view content) {
+Result<> Places::put_file(const std::string& path, std::string_view content, mode_t mode) {
   TRY(enter_parent_of(path));
   const std::string name = base_name(path);
-  if (parent_.create(name, content, 0644)) return {};
+  if (parent_.create(name, content, mode)) return {};
   TRY(parent_.remove(name));
-  return parent_.create(name, content, 0644);
+  return parent_.create(name, content, mode);
+}
+
+Result<> Places::extend_file(const std::string& path, std::string_view text) {
+  const auto present = root_.read(path);
+  if (!present) return put_file(path, text);
+  if (has_text(*present, text)) return {};
+  const Fd file = TRY(root_.open_file(path, O_WRONLY | O_APPEND));
+  return write_all(file.get(), concat(present->empty() || present->ends_with('\n') ? "" : "\n", text));
 }
 
 Result<> Places::put_link(const std::string& path, const std::string& target) {

@@ -14,7 +14,9 @@ class Places {
 
   Result<> put_mount(const std::string& path, const Fd& mount);
   Result<> put_directory(const std::string& path);
-  Result<> put_file(const std::string& path, std::string_view content);
+  Result<> put_file(const std::string& path, std::string_view content, mode_t mode = 0644);
+  // Adds the text to the file unless that has it, or else is put_file.
+  Result<> extend_file(const std::string& path, std::string_view text);
   Result<> put_link(const std::string& path, const std::string& target);
 
  private:

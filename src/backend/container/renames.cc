@@ -49,8 +49,7 @@ bool comes_from_below(const Mount& layered, const std::string& relative) {
     const auto lower = Directory::open(absolute_path(layered.source, layer));
     return lower && lower->subdirectory(relative);
   };
-  if (!upper || std::ranges::none_of(layered.layers.empty() ? Strings{""} : layered.layers, has_it))
-    return false;
+  if (!upper || std::ranges::none_of(layered.lower_layers(), has_it)) return false;
   // An opaque directory in the upper layer hides the lower layers for all that is beneath it.
   for (std::string path = relative; !path.empty(); path = parent_path(path)) {
     char opaque = 0;
@@ -62,26 +61,33 @@ bool comes_from_below(const Mount& layered, const std::string& relative) {
   return true;
 }
 
+std::string renamed_path(const WatchedCall& call, size_t which) {
+  const auto& arguments = call.arguments;
+  const bool takes_directories = call.number == SYS_renameat || call.number == SYS_renameat2;
+  return takes_directories ? call.path_at(arguments[2 * which], arguments[(2 * which) + 1])
+                           : call.path_at(AT_FDCWD, arguments[which]);
+}
+
+uint64_t rename_flags(const WatchedCall& call) {
+  return call.number == SYS_renameat2 ? call.arguments[4] : 0;
+}
+
 }  // namespace
+
+bool renames_a_file(const WatchedCall& call, const Directory& root) {
+  const std::string path = renamed_path(call, 0);
+  return (rename_flags(call) & RENAME_EXCHANGE) == 0 && exists_inside(root, path) &&
+         !is_directory_inside(root, path);
+}
 
 Strings directories_to_copy_up(const WatchedCall& call, const Directory& root,
                                const std::vector<Mount>& mounts) {
-  const auto& arguments = call.arguments;
-  const bool takes_directories = call.number == SYS_renameat || call.number == SYS_renameat2;
-  const auto path = [&](size_t which) {
-    return takes_directories ? call.path_at(arguments[2 * which], arguments[(2 * which) + 1])
-                             : call.path_at(AT_FDCWD, arguments[which]);
-  };
-  const uint64_t flags = call.number == SYS_renameat2 ? arguments[4] : 0;
+  const uint64_t flags = rename_flags(call);
   const bool exchanges = (flags & RENAME_EXCHANGE) != 0;
-  const std::string spelled = path(0);
-  // Nearly every rename is of a file, and should cost no more than this.
-  if (!exchanges && exists_inside(root, spelled) && !is_directory_inside(root, spelled)) return {};
-
   // A copy-up replaces the directory under processes that have it open, so skip it for a rename
   // that will fail before it reaches overlayfs.
-  const std::string from = resolve(call, root, spelled);
-  const std::string to = resolve(call, root, path(1));
+  const std::string from = resolve(call, root, renamed_path(call, 0));
+  const std::string to = resolve(call, root, renamed_path(call, 1));
   const bool is_blocked = !exchanges && exists_inside(root, to) &&
                           ((flags & RENAME_NOREPLACE) != 0 || !is_directory_inside(root, to));
   if (is_within(to, from) || is_within(from, to) || is_blocked) {

@@ -15,6 +15,7 @@
 #include "backend/container/kernel_filesystems.h"
 #include "backend/container/mount_api.h"
 #include "backend/container/places.h"
+#include "backend/container/root_user.h"
 #include "base/directory.h"
 #include "base/mount_table.h"
 #include "base/path.h"
@@ -61,7 +62,7 @@ class RootBuilder {
 
   Result<> make_layers() {
     for (const Mount& mount : plan_.mounts) {
-      if (mount.kind != Kind::kLayered) continue;
+      if (mount.kind != Kind::kLayered || mount.shows_image) continue;
       layers_[mount.target] = TRY(located(make_layered(mount), mount.target));
     }
     return {};
@@ -70,23 +71,25 @@ class RootBuilder {
   Result<> add(const Mount& mount) {
     if (merged_.contains(&mount)) return {};
     const std::string path = mount.target.substr(1);
+    if (mount.existing == Mount::Existing::kKept && root().has(path)) return {};
     switch (mount.kind) {
       case Kind::kSystem:
         return put(TRY(clone_tree(AT_FDCWD, mount.source, kReadOnly)), path);
       case Kind::kGranted:
         return add_granted(trees_.at(mount.source), mount.source, path);
       case Kind::kWritable:
-        return put(TRY(clone_tree(trees_.at(mount.source).get(), "", kHarmless)), path);
+        return put(TRY(clone_tree(trees_.at(mount.source).get(), "", own_attributes())), path);
       case Kind::kLayered:
-        return put(layers_.at(mount.target), path);
+        return mount.shows_image ? put(TRY(make_layered(mount)), path) : put(layers_.at(mount.target), path);
       case Kind::kMemory:
-        return put(TRY(new_filesystem("tmpfs", memory_options(), kHarmless)), path);
+        return put(TRY(new_filesystem("tmpfs", memory_options(), own_attributes())), path);
       case Kind::kHidden:
         return cover(path);
       case Kind::kDirectory:
         return places_.put_directory(path);
       case Kind::kFile:
-        return places_.put_file(path, mount.source);
+        if (mount.existing == Mount::Existing::kExtended) return places_.extend_file(path, mount.source);
+        return places_.put_file(path, mount.source, mount.mode);
       case Kind::kLink:
         return places_.put_link(path, mount.source);
       case Kind::kMerged:
@@ -103,6 +106,9 @@ class RootBuilder {
   }
 
  private:
+  // Of the trees that the sandbox writes. A set-id bit there gives only an id of the sandbox's.
+  uint64_t own_attributes() const { return plan_.root_ids ? MOUNT_ATTR_NODEV : kHarmless; }
+
   Result<> put(const Fd& mount, const std::string& path) {
     return path.empty() ? replace_root(mount) : places_.put_mount(path, mount);
   }
@@ -120,7 +126,8 @@ class RootBuilder {
       if (name != "proc") sealed_later_.push_back(std::move(tree));
     }
     has_image_ = true;
-    return {};
+    if (!plan_.root_ids) return {};
+    return check(fchownat(image.get(), "", 0, 0, AT_EMPTY_PATH), "cannot give / to root");
   }
 
   Result<> cover(const std::string& path) const {
@@ -146,25 +153,37 @@ class RootBuilder {
     return {"mode=1777", concat("size=", most), concat("nr_inodes=", kKiB + (most / kKiB))};
   }
 
+  Result<std::vector<Fd>> open_lower_layers(const Mount& mount) const {
+    std::vector<Fd> layers;
+    for (const std::string& name : mount.lower_layers()) {
+      const bool is_absolute = name.starts_with('/');
+      Fd tree = TRY(duplicate(trees_.at(is_absolute ? name : mount.source).get()));
+      layers.push_back(is_absolute ? std::move(tree)
+                                   : TRY(Directory(std::move(tree), mount.source).open_file(name, O_PATH)));
+    }
+    if (mount.shows_image) {
+      // An earlier run may have moved it, or left a link on the way.
+      const std::string path = mount.target.substr(1);
+      TRY(Places(TRY(root().subdirectory(""))).put_directory(path));
+      layers.push_back(TRY(root().open_file(path, O_PATH)));
+    }
+    return layers;
+  }
+
   // Layers are named by descriptor, so commas and colons in their paths do not matter.
   Result<Fd> make_layered(const Mount& mount) const {
     const Directory own(TRY(duplicate(trees_.at(parent_path(mount.upper)).get())), "");
     const Fd upper = TRY(own.open_file(base_name(mount.upper), O_PATH));
     const Fd work = TRY(own.open_file(base_name(mount.work), O_PATH));
-    const Directory source(TRY(duplicate(trees_.at(mount.source).get())), mount.source);
-    std::vector<Fd> layers;
+    const std::vector<Fd> layers = TRY(open_lower_layers(mount));
     Strings paths;
-    for (const std::string& name : mount.layers.empty() ? Strings{""} : mount.layers) {
-      layers.push_back(TRY(name.starts_with('/') ? duplicate(trees_.at(name).get())
-                                                 : source.open_file(name, O_PATH)));
-      paths.push_back(proc_path(layers.back().get()));
-    }
+    for (const Fd& layer : layers) paths.push_back(proc_path(layer.get()));
     const std::string lower = join(paths, ":");
     // Without "volatile", every unmount would flush the host's whole filesystem.
     auto overlay = new_filesystem("overlay",
                                   {"lowerdir=" + lower, "upperdir=" + proc_path(upper.get()),
                                    "workdir=" + proc_path(work.get()), "userxattr", "volatile"},
-                                  kHarmless);
+                                  own_attributes());
     if (!overlay &&
         contains(std::vector{EINVAL, ENODEV, EOPNOTSUPP}, overlay.error().errno_value)) {
       overlay.error().kind = ErrorKind::kUnsupported;
@@ -280,6 +299,8 @@ Result<> enter_new_root(const LaunchPlan& plan, BareRoot bare, HostTrees cloned,
                         const std::function<Result<>()>& on_layers_made) {
   const bool detached = !cloned.empty();
   HostTrees trees = detached ? std::move(cloned) : TRY(open_host_trees(plan));
+  // Not before, since the way to those trees may be open only to the user's groups.
+  if (plan.root_ids) TRY(become_root());
   RootBuilder builder(plan, std::move(bare), std::move(trees));
   TRY(builder.attach_scratch(detached));
   TRY(builder.make_layers());

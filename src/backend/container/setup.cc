@@ -1,6 +1,6 @@
 // This code runs in the process that becomes the sandbox's init, while it still has capabilities
 // in its new user namespace and a copy of the supervisor's memory. It gives up both before any
-// program of the sandbox runs. If a step fails, it tells the supervisor and exits.
+// program of the sandbox runs, but for root's own capabilities under --root. If a step fails, it tells the supervisor and exits.
 
 #include "backend/container/setup.h"
 
@@ -20,6 +20,7 @@
 #include "backend/container/namespaces.h"
 #include "backend/container/network.h"
 #include "backend/container/root.h"
+#include "backend/container/root_user.h"
 #include "backend/container/streams.h"
 #include "base/file.h"
 #include "base/process.h"
@@ -73,13 +74,16 @@ Result<> take_identity(const LaunchPlan& plan) {
 // Order matters: each step needs something that a later one gives up.
 Result<Fd> confine(const LaunchPlan& plan, const Proceed& settings) {
   TRY(lower_limits(plan, settings));
-  TRY(confine::drop_privileges());
+  // no_new_privs would disable sudo. Without it, Landlock and seccomp need CAP_SYS_ADMIN.
+  TRY(plan.root_ids ? enter_inner_namespace(*plan.root_ids) : confine::drop_privileges());
   TRY(confine::restrict_paths(settings.landlock_version, path_grants(plan)));
   std::vector<uint32_t> also_watched;
   if (plan.traces_lookups) also_watched = lookup_calls();
   if (settings.watches_sysinfo) also_watched.push_back(SYS_sysinfo);
-  return confine::install_sandbox_filter(settings.cpus_pinned, also_watched)
-      .map_error(explain_filter_failure);
+  Fd listener = TRY(confine::install_sandbox_filter(settings.cpus_pinned, also_watched)
+      .map_error(explain_filter_failure));
+  if (plan.root_ids) TRY(confine::set_capabilities(confine::root_capabilities()));
+  return listener;
 }
 
 Result<> pass_descriptors(ipc::Channel& supervisor, const Fd& listener, const Directory& root,
@@ -138,7 +142,7 @@ Result<> build_root(LaunchPlan& plan, const Proceed& settings, ipc::Channel& sup
 Result<> set_up(LaunchPlan& plan, ipc::Channel& supervisor) {
   const Proceed settings = TRY(supervisor.receive<Proceed>());
   TRY(take_identity(plan));
-  TRY(confine::drop_bounding_set());
+  if (!plan.root_ids) TRY(confine::drop_bounding_set());
 
   const NetworkSockets sockets = TRY(enter_new_network(plan));
   const mode_t users_mask = umask(022);

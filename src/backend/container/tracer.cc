@@ -34,6 +34,15 @@ bool Tracer::seize(pid_t thread) {
   return ptrace(PTRACE_INTERRUPT, thread, 0, 0) == 0;
 }
 
+// Some of a process's entries in /proc are for its own user alone.
+ExecRecord Tracer::describe(pid_t process) const {
+  if (access_.fd() >= 0 && access(concat("/proc/", process, "/auxv").c_str(), R_OK) < 0) {
+    auto record = access_.run([&]() -> Result<ExecRecord> { return describe_loaded(process); });
+    if (record) return std::move(*record);
+  }
+  return describe_loaded(process);
+}
+
 // Killing the init is not enough: the others die only once it has been scheduled.
 void Tracer::record_or_kill(pid_t thread, const ExecRecord& exec) {
   if (!recorder_(exec)) kill(thread, SIGKILL);
@@ -67,7 +76,7 @@ void Tracer::handle(pid_t thread, int status) {
     unsigned long former = 0;
     ptrace(PTRACE_GETEVENTMSG, thread, 0, &former);
     tracees_.erase(static_cast<pid_t>(former));
-    ExecRecord exec = describe_loaded(thread);
+    ExecRecord exec = describe(thread);
     exec.is_32_bit = runs_32_bit_code(thread);
     record_or_kill(thread, exec);
     if (exec.is_32_bit && explain_32_bit_kill(thread)) must_wait = true;

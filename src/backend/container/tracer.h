@@ -8,6 +8,7 @@
 
 #include "backend/container/watched_calls.h"
 #include "backend/exec_record.h"
+#include "confine/owner_access.h"
 
 namespace redoubt::backend {
 
@@ -18,7 +19,7 @@ class Tracer {
   // False where the program must not run.
   using Recorder = std::function<bool(const ExecRecord&)>;
 
-  Tracer(pid_t init, Recorder recorder) : init_(init), recorder_(std::move(recorder)) {}
+  Tracer(pid_t init, const confine::OwnerAccess& access, Recorder recorder) : init_(init), access_(access), recorder_(std::move(recorder)) {}
 
   // After this the call may be continued.
   void follow_exec(const WatchedCall& call);
@@ -36,6 +37,7 @@ class Tracer {
   };
 
   bool seize(pid_t thread);
+  ExecRecord describe(pid_t process) const;
   void record_or_kill(pid_t thread, const ExecRecord& exec);
   void handle(pid_t thread, int status);
   // True if the process has to stay stopped until the explanation has been written.
@@ -43,6 +45,7 @@ class Tracer {
   void release(pid_t thread);
 
   pid_t init_;
+  const confine::OwnerAccess& access_;
   Recorder recorder_;
   std::map<pid_t, Tracee> tracees_;
   std::map<pid_t, pid_t> explainers_;  // children of ours, with the process that waits for each

@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "backend/init/user.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -48,8 +49,9 @@ std::string locate(const std::string& name, const Strings& environment) {
   sigset_t none;
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
-  const std::string path = locate(request.command.at(0), request.environment);
-  errno = ENOENT;
+  const Result<> changed = request.user ? become_user(*request.user) : Result<>();
+  const std::string path = changed ? locate(request.command.at(0), request.environment) : "";
+  errno = changed ? ENOENT : EPERM;
   if (!path.empty())
     execvpe(path.c_str(), c_strings(request.command).data(), c_strings(request.environment).data());
   const int error = errno;

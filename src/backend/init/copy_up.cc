@@ -55,6 +55,7 @@ void copy_attributes(const Directory& from, const Directory& to) {
 
 void restore_status(const Directory& directory, const FileStatus& status) {
   const std::array<timespec, 2> times = {status.st_atim, status.st_mtim};
+  ignore_failure(fchown(directory.fd(), status.st_uid, status.st_gid));
   fchmod(directory.fd(), status.st_mode);
   futimens(directory.fd(), times.data());
 }

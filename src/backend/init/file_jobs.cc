@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "backend/init/user.h"
 #include "base/path.h"
 #include "ipc/file_stream.h"
 
@@ -57,6 +58,7 @@ Result<> send_listing(const std::string& path, uint64_t most) {
 }
 
 Result<> perform(const StartJob& request) {
+  if (request.start.user) TRY(create_files_as(*request.start.user));
   const Strings& words = request.start.command;
   const std::string path =
       words[0].starts_with('/') ? words[0] : join_path(request.start.directory, words[0]);

@@ -76,10 +76,16 @@ void JobTable::take_status(pid_t child, int status) {
   }
 }
 
+// From /proc, since prlimit cannot ask a process of another user.
 bool JobTable::is_of_a_job(pid_t process) const {
-  rlimit locks{};
-  return !job_mark_ ||
-         (prlimit(process, RLIMIT_LOCKS, nullptr, &locks) == 0 && locks.rlim_max <= *job_mark_);
+  if (!job_mark_) return true;
+  for (const std::string& line : split(read_file(concat("/proc/", process, "/limits")).value_or(""), '\n')) {
+    // "Max file locks", the soft limit, the hard one, and "locks".
+    const Strings words = split(line, ' ');
+    if (words.size() == 6 && words[2] == "locks")
+      return parse_unsigned(words[4]).value_or(RLIM_INFINITY) <= *job_mark_;
+  }
+  return false;
 }
 
 Result<> JobTable::take_report(const ipc::Frame& frame) {

@@ -51,6 +51,11 @@ std::vector<SyscallRule> refusals() {
        .calls = "socket",
        .when = {{.argument = 0, .values = other_socket_families()}},
        .error = EAFNOSUPPORT},
+      {.why = "The host's audit log. With this error, sudo, su and useradd do without it",
+       .calls = "socket",
+       .when = {{.argument = 0, .values = {AF_NETLINK}, .mask = kInt},
+                {.argument = 2, .values = {NETLINK_AUDIT}, .mask = kInt}},
+       .error = EPROTONOSUPPORT},
       {.why = "The init has the agent's uid, and its limits are not the agent's to lower",
        .calls = "prlimit64",
        .when = {{.argument = 0, .values = {1}, .mask = kInt}},
@@ -93,7 +98,7 @@ std::vector<SyscallRule> ordinary_calls() {
        .calls = "arch_prctl clone exit exit_group fork get_robust_list getpgid getpgrp getpid "
                 "getppid getsid gettid pidfd_open prctl rseq set_robust_list set_tid_address "
                 "setpgid setsid unshare vfork wait4 waitid"},
-      {.why = "Identity. With one uid and no capabilities, there is nothing to change to",
+      {.why = "Identity, which can change only under --root, and among the sandbox's own ids",
        .calls = "capget capset getegid geteuid getgid getgroups getresgid getresuid getuid "
                 "setfsgid setfsuid setgid setgroups setregid setresgid setresuid setreuid setuid"},
       {.why = "Signals, which the PID namespace confines",

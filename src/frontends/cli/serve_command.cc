@@ -20,6 +20,7 @@ std::vector<Option> serve_options() {
       {"max-sandboxes", "N", "how many sandboxes may run at once; default: 32"},
       {"workspace", "DIR", "a project that requests may name", true},
       {"image", "REF", "an image that requests may name; the first is the default", true},
+      {"root", "", "let requests ask for root in an image"},
       {"let-apply", "", "let run tokens apply, but for held files and conflicts"},
       {"approvals", "queue|deny", "whether an action that needs approval waits for it"},
       {"idle-timeout", "TIME", "stop a sandbox that is unused for so long; default: 30m"},
@@ -28,7 +29,7 @@ std::vector<Option> serve_options() {
       {"token", "NAME", "only print this token, which is made if it is new"},
       {"revoke", "NAME", "only remove this token"}};
   const Strings left_out = {"name",  "rm",        "publish", "no-workspace", "workspace",
-                            "image", "approvals", "live",    "fresh"};
+                            "image", "approvals", "live", "fresh", "root", "user"};
   for (const Option& option : with_sandbox_options({})) {
     if (!contains(left_out, option.name)) options.push_back(option);
   }

@@ -97,6 +97,11 @@ class OrderTaker {
       if (!settings_.is_private && !contains(settings_.images, request_.image))
         return above_operator(concat("the image '", request_.image, "'"), "that --image");
     }
+    // The operator's --root only allows it.
+    if (asked_["root"].flag() && !settings_.is_private && !request_.root)
+      return above_operator("root", "--root");
+    request_.root = asked_["root"].flag();
+    request_.user = asked_["user"].text();
     const std::string& backend = asked_["backend"].text();
     if (has("backend") && backend != (request_.backend.empty() ? "container" : request_.backend)) {
       if (!settings_.is_private)
@@ -209,6 +214,7 @@ Result<> check_forkable(const store::Host& host, const ServerSettings& settings,
       original.image.empty() ? settings.images.empty() : contains(settings.images, original.image);
   if (settings.is_private ||
       (original.terms == TRY(terms_digest(host, settings, original.project)) && has_image &&
+ (!original.is_root || settings.sandbox.root) &&
        (original.project.empty() || contains(settings.workspaces, original.project))))
     return {};
   return fail(ErrorKind::kAboveCeiling,

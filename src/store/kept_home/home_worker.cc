@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/path.h"
 #include "confine/worker.h"
 #include "store/kept_home/kept_home.h"
 
@@ -50,8 +51,9 @@ Result<KeptReport> save(ipc::Channel& parent) {
 
 Result<KeptReport> save_home_in_worker(const Directory& state, const Directory& sandbox,
                                        bool is_accepted) {
-  confine::Worker worker =
-      TRY(confine::Worker::start({.role = kHomeWorkerRole, .name = "the home worker"}));
+  const auto stored = StoredSandbox::open(state, base_name(sandbox.path()));
+  confine::Worker worker = TRY(confine::Worker::start({.role = kHomeWorkerRole, .name = "the home worker",
+      .reaches_any_owner = stored && stored->record().is_root}));
   return TRY(worker.call<HomeSaved>(SaveHome{state.path(), sandbox.path(), is_accepted})).report;
 }
 

@@ -1,5 +1,9 @@
 #include "workspace/worker/confinement.h"
 
+#include <linux/securebits.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/path.h"
@@ -75,6 +79,9 @@ Result<> confine_to_workspace(const protocol::Setup& setup, const Directory& sta
   if (needs.writes == Writes::kProject)
     list.add(TRY(History(state).make_directory()).path(), PathAccess::kEverything);
   if (needs.view != nullptr) list.add(proc_path(needs.view->fd()), PathAccess::kEverything);
+  // Root writes in a view as the sandbox's user, to whom other users' directories there are closed.
+  if (setup.spec.has_any_owner && geteuid() == 0)
+    TRY(check(prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP), "cannot keep capabilities"));
   return confine::confine_worker({.filter = confine::SyscallFilter::kWorkspace,
                                   .paths = list.grants(),
                                   .memory_bytes = uint64_t{8} << 30,

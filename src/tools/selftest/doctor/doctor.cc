@@ -2,7 +2,9 @@
 
 #include "backend/diagnosis.h"
 #include "base/file.h"
+#include "confine/id_map.h"
 #include "confine/landlock.h"
+#include "confine/owner_access.h"
 #include "profiles/users_policy.h"
 #include "tools/selftest/doctor/trials.h"
 #include "tools/selftest/doctor/virtualisation.h"
@@ -100,6 +102,13 @@ Finding git(const store::Host& host) {
           "install git, as with: sudo apt install git"};
 }
 
+Finding subordinate_ids() {
+  const auto ids = confine::find_id_map();
+  const auto tried = ids.and_then([](const confine::IdMap&) { return confine::OwnerAccess::open(); });
+  if (tried) return {"subordinate ids", kPresent, concat("65,536 from ", ids->users.first)};
+  return {"subordinate ids", kLacking, tried.error().message, "a container has no --root", tried.error().fix};
+}
+
 void add_trial_run(const store::Host& host, const backend::MachineFacts& machine,
                    std::vector<Finding>& findings) {
   auto run = try_sandbox(host, {"--memory=1GiB", "--pids=256", "--cpus=1"});
@@ -139,6 +148,7 @@ std::vector<Finding> examine_machine(const store::Host& host) {
              profiles::load_users_policy(host, "", {}).map([](const policy::LoadedPolicy&) {}),
              "it has no errors"));
   findings.push_back(git(host));
+  findings.push_back(subordinate_ids());
   for (Finding& finding : examine_virtualisation(machine)) findings.push_back(std::move(finding));
   return findings;
 }
