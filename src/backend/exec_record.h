@@ -26,8 +26,9 @@ struct ExecRecord {
   bool is_from_guest = false;
 
   static void fields(auto& self, auto& visit) {
-    visit(self.argv, self.argv_truncated, self.exe, self.script, self.exe_sha256, self.script_sha256,
-          self.cwd, self.pid, self.ppid, self.verified, self.is_32_bit, self.is_from_guest);
+    visit(self.argv, self.argv_truncated, self.exe, self.script, self.exe_sha256,
+          self.script_sha256, self.cwd, self.pid, self.ppid, self.verified, self.is_32_bit,
+          self.is_from_guest);
   }
 };
 

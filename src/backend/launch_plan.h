@@ -56,9 +56,7 @@ struct Mount {
   Existing existing = Existing::kReplaced;
   uint32_t mode = 0644;  // of a kFile
 
-  Strings lower_layers() const {
-    return layers.empty() && !source.empty() ? Strings{""} : layers;
-  }
+  Strings lower_layers() const { return layers.empty() && !source.empty() ? Strings{""} : layers; }
 
   bool is_root() const {
     return target == "/" && (kind == Kind::kLayered || kind == Kind::kWritable) && !is_workspace;

@@ -65,7 +65,8 @@ Result<> remove_as_any_owner(const Directory& parent, const std::string& relativ
     return removed;
   const auto access = OwnerAccess::open();
   if (access) return access->run([&] { return parent.remove(relative); });
-  return or_fix(std::move(removed), "if --root made it, restore your range in /etc/subuid and /etc/subgid");
+  return or_fix(std::move(removed),
+                "if --root made it, restore your range in /etc/subuid and /etc/subgid");
 }
 
 Result<> OwnerAccess::enter_before_exec(int descriptor) {

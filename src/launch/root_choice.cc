@@ -35,6 +35,7 @@ Result<bool> choose_root(const RunRequest& request, const std::optional<store::S
   if (request.backend == "microvm")
     return fail_input("the microVM has no --root", "use --backend container");
   TRY(image::require_owners(*image, kept ? kept->record().image : request.image));
+  TRY(confine::find_id_map());
   return true;
 }
 

@@ -296,7 +296,8 @@ class Launcher {
         {state_.directory(), sandbox_, policy_, rootfs.start.environment, !layers.is_copy()},
         rootfs.mounts));
     if (sandbox_.record().is_root && grants_.image) {
-      TRY(rootfs::show_images_home(rootfs.mounts, sandbox_, *grants_.image, plan_.on_host, can_overlay));
+      TRY(rootfs::show_images_home(rootfs.mounts, sandbox_, *grants_.image, plan_.on_host,
+                                   can_overlay));
     }
     start_ = std::move(rootfs.start);
     shell_ = std::move(rootfs.shell);

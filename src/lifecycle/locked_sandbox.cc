@@ -73,8 +73,9 @@ Result<workspace::Workspace*> LockedSandbox::workspace() {
 
 Strings LockedSandbox::work_in_home() const {
   const auto find = [&]() -> Result<Strings> { return find_work_in_home(host_, sandbox_); };
-  const auto found = confine::OwnerAccess::open(record().is_root)
-                         .and_then([&](const auto& access) { return access.run(find); });
+  const auto found = confine::OwnerAccess::open(record().is_root).and_then([&](const auto& access) {
+    return access.run(find);
+  });
   return found ? *found : Strings{"what may be in its home: " + found.error().message};
 }
 

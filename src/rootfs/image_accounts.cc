@@ -27,7 +27,8 @@ std::vector<AccountLine> account_lines(std::string_view text) {
     const Halves fourth = cut(id.after, ':');
     const auto number = parse_unsigned(id.before);
     if (number && !name.before.empty() && !name.before.starts_with('#'))
-      lines.push_back({name.before, *number, fourth.before, cut(cut(fourth.after, ':').after, ':').before});
+      lines.push_back(
+          {name.before, *number, fourth.before, cut(cut(fourth.after, ':').after, ':').before});
   }
   return lines;
 }
@@ -56,15 +57,15 @@ Result<ImageAccount> find_account(std::string_view user, std::string_view passwd
   const auto entry = find_line(wanted.before.empty() ? "0" : wanted.before, passwd);
   const auto named_group = find_line(wanted.after, group);
   if (!entry || (!wanted.after.empty() && !named_group)) {
-    return fail_input(entry ? concat("the image has no group named '", wanted.after, "'")
-                            : concat("the image has no user named '", wanted.before, "'"),
-                      concat("name one that is in its /etc/", entry ? "group" : "passwd",
-                             ", or give a number"));
+    return fail_input(
+        entry ? concat("the image has no group named '", wanted.after, "'")
+              : concat("the image has no user named '", wanted.before, "'"),
+        concat("name one that is in its /etc/", entry ? "group" : "passwd", ", or give a number"));
   }
   ImageAccount account{.name = std::string(entry->name), .home = std::string(entry->home)};
   account.uid = TRY(mapped_id(entry->id, user));
-  account.gid =
-      TRY(mapped_id(named_group ? named_group->id : parse_unsigned(entry->fourth).value_or(0), user));
+  account.gid = TRY(
+      mapped_id(named_group ? named_group->id : parse_unsigned(entry->fourth).value_or(0), user));
   if (account.name == "0") account.name = "root";
   account.groups = {account.gid};
   for (const AccountLine& line : account_lines(named_group ? "" : group)) {

@@ -123,9 +123,11 @@ void keep_trust_variables(Layout& layout, const Environment& environment) {
   Strings names;
   std::string exports;
   for (const auto& [name, value] : environment) {
-    const bool is_plain = std::ranges::all_of(
-        concat(name, value), [](char byte) { return !contains(std::string_view("'\"\\\n"), byte); });
-    if (!is_plain || !is_set_for_trust(name) || !has_text(value, net::kSystemRootDirectory)) continue;
+    const bool is_plain = std::ranges::all_of(concat(name, value), [](char byte) {
+      return !contains(std::string_view("'\"\\\n"), byte);
+    });
+    if (!is_plain || !is_set_for_trust(name) || !has_text(value, net::kSystemRootDirectory))
+      continue;
     names.push_back(name);
     exports += concat("[ -n \"${", name, "-}\" ] || export ", name, "='", value, "'\n");
   }
@@ -139,7 +141,6 @@ void keep_trust_variables(Layout& layout, const Environment& environment) {
 
 Result<> show_images_home(std::vector<backend::Mount>& mounts, const store::StoredSandbox& sandbox,
                           const image::Image& image, backend::Identity on_host, bool can_overlay) {
-  using Kind = backend::Mount::Kind;
   const std::string& path = sandbox.record().root_home;
   const auto home = std::ranges::find(mounts, path, &backend::Mount::target);
   if (home == mounts.end() || !image_has_files_in(image, path)) return {};
@@ -147,9 +148,9 @@ Result<> show_images_home(std::vector<backend::Mount>& mounts, const store::Stor
     say(concat("the image's files in ", path, " are hidden: showing them takes an overlay"));
     return {};
   }
-  if (home->kind == Kind::kWritable) {
+  if (home->kind == backend::Mount::Kind::kWritable) {
     TRY(make_home_work(sandbox.directory(), on_host));
-    *home = {.kind = Kind::kLayered,
+    *home = {.kind = backend::Mount::Kind::kLayered,
              .target = path,
              .upper = home->source,
              .work = sandbox.directory().path_of(store::kHomeWorkName)};

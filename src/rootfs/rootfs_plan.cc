@@ -70,7 +70,10 @@ Result<Account> add_account(Layout& layout, const RootfsSources& sources,
   layout.add({.kind = backend::Mount::Kind::kWritable,
               .target = record.root_home,
               .source = sources.sandbox.directory().path_of(store::StoredSandbox::kHomeName)});
-  return Account{.identity = {found.uid, found.gid}, .name = found.name, .home = record.root_home, .is_images = true};
+  return Account{.identity = {found.uid, found.gid},
+                 .name = found.name,
+                 .home = record.root_home,
+                 .is_images = true};
 }
 
 Result<> add_read_grant(Layout& layout, const RootfsSources& sources, const std::string& path) {

@@ -114,12 +114,14 @@ void add_generated_settings(Layout& layout, const Account& account) {
                 .existing = account.is_images ? kKept : kReplaced});
   };
   // Files of the host's other users show as nobody's.
-  const std::string user = concat(account.name, ":x:", uid, ":", gid, "::", field(account.home), ":",
-                                  field(account.shell), "\n");
-  add_default("/etc/passwd", concat(uid == 0 ? "" : "root:x:0:0:root:/root:/usr/sbin/nologin\n", user,
-                                    "nobody:x:65534:65534::/nonexistent:/usr/sbin/nologin\n"));
-  add_default("/etc/group", concat("root:x:0:\n", gid == 0 ? "" : concat(account.name, ":x:", gid, ":\n"),
-                                   "nogroup:x:65534:\n"));
+  const std::string user = concat(account.name, ":x:", uid, ":", gid, "::", field(account.home),
+                                  ":", field(account.shell), "\n");
+  add_default("/etc/passwd",
+              concat(uid == 0 ? "" : "root:x:0:0:root:/root:/usr/sbin/nologin\n", user,
+                     "nobody:x:65534:65534::/nonexistent:/usr/sbin/nologin\n"));
+  add_default("/etc/group",
+              concat("root:x:0:\n", gid == 0 ? "" : concat(account.name, ":x:", gid, ":\n"),
+                     "nogroup:x:65534:\n"));
   layout.add_file("/etc/hostname", concat(net::kSandboxHostName, "\n"));
   layout.add_file("/etc/hosts",
                   concat("127.0.0.1 localhost\n::1 localhost ip6-localhost\n127.0.1.1 ",

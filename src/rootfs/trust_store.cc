@@ -88,16 +88,22 @@ void extend_bundles(Layout& layout, const image::Image& image, const std::string
   const std::string ours = join_path(net::kSystemRootDirectory, kBundleName);
   Strings paths(std::begin(net::kRootBundles), std::end(net::kRootBundles));
   for (const TrustLayout& family : kTrustLayouts)
-    std::ranges::copy_if(family.bundles, std::back_inserter(paths), [](auto* path) { return path != nullptr; });
+    std::ranges::copy_if(family.bundles, std::back_inserter(paths),
+                         [](auto* path) { return path != nullptr; });
   const auto extend = [&](const std::string& path) {
-    layout.add({.kind = Mount::Kind::kFile, .target = path, .source = certificate,
+    layout.add({.kind = Mount::Kind::kFile,
+                .target = path,
+                .source = certificate,
                 .existing = Mount::Existing::kExtended});
   };
   for (const std::string& path : paths) {
     if (!image::open_in_root(image.root, path)) continue;
     const std::string real = "/" + image::resolve_in_root(image.root, path).value_or("");
     extend(real);
-    layout.add({.kind = Mount::Kind::kLink, .target = path, .source = real, .existing = Mount::Existing::kKept});
+    layout.add({.kind = Mount::Kind::kLink,
+                .target = path,
+                .source = real,
+                .existing = Mount::Existing::kKept});
     layout.add_link(ours, real);
   }
   extend(ours);

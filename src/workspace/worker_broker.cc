@@ -72,12 +72,12 @@ Result<> WorkerBroker::enter_sandbox() {
 }
 
 Result<std::optional<ipc::Frame>> WorkerBroker::converse(const ipc::Frame& job) {
-  confine::Worker worker = TRY(confine::Worker::start(
-      {.role = kWorkerRole,
-       .name = "the workspace worker",
-       .environment = parts_.git.search_variables(),
-       .descriptors = {parts_.inotify, view_ != nullptr ? view_->fd() : -1},
- .reaches_any_owner = parts_.spec.has_any_owner}));
+  confine::Worker worker = TRY(
+      confine::Worker::start({.role = kWorkerRole,
+                              .name = "the workspace worker",
+                              .environment = parts_.git.search_variables(),
+                              .descriptors = {parts_.inotify, view_ != nullptr ? view_->fd() : -1},
+                              .reaches_any_owner = parts_.spec.has_any_owner}));
   LongChannel channel(worker.channel());
   // Where a send fails, the next receive says why.
   ignore_failure(channel.send(Setup{parts_.spec, parts_.state.path(), parts_.running != nullptr,

@@ -54,9 +54,8 @@ Result<Fd> make_owner_map(Identity on_disk, const LaunchPlan& plan) {
   const Result<> mapped =
       plan.root_ids ? confine::write_mount_map(child.pid, *plan.root_ids, on_disk.uid, on_disk.gid)
                     : map_identity(child.pid, on_disk, plan.on_host);
-  auto map = mapped.and_then([&] {
-    return open_file(concat("/proc/", child.pid, "/ns/user"), O_RDONLY);
-  });
+  auto map =
+      mapped.and_then([&] { return open_file(concat("/proc/", child.pid, "/ns/user"), O_RDONLY); });
   kill(child.pid, SIGKILL);
   wait_for_exit(child.pid);
   return map;

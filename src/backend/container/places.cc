@@ -69,7 +69,8 @@ Result<> Places::extend_file(const std::string& path, std::string_view text) {
   if (!present) return put_file(path, text);
   if (has_text(*present, text)) return {};
   const Fd file = TRY(root_.open_file(path, O_WRONLY | O_APPEND));
-  return write_all(file.get(), concat(present->empty() || present->ends_with('\n') ? "" : "\n", text));
+  return write_all(file.get(),
+                   concat(present->empty() || present->ends_with('\n') ? "" : "\n", text));
 }
 
 Result<> Places::put_link(const std::string& path, const std::string& target) {

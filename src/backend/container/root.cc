@@ -80,7 +80,8 @@ class RootBuilder {
       case Kind::kWritable:
         return put(TRY(clone_tree(trees_.at(mount.source).get(), "", own_attributes())), path);
       case Kind::kLayered:
-        return mount.shows_image ? put(TRY(make_layered(mount)), path) : put(layers_.at(mount.target), path);
+        return mount.shows_image ? put(TRY(make_layered(mount)), path)
+                                 : put(layers_.at(mount.target), path);
       case Kind::kMemory:
         return put(TRY(new_filesystem("tmpfs", memory_options(), own_attributes())), path);
       case Kind::kHidden:
@@ -88,7 +89,8 @@ class RootBuilder {
       case Kind::kDirectory:
         return places_.put_directory(path);
       case Kind::kFile:
-        if (mount.existing == Mount::Existing::kExtended) return places_.extend_file(path, mount.source);
+        if (mount.existing == Mount::Existing::kExtended)
+          return places_.extend_file(path, mount.source);
         return places_.put_file(path, mount.source, mount.mode);
       case Kind::kLink:
         return places_.put_link(path, mount.source);
@@ -158,8 +160,9 @@ class RootBuilder {
     for (const std::string& name : mount.lower_layers()) {
       const bool is_absolute = name.starts_with('/');
       Fd tree = TRY(duplicate(trees_.at(is_absolute ? name : mount.source).get()));
-      layers.push_back(is_absolute ? std::move(tree)
-                                   : TRY(Directory(std::move(tree), mount.source).open_file(name, O_PATH)));
+      layers.push_back(is_absolute
+                           ? std::move(tree)
+                           : TRY(Directory(std::move(tree), mount.source).open_file(name, O_PATH)));
     }
     if (mount.shows_image) {
       // An earlier run may have moved it, or left a link on the way.

@@ -1,6 +1,7 @@
 // This code runs in the process that becomes the sandbox's init, while it still has capabilities
 // in its new user namespace and a copy of the supervisor's memory. It gives up both before any
-// program of the sandbox runs, but for root's own capabilities under --root. If a step fails, it tells the supervisor and exits.
+// program of the sandbox runs, but for root's own capabilities under --root. If a step fails, it
+// tells the supervisor and exits.
 
 #include "backend/container/setup.h"
 
@@ -81,7 +82,7 @@ Result<Fd> confine(const LaunchPlan& plan, const Proceed& settings) {
   if (plan.traces_lookups) also_watched = lookup_calls();
   if (settings.watches_sysinfo) also_watched.push_back(SYS_sysinfo);
   Fd listener = TRY(confine::install_sandbox_filter(settings.cpus_pinned, also_watched)
-      .map_error(explain_filter_failure));
+                        .map_error(explain_filter_failure));
   if (plan.root_ids) TRY(confine::set_capabilities(confine::root_capabilities()));
   return listener;
 }

@@ -19,7 +19,8 @@ class Tracer {
   // False where the program must not run.
   using Recorder = std::function<bool(const ExecRecord&)>;
 
-  Tracer(pid_t init, const confine::OwnerAccess& access, Recorder recorder) : init_(init), access_(access), recorder_(std::move(recorder)) {}
+  Tracer(pid_t init, const confine::OwnerAccess& access, Recorder recorder)
+      : init_(init), access_(access), recorder_(std::move(recorder)) {}
 
   // After this the call may be continued.
   void follow_exec(const WatchedCall& call);

@@ -79,7 +79,8 @@ void JobTable::take_status(pid_t child, int status) {
 // From /proc, since prlimit cannot ask a process of another user.
 bool JobTable::is_of_a_job(pid_t process) const {
   if (!job_mark_) return true;
-  for (const std::string& line : split(read_file(concat("/proc/", process, "/limits")).value_or(""), '\n')) {
+  for (const std::string& line :
+       split(read_file(concat("/proc/", process, "/limits")).value_or(""), '\n')) {
     // "Max file locks", the soft limit, the hard one, and "locks".
     const Strings words = split(line, ' ');
     if (words.size() == 6 && words[2] == "locks")

@@ -28,8 +28,8 @@ std::vector<Option> serve_options() {
       {"private", "", "serve only the program that starts it, and end with that"},
       {"token", "NAME", "only print this token, which is made if it is new"},
       {"revoke", "NAME", "only remove this token"}};
-  const Strings left_out = {"name",  "rm",        "publish", "no-workspace", "workspace",
-                            "image", "approvals", "live", "fresh", "root", "user"};
+  const Strings left_out = {"name",      "rm",   "publish", "no-workspace", "workspace", "image",
+                            "approvals", "live", "fresh",   "root",         "user"};
   for (const Option& option : with_sandbox_options({})) {
     if (!contains(left_out, option.name)) options.push_back(option);
   }

@@ -214,7 +214,7 @@ Result<> check_forkable(const store::Host& host, const ServerSettings& settings,
       original.image.empty() ? settings.images.empty() : contains(settings.images, original.image);
   if (settings.is_private ||
       (original.terms == TRY(terms_digest(host, settings, original.project)) && has_image &&
- (!original.is_root || settings.sandbox.root) &&
+       (!original.is_root || settings.sandbox.root) &&
        (original.project.empty() || contains(settings.workspaces, original.project))))
     return {};
   return fail(ErrorKind::kAboveCeiling,

@@ -52,8 +52,10 @@ Result<KeptReport> save(ipc::Channel& parent) {
 Result<KeptReport> save_home_in_worker(const Directory& state, const Directory& sandbox,
                                        bool is_accepted) {
   const auto stored = StoredSandbox::open(state, base_name(sandbox.path()));
-  confine::Worker worker = TRY(confine::Worker::start({.role = kHomeWorkerRole, .name = "the home worker",
-      .reaches_any_owner = stored && stored->record().is_root}));
+  confine::Worker worker =
+      TRY(confine::Worker::start({.role = kHomeWorkerRole,
+                                  .name = "the home worker",
+                                  .reaches_any_owner = stored && stored->record().is_root}));
   return TRY(worker.call<HomeSaved>(SaveHome{state.path(), sandbox.path(), is_accepted})).report;
 }
 

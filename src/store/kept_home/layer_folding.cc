@@ -102,7 +102,8 @@ class LayerFolder {
                            mode_t mode) {
     const auto file = from.open_regular(name);
     return status.st_nlink == 1 && file && flistxattr(file->get(), nullptr, 0) <= 0 &&
-           ((status.st_uid == geteuid() && status.st_gid == getegid()) || fchown(file->get(), geteuid(), getegid()) == 0) &&
+           ((status.st_uid == geteuid() && status.st_gid == getegid()) ||
+            fchown(file->get(), geteuid(), getegid()) == 0) &&
            fchmod(file->get(), mode) == 0;
   }
 

@@ -104,9 +104,11 @@ Finding git(const store::Host& host) {
 
 Finding subordinate_ids() {
   const auto ids = confine::find_id_map();
-  const auto tried = ids.and_then([](const confine::IdMap&) { return confine::OwnerAccess::open(); });
+  const auto tried =
+      ids.and_then([](const confine::IdMap&) { return confine::OwnerAccess::open(); });
   if (tried) return {"subordinate ids", kPresent, concat("65,536 from ", ids->users.first)};
-  return {"subordinate ids", kLacking, tried.error().message, "a container has no --root", tried.error().fix};
+  return {"subordinate ids", kLacking, tried.error().message, "a container has no --root",
+          tried.error().fix};
 }
 
 void add_trial_run(const store::Host& host, const backend::MachineFacts& machine,

@@ -43,7 +43,8 @@ Result<> link_or_copy(const Directory& upper, const std::string& path, const Dir
   const Fd file = TRY(upper.open_regular(path));
   // git has none of our capabilities, so it needs a copy of what another owner keeps private.
   const FileStatus status = TRY(file_status(file.get()));
-  if (geteuid() != 0 && status.st_uid != geteuid() && (status.st_mode & S_IROTH) == 0 && status.st_nlink == 1)
+  if (geteuid() != 0 && status.st_uid != geteuid() && (status.st_mode & S_IROTH) == 0 &&
+      status.st_nlink == 1)
     return copy_entry(upper, path, {.type = Entry::Type::kFile, .mode = 0400}, to, name);
   if (linkat(AT_FDCWD, proc_path(file.get()).c_str(), to.fd(), name.c_str(), AT_SYMLINK_FOLLOW) ==
       0)
