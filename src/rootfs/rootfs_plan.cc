@@ -16,6 +16,7 @@
 #include "rootfs/pnpm_store.h"
 #include "rootfs/root_sandbox.h"
 #include "rootfs/runtime_settings.h"
+#include "rootfs/sudo_advice.h"
 #include "rootfs/system_files.h"
 #include "rootfs/toolchains.h"
 #include "rootfs/trust_store.h"
@@ -168,7 +169,10 @@ Result<RootfsPlan> plan_rootfs(const RootfsSources& sources) {
   for (const auto& [path, text] : sources.policy.etc_files) {
     if (!layout.shows(path)) layout.add_file(path, text);
   }
-  if (!image) add_install_prefix(layout, environment, host, record.project);
+  if (!image) {
+    add_install_prefix(layout, environment, host, record.project);
+    add_sudo_advice(layout, environment);
+  }
   std::map<std::string, std::string> home_files = sources.policy.home_files;
   home_files.merge(TRY(add_pnpm_store(layout, environment, sources)));
   if (sources.policy.terminal.images == true) TRY(add_image_directory(layout, sources.sandbox));

@@ -11,6 +11,7 @@
 #include <csignal>
 #include <thread>
 
+#include "backend/container/foreign_acls.h"
 #include "backend/container/host_trees.h"
 #include "backend/container/lookups.h"
 #include "backend/container/redirect.h"
@@ -224,7 +225,9 @@ void Container::handle_call() {
   const auto call = calls_->receive();
   if (!call) return;
   if (plan_.traces_lookups && call->thread != init_.pid) note_lookup(*call);
-  if (call->thread == init_.pid) {
+  if (call->sets_attribute()) {
+    mend_acl(*call, *calls_, plan_.inside);
+  } else if (call->thread == init_.pid) {
     // The init's own renames are the copy-ups that we asked for.
   } else if (call->number == SYS_sysinfo) {
     if (limit_view_.answer_sysinfo(*call, calls_->fd())) return;

@@ -78,11 +78,11 @@ Result<Fd> confine(const LaunchPlan& plan, const Proceed& settings) {
   // no_new_privs would disable sudo. Without it, Landlock and seccomp need CAP_SYS_ADMIN.
   TRY(plan.root_ids ? enter_inner_namespace(*plan.root_ids) : confine::drop_privileges());
   TRY(confine::restrict_paths(settings.landlock_version, path_grants(plan)));
-  std::vector<uint32_t> also_watched;
-  if (plan.traces_lookups) also_watched = lookup_calls();
-  if (settings.watches_sysinfo) also_watched.push_back(SYS_sysinfo);
-  Fd listener = TRY(confine::install_sandbox_filter(settings.cpus_pinned, also_watched)
-                        .map_error(explain_filter_failure));
+  confine::SandboxFilter filter{.cpus_pinned = settings.cpus_pinned,
+                                .has_root = plan.root_ids.has_value()};
+  if (plan.traces_lookups) filter.also_watched = lookup_calls();
+  if (settings.watches_sysinfo) filter.also_watched.push_back(SYS_sysinfo);
+  Fd listener = TRY(confine::install_sandbox_filter(filter).map_error(explain_filter_failure));
   if (plan.root_ids) TRY(confine::set_capabilities(confine::root_capabilities()));
   return listener;
 }

@@ -36,6 +36,10 @@ bool WatchedCall::is_rename() const {
   return number == SYS_renameat || number == SYS_renameat2;
 }
 
+bool WatchedCall::sets_attribute() const {
+  return number == SYS_setxattr || number == SYS_lsetxattr || number == SYS_fsetxattr;
+}
+
 std::string WatchedCall::text_at(uint64_t address, size_t limit) const {
   // Read in aligned pieces, so that none extends into a page that may be unmapped.
   std::array<char, 256> piece{};
@@ -83,6 +87,10 @@ std::optional<WatchedCall> CallListener::receive() const {
       .id = received.id, .thread = static_cast<pid_t>(received.pid), .number = received.data.nr};
   std::ranges::copy(received.data.args, call.arguments.begin());
   return call;
+}
+
+bool CallListener::is_waiting(uint64_t id) const {
+  return ioctl(fd(), SECCOMP_IOCTL_NOTIF_ID_VALID, &id) == 0;
 }
 
 void CallListener::let_continue(uint64_t id) const {

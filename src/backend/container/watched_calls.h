@@ -21,6 +21,7 @@ struct WatchedCall {
 
   bool is_exec() const;
   bool is_rename() const;
+  bool sets_attribute() const;
   std::string text_at(uint64_t address, size_t limit) const;
   // A null-terminated array of strings, up to `limit` bytes in all.
   Strings texts_at(uint64_t address, size_t limit) const;
@@ -36,6 +37,7 @@ class CallListener {
   int fd() const { return listener_.get(); }
   // Nothing where the caller has gone meanwhile.
   std::optional<WatchedCall> receive() const;
+  bool is_waiting(uint64_t id) const;
   void let_continue(uint64_t id) const;
 
  private:

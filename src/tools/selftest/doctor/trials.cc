@@ -78,7 +78,7 @@ Result<> try_seccomp() {
   TRY(check(child, "cannot start a process"));
   return step_in_child(child, std::move(ends), []() -> Result<> {
     TRY(confine::drop_privileges());
-    return confine::install_sandbox_filter(false, {})
+    return confine::install_sandbox_filter({})
         .map_error(backend::explain_filter_failure)
         .map([](const Fd&) {});
   });
