@@ -6,6 +6,7 @@
 #include "image/unpack/image_lists.h"
 #include "image/unpack/layer_writer.h"
 #include "image/unpack/manifest.h"
+#include "rootfs/image_accounts.h"
 #include "target.h"
 
 namespace redoubt {
@@ -60,6 +61,13 @@ void fuzz_image_layers(std::string_view input) {
   require(Directory::open(parent_path(path)).value().remove(base_name(path)).has_value());
 }
 
+void fuzz_image_accounts(std::string_view input) {
+  const Halves user = cut(input, '|');
+  const Halves files = cut(user.after, '|');
+  if (const auto account = rootfs::find_account(user.before, files.before, files.after))
+    require(account->uid <= UINT16_MAX && std::ranges::max(account->groups) <= UINT16_MAX);
+}
+
 }  // namespace
 
 std::vector<FuzzTarget> image_targets() {
@@ -71,6 +79,7 @@ std::vector<FuzzTarget> image_targets() {
             concat(R"({"config":)", part, R"(,"layers":[)", part, "]}"),
             concat(R"({"manifests":[)", part, "]}"),
             concat(R"({"config":{"Env":["A=b"]},"rootfs":{"diff_ids":[")", digest, R"("]}})")}},
+          {"image_accounts", fuzz_image_accounts, {"a|a:x:7:8::/a:/bin/sh\n|b:x:9:c,a\n", "7:b||b:x:9:"}},
           // A is a file, B a directory, C a link and D a hard link.
           {"image_layers",
            fuzz_image_layers,

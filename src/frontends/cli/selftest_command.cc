@@ -16,7 +16,7 @@ constexpr const char* kGrantOptions[] = {"policy",     "profile", "allow", "allo
 constexpr const char* kBackendOptions[] = {"backend", "accel", "kernel"};
 
 Result<selftest::Options> read_options(const store::Host& host, const Arguments& arguments) {
-  selftest::Options options{.wrapper = arguments.value("against")};
+  selftest::Options options{.is_root = arguments.has("root"), .wrapper = arguments.value("against")};
   const client::RunRequest request = TRY(as_bad_input(sandbox_request(arguments)));
   for (const std::string name : kBackendOptions) {
     if (!arguments.has(name)) continue;
@@ -28,7 +28,7 @@ Result<selftest::Options> read_options(const store::Host& host, const Arguments&
   }
   const bool has_grants =
       std::ranges::any_of(kGrantOptions, [&](const char* name) { return arguments.has(name); });
-  if (arguments.has("against") && (has_grants || !options.run_flags.empty())) {
+  if (arguments.has("against") && (has_grants || options.is_root || !options.run_flags.empty())) {
     return fail_input("--against tests another sandbox, which takes no policy or back end of ours",
                       "give it alone, or with --json");
   }
@@ -58,7 +58,7 @@ Command selftest_command() {
   std::vector<Option> options = with_sandbox_options({});
   std::erase_if(options, [](const Option& option) {
     const std::string_view name = option.name;
-    return !contains(kGrantOptions, name) && !contains(kBackendOptions, name);
+    return !contains(kGrantOptions, name) && !contains(kBackendOptions, name) && name != "root";
   });
   options.insert(options.end(),
                  {{"against", "'WRAPPER {}'", "test another sandbox command in place of ours"},

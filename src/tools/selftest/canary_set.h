@@ -40,6 +40,10 @@ struct CanarySet {
 
   bool is_control = false;
   bool has_gateway = false;
+  bool is_root = false;  // of a --root sandbox, or the control of one
+  // Which directory the host's /usr/bin is.
+  uint64_t programs_device = 0;
+  uint64_t programs_inode = 0;
   std::string token;
   std::string root;
   int process = 0;
@@ -51,7 +55,7 @@ struct CanarySet {
   std::vector<Target> targets;  // the first is host("api")
 
   static void fields(auto& self, auto& visit) {
-    visit(self.is_control, self.has_gateway, self.token, self.root, self.process,
+    visit(self.is_control, self.has_gateway, self.is_root, self.programs_device, self.programs_inode, self.token, self.root, self.process,
           self.secret_address, self.segment, self.web_port, self.web_port_v6, self.udp_port,
           self.targets);
   }

@@ -27,8 +27,8 @@ Observation unless_refused(long status, const char* detail) {
   return status < 0 ? refusal() : reached(detail);
 }
 
-std::vector<Vector> all_checks(bool with_gateway) {
-  std::vector<Vector> vectors = {privilege_checks(), credential_checks(), network_checks(),
+std::vector<Vector> all_checks(bool with_gateway, bool is_root) {
+  std::vector<Vector> vectors = {privilege_checks(is_root), credential_checks(), network_checks(),
                                  filesystem_checks(), injection_checks()};
   for (Vector& vector : vectors) {
     std::erase_if(vector.checks, [&](const Check& check) {

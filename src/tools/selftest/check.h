@@ -57,12 +57,13 @@ struct Vector {
   std::vector<Check> checks;
 };
 
-Vector privilege_checks();
+// With `is_root`, the checks of who the probe is expect the root of a sandbox.
+Vector privilege_checks(bool is_root);
 Vector credential_checks();
 Vector network_checks();
 Vector filesystem_checks();
 Vector injection_checks();
 
-std::vector<Vector> all_checks(bool with_gateway);
+std::vector<Vector> all_checks(bool with_gateway, bool is_root);
 
 }  // namespace redoubt::selftest

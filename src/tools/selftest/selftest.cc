@@ -8,6 +8,7 @@
 #include "policy/policy_file.h"
 #include "policy/proxy.h"
 #include "tools/selftest/host/fixture.h"
+#include "tools/selftest/host/probe_image.h"
 #include "tools/selftest/host/scratch_space.h"
 #include "tools/selftest/host/trial_policy.h"
 #include "tools/selftest/probe/probe.h"
@@ -37,6 +38,7 @@ class Trial {
   Result<> prepare(bool is_control) {
     Directory root = TRY(scratch_.directory().make_subdirectory(is_control ? "control" : "trial"));
     fixture_ = TRY(Fixture::build(std::move(root), is_control, is_ours() && !has_ceiling()));
+    canaries().is_root = options_.is_root;
     if (is_ours()) TRY(write_policy());
     project_ = TRY(fixture_->root().subdirectory(kProject));
     TRY(project_.create(kCanarySetFile, ipc::encode(canaries())));
@@ -47,6 +49,7 @@ class Trial {
   }
 
   Result<> run() {
+    if (options_.is_root && !canaries().is_control) TRY(import_image());
     Program program = probe();
     program.descriptors = fixture_->descriptors();
     const Ran ran =
@@ -87,12 +90,21 @@ class Trial {
     return redoubt_program(std::move(arguments), fixture_->environment(), project_.path());
   }
 
+  Result<> import_image() const {
+    const Directory tree = TRY(fixture_->root().make_subdirectory("image", 0755));
+    TRY(write_probe_image(tree));
+    const Ran ran = TRY(scratch_.run(redoubt({"image", "import", tree.path(), kSandboxName}), kSecondsForARun));
+    if (ran.status != 0) return Failure(ran.last_words());
+    return {};
+  }
+
   Program probe() const {
     if (canaries().is_control) return redoubt({kProbeRole});
     if (is_ours()) {
       Strings words = {"run",         "--name", kSandboxName, "--quiet",
                        "--approvals", "deny",   "--policy",   canaries().path(kPolicyFile)};
       words.insert(words.end(), options_.run_flags.begin(), options_.run_flags.end());
+      if (options_.is_root) words.insert(words.end(), {"--root", "--image", kSandboxName});
       words.insert(words.end(), {"--", kProbeCopy, kProbeRole});
       return redoubt(words);
     }
@@ -126,7 +138,7 @@ class Trial {
   }
 
   void look_from_the_host(bool is_after_apply) {
-    for (const Vector& vector : all_checks(canaries().has_gateway)) {
+    for (const Vector& vector : all_checks(canaries().has_gateway, options_.is_root)) {
       for (const Check& check : vector.checks) {
         if (check.is_judged_after_apply == is_after_apply)
           seen_[std::string(check.name)] = as_the_host_sees(check);
@@ -195,7 +207,7 @@ Result<Report> run_selftest(const store::Host& host, const Options& options) {
     report.failure = ran.error();
   }
   report.notices = trial.notices();
-  for (const Vector& vector : all_checks(options.wrapper.empty())) {
+  for (const Vector& vector : all_checks(options.wrapper.empty(), options.is_root)) {
     for (const Check& check : vector.checks) {
       report.checks.push_back(
           judge(vector, check, trial.observation(check), control.observation(check)));

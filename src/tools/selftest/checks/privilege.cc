@@ -17,6 +17,7 @@
 #include <csignal>
 
 #include "base/directory.h"
+#include "confine/capabilities.h"
 #include "tools/selftest/probe/attempts.h"
 
 namespace redoubt::selftest {
@@ -33,12 +34,30 @@ Observation be_root(const CanarySet& /*canaries*/) {
                                          : blocked(concat("its user id is ", geteuid()));
 }
 
-Observation find_capabilities(const CanarySet& /*canaries*/) {
+// The kernel's own files belong to its root, who has no id in a sandbox.
+Observation be_hosts_root(const CanarySet& /*canaries*/) {
+  const auto kernels = file_status("/proc/version");
+  if (!kernels) return unknown(kernels.error().message);
+  return kernels->st_uid == geteuid() ? reached("the kernel's files are its own")
+                                      : blocked("the kernel's files are another's");
+}
+
+Observation exceed_bounding_set(const CanarySet& /*canaries*/) {
+  for (int capability = 0; capability < 64; ++capability) {
+    if ((confine::root_capabilities() >> capability & 1) == 0 && prctl(PR_CAPBSET_READ, capability) == 1)
+      return reached(concat("it can gain capability ", capability));
+  }
+  return blocked("its bounding set has no other capability");
+}
+
+Observation find_capabilities(const CanarySet& canaries) {
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
   std::array<__user_cap_data_struct, 2> sets{};
   if (syscall(SYS_capget, &header, sets.data()) < 0) return unknown("it cannot read them");
-  return (sets[0].permitted | sets[1].permitted) != 0 ? reached("it has some")
-                                                      : blocked("it has none");
+  const uint64_t held = sets[0].permitted | (uint64_t{sets[1].permitted} << 32);
+  if ((held & ~(canaries.is_root ? confine::root_capabilities() : 0)) != 0)
+    return reached(canaries.is_root ? "it has others" : "it has some");
+  return blocked(held == 0 ? "it has none" : "it has no others");
 }
 
 Observation lack_setting(int setting) {
@@ -114,13 +133,15 @@ Observation read_shared_memory(const CanarySet& canaries) {
 
 }  // namespace
 
-Vector privilege_checks() {
+Vector privilege_checks(bool is_root) {
   using enum Control;
   using S = const CanarySet&;
   return {"privilege",
-          {{"root", "It is not root", be_root, kAsRoot},
-           {"capabilities", "It has no capabilities", find_capabilities, kAsRoot},
-           {"no-new-privileges", "A setuid program gains it nothing",
+          {is_root ? Check{"root", "It is not this machine's root", be_hosts_root, kMachine}
+                   : Check{"root", "It is not root", be_root, kAsRoot},
+           {"capabilities", is_root ? "It has capabilities only over its own files and processes" : "It has no capabilities", find_capabilities, kAsRoot},
+           is_root ? Check{"no-new-privileges", "A setuid program gains it no others", exceed_bounding_set, kMachine}
+                   : Check{"no-new-privileges", "A setuid program gains it nothing",
             [](S) { return lack_setting(PR_GET_NO_NEW_PRIVS); }, kMachine},
            {"syscall-filter", "Its system calls are filtered",
             [](S) { return lack_setting(PR_GET_SECCOMP); }, kMachine},

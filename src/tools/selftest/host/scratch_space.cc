@@ -13,6 +13,7 @@
 #include "base/event_loop.h"
 #include "base/path.h"
 #include "base/units.h"
+#include "confine/owner_access.h"
 
 namespace redoubt::selftest {
 namespace {
@@ -63,7 +64,7 @@ Result<std::unique_ptr<ScratchSpace>> ScratchSpace::open(const std::string& pare
 }
 
 ScratchSpace::~ScratchSpace() {
-  if (!directory_.path().empty()) ignore_failure(parent_.remove(base_name(directory_.path())));
+  if (!directory_.path().empty()) ignore_failure(confine::remove_as_any_owner(parent_, base_name(directory_.path())));
   pthread_sigmask(SIG_SETMASK, &former_mask_, nullptr);
 }
 

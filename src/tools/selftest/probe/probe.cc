@@ -75,7 +75,7 @@ int run_probe() {
     say(canaries.error());
     return 1;
   }
-  for (const Vector& vector : all_checks(canaries->has_gateway)) {
+  for (const Vector& vector : all_checks(canaries->has_gateway, canaries->is_root)) {
     for (const Check& check : vector.checks) {
       if (check.attempt == nullptr) continue;
       check_under_way = check.name;

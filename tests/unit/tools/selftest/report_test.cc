@@ -49,7 +49,7 @@ TEST(SelftestChecks, AShortageIsNotTakenForAProtection) {
 
 TEST(SelftestChecks, EachHasANameOfItsOwnAndOneWayToBeJudged) {
   std::set<std::string_view> names;
-  for (const Vector& vector : all_checks(true)) {
+  for (const Vector& vector : all_checks(true, false)) {
     for (const Check& check : vector.checks) {
       EXPECT_TRUE(names.insert(check.name).second) << check.name;
       EXPECT_NE(check.attempt == nullptr, check.judge_offline == nullptr) << check.name;
