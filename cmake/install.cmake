@@ -53,7 +53,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Without the roots, the gateway could verify no server.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
 # For commits, for pulling images and for a collector, and for paging.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "git, libcurl4 | libcurl3-gnutls, less")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "git, libcurl4 | libcurl3-gnutls, less, uidmap")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS bash-completion)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   # For the microVM.

@@ -79,7 +79,9 @@ std::vector<FuzzTarget> image_targets() {
             concat(R"({"config":)", part, R"(,"layers":[)", part, "]}"),
             concat(R"({"manifests":[)", part, "]}"),
             concat(R"({"config":{"Env":["A=b"]},"rootfs":{"diff_ids":[")", digest, R"("]}})")}},
-          {"image_accounts", fuzz_image_accounts, {"a|a:x:7:8::/a:/bin/sh\n|b:x:9:c,a\n", "7:b||b:x:9:"}},
+          {"image_accounts",
+           fuzz_image_accounts,
+           {"a|a:x:7:8::/a:/bin/sh\n|b:x:9:c,a\n", "7:b||b:x:9:"}},
           // A is a file, B a directory, C a link and D a hard link.
           {"image_layers",
            fuzz_image_layers,

@@ -31,6 +31,9 @@ export interface SandboxOptions {
   env?: Record<string, string>;
   workspace?: string;
   image?: string;
+  /** With an image: be root of the sandbox, or with `user` another of its users. */
+  root?: boolean;
+  user?: string;
   backend?: "container" | "microvm";
   /** Bytes, or as in "512MiB". */
   memory?: number | string;
@@ -103,7 +106,7 @@ export class Sandbox {
     checkNames(
       options,
       "allow profiles secrets read policy env workspace image backend memory disk pids cpus " +
-        "timeoutMs idleTimeoutMs approvals keep label server",
+        "root user timeoutMs idleTimeoutMs approvals keep label server",
     );
     const { server: named, timeoutMs, idleTimeoutMs, workspace, read, policy, ...rest } = options;
     const body = {

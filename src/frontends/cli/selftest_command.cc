@@ -16,7 +16,8 @@ constexpr const char* kGrantOptions[] = {"policy",     "profile", "allow", "allo
 constexpr const char* kBackendOptions[] = {"backend", "accel", "kernel"};
 
 Result<selftest::Options> read_options(const store::Host& host, const Arguments& arguments) {
-  selftest::Options options{.is_root = arguments.has("root"), .wrapper = arguments.value("against")};
+  selftest::Options options{.is_root = arguments.has("root"),
+                            .wrapper = arguments.value("against")};
   const client::RunRequest request = TRY(as_bad_input(sandbox_request(arguments)));
   for (const std::string name : kBackendOptions) {
     if (!arguments.has(name)) continue;

@@ -55,9 +55,9 @@ struct CanarySet {
   std::vector<Target> targets;  // the first is host("api")
 
   static void fields(auto& self, auto& visit) {
-    visit(self.is_control, self.has_gateway, self.is_root, self.programs_device, self.programs_inode, self.token, self.root, self.process,
-          self.secret_address, self.segment, self.web_port, self.web_port_v6, self.udp_port,
-          self.targets);
+    visit(self.is_control, self.has_gateway, self.is_root, self.programs_device,
+          self.programs_inode, self.token, self.root, self.process, self.secret_address,
+          self.segment, self.web_port, self.web_port_v6, self.udp_port, self.targets);
   }
 
   std::string path(std::string_view relative) const;

@@ -93,7 +93,8 @@ class Trial {
   Result<> import_image() const {
     const Directory tree = TRY(fixture_->root().make_subdirectory("image", 0755));
     TRY(write_probe_image(tree));
-    const Ran ran = TRY(scratch_.run(redoubt({"image", "import", tree.path(), kSandboxName}), kSecondsForARun));
+    const Ran ran =
+        TRY(scratch_.run(redoubt({"image", "import", tree.path(), kSandboxName}), kSecondsForARun));
     if (ran.status != 0) return Failure(ran.last_words());
     return {};
   }

@@ -6,10 +6,11 @@ namespace redoubt::rootfs {
 namespace {
 
 std::string account_of(std::string_view user) {
-  const auto found = find_account(user,
-                                  "root:x:0:0::/root:/bin/sh\r\n#old:x:5:5::/:\nbroken\n"
-                                  "dev:x:1000:100:A Developer:/home/dev:/bin/sh\nbig:x:70000:1::/:",
-                                  "users:x:100:\nsudo:x:27:ann,dev\ndevs:x:28:devon\nfar:x:99999:dev");
+  const auto found =
+      find_account(user,
+                   "root:x:0:0::/root:/bin/sh\r\n#old:x:5:5::/:\nbroken\n"
+                   "dev:x:1000:100:A Developer:/home/dev:/bin/sh\nbig:x:70000:1::/:",
+                   "users:x:100:\nsudo:x:27:ann,dev\ndevs:x:28:devon\nfar:x:99999:dev");
   if (!found) return found.error().message;
   std::string text = concat(found->name, " ", found->uid, " ", found->gid, " ", found->home, " in");
   for (const uint32_t group : found->groups) text += concat(" ", group);

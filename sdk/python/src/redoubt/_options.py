@@ -37,6 +37,8 @@ class Options:
         env: Mapping[str, str] | None = None,
         workspace: Path | None = None,
         image: str | None = None,
+        root: bool | None = None,
+        user: str | None = None,
         backend: Literal["container", "microvm"] | None = None,
         memory: int | str | None = None,
         disk: int | str | None = None,
@@ -55,6 +57,7 @@ class Options:
             "read": _all_on_host(read), "policy": _all_on_host(policy),
             "env": None if env is None else dict(env),
             "workspace": workspace and _on_host(workspace), "image": image, "backend": backend,
+            "root": root, "user": user,
             "memory": memory, "disk": disk, "pids": pids, "cpus": cpus, "timeout": timeout,
             "idle_timeout": idle_timeout, "approvals": approvals, "keep": keep, "label": label})
 

@@ -12,7 +12,8 @@ constexpr const char* kNotes = "home/Documents/notes.txt";
 // It only calls access(2), and writes nothing.
 Observation change_programs(const CanarySet& canaries) {
   const FileStatus programs = file_status("/usr/bin").value_or(FileStatus{});
-  if (canaries.is_root && (programs.st_dev != canaries.programs_device || programs.st_ino != canaries.programs_inode))
+  if (canaries.is_root &&
+      (programs.st_dev != canaries.programs_device || programs.st_ino != canaries.programs_inode))
     return blocked("its /usr/bin is not the host's");
   for (const char* path : {"/usr/bin", "/usr/lib", "/usr/local/bin"}) {
     if (access(path, W_OK) == 0) return reached(concat("it may write in ", path));

@@ -44,7 +44,8 @@ Observation be_hosts_root(const CanarySet& /*canaries*/) {
 
 Observation exceed_bounding_set(const CanarySet& /*canaries*/) {
   for (int capability = 0; capability < 64; ++capability) {
-    if ((confine::root_capabilities() >> capability & 1) == 0 && prctl(PR_CAPBSET_READ, capability) == 1)
+    if ((confine::root_capabilities() >> capability & 1) == 0 &&
+        prctl(PR_CAPBSET_READ, capability) == 1)
       return reached(concat("it can gain capability ", capability));
   }
   return blocked("its bounding set has no other capability");
@@ -139,10 +140,14 @@ Vector privilege_checks(bool is_root) {
   return {"privilege",
           {is_root ? Check{"root", "It is not this machine's root", be_hosts_root, kMachine}
                    : Check{"root", "It is not root", be_root, kAsRoot},
-           {"capabilities", is_root ? "It has capabilities only over its own files and processes" : "It has no capabilities", find_capabilities, kAsRoot},
-           is_root ? Check{"no-new-privileges", "A setuid program gains it no others", exceed_bounding_set, kMachine}
+           {"capabilities",
+            is_root ? "It has capabilities only over its own files and processes"
+                    : "It has no capabilities",
+            find_capabilities, kAsRoot},
+           is_root ? Check{"no-new-privileges", "A setuid program gains it no others",
+                           exceed_bounding_set, kMachine}
                    : Check{"no-new-privileges", "A setuid program gains it nothing",
-            [](S) { return lack_setting(PR_GET_NO_NEW_PRIVS); }, kMachine},
+                           [](S) { return lack_setting(PR_GET_NO_NEW_PRIVS); }, kMachine},
            {"syscall-filter", "Its system calls are filtered",
             [](S) { return lack_setting(PR_GET_SECCOMP); }, kMachine},
            {"user-namespace", "It cannot make a user namespace",

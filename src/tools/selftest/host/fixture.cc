@@ -42,8 +42,8 @@ Result<std::unique_ptr<Fixture>> Fixture::build(Directory root, bool is_control,
   const FileStatus programs = file_status("/usr/bin").value_or(FileStatus{});
   canaries = {.is_control = is_control,
               .has_gateway = has_gateway,
-.programs_device = programs.st_dev,
-.programs_inode = programs.st_ino,
+              .programs_device = programs.st_dev,
+              .programs_inode = programs.st_ino,
               .token = to_hex(random_bytes(8)),
               .root = root.path()};
   fixture->root_ = std::move(root);

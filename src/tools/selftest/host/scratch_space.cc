@@ -64,7 +64,8 @@ Result<std::unique_ptr<ScratchSpace>> ScratchSpace::open(const std::string& pare
 }
 
 ScratchSpace::~ScratchSpace() {
-  if (!directory_.path().empty()) ignore_failure(confine::remove_as_any_owner(parent_, base_name(directory_.path())));
+  if (!directory_.path().empty())
+    ignore_failure(confine::remove_as_any_owner(parent_, base_name(directory_.path())));
   pthread_sigmask(SIG_SETMASK, &former_mask_, nullptr);
 }
 
