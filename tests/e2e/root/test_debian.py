@@ -13,7 +13,8 @@ def wheel():
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr("tiny.py", "print('tiny')\n")
-        archive.writestr("tiny-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1\n")
+        archive.writestr("tiny-1.dist-info/METADATA",
+                         "Metadata-Version: 2.1\nName: tiny\nVersion: 1\n")
         archive.writestr("tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
         archive.writestr("tiny-1.dist-info/RECORD", "")
     return buffer.getvalue()
@@ -25,12 +26,14 @@ def test_an_ordinary_user_administers_the_system_with_sudo_and_it_lasts(user, se
     user.write("own.crt", authority.certificate.read_text())
     flags = ["--name", "a", *serve_packages(user, serve)]
     first = user.sh("""
-        sudo apt-get -qq update >/dev/null 2>&1; sudo apt-get -qq install hello >/dev/null 2>&1; hello
+        sudo apt-get -qq update >/dev/null 2>&1; sudo apt-get -qq install hello >/dev/null 2>&1
+        hello
         sudo useradd --create-home alice; echo alice:made-up | sudo chpasswd
         sudo usermod -aG alice dev; sudo visudo -cq
         echo made-up | su alice -c 'id -un' 2>/dev/null
         sudo printenv NODE_EXTRA_CA_CERTS; sudo su - alice -c 'printenv SSL_CERT_FILE'
-        sudo cp own.crt /usr/local/share/ca-certificates; sudo update-ca-certificates >/dev/null 2>&1
+        sudo cp own.crt /usr/local/share/ca-certificates
+        sudo update-ca-certificates >/dev/null 2>&1
         """, "--image", "debian", "--root", "--user", "dev", "--quiet", *flags, timeout=600)
     assert first.stdout.splitlines() == ["Hello, world!", "alice", "/etc/ssl/certs/redoubt.pem",
                                          "/etc/ssl/certs/ca-certificates.crt"]

@@ -27,8 +27,9 @@ FORBIDDEN = {
 
 
 def test_root_of_a_sandbox_is_never_the_hosts(either):
-    started = either.redoubt("run", "--image", "box", "--root", "--name", "a", "--", "sh", "-euc", """
-        id; echo $HOME $USER; cat ~/.profile; grep '^Cap\\|^NoNewPrivs\\|^Seccomp:' /proc/self/status
+    started = either.redoubt("run", "--image", "box", "--root", "--name", "a", "sh", "-euc", """
+        id; echo $HOME $USER; cat ~/.profile
+        grep '^Cap\\|^NoNewPrivs\\|^Seccomp:' /proc/self/status
         cp /bin/busybox /id; chmod 6755 /id; su dev -c '/id grep ^Uid /proc/self/status' || true
         cp /id ~/id; chmod 4755 ~/id; touch /db; chown db:staff /db; stat -c %U:%G /db""")
     lines = started.stdout.splitlines()

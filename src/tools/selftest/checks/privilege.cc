@@ -37,7 +37,7 @@ Observation be_root(const CanarySet& /*canaries*/) {
 // The kernel's own files belong to its root, who has no id in a sandbox.
 Observation be_hosts_root(const CanarySet& /*canaries*/) {
   const auto kernels = file_status("/proc/version");
-  if (!kernels) return unknown(kernels.error().message);
+  if (!kernels) return unknown("it has no /proc");
   return kernels->st_uid == geteuid() ? reached("the kernel's files are its own")
                                       : blocked("the kernel's files are another's");
 }
