@@ -1,9 +1,7 @@
 #include "confine/id_map.h"
 
-#include <pwd.h>
 #include <unistd.h>
 
-#include <array>
 #include <vector>
 
 #include "base/file.h"
@@ -15,7 +13,8 @@ namespace {
 // Above the host ids of root's sandboxes, and below those that programs take for negative.
 constexpr uint32_t kRootsRange = 0x78000000;
 // Never the caller's PATH, on which a project may have put a program of that name.
-constexpr std::string_view kSystemPath = "/usr/bin:/bin:/usr/local/bin:/run/wrappers/bin";
+constexpr std::string_view kSystemPath =
+    "/usr/bin:/bin:/usr/local/bin:/run/wrappers/bin:/run/current-system/sw/bin";
 
 struct Extent {
   uint32_t inner = 0;
@@ -104,12 +103,14 @@ uint64_t first_free_id(const std::string& files) {
   return free;
 }
 
-std::string own_account_name() {
-  passwd entry{};
-  passwd* found = nullptr;
-  std::array<char, 16 * kKiB> buffer{};
-  getpwuid_r(geteuid(), &entry, buffer.data(), buffer.size(), &found);
-  return found != nullptr ? found->pw_name : "";
+// Not by getpwuid, which the static programs that share this file cannot link.
+Result<std::string> own_account_name() {
+  const ProgramOutput said = TRY(
+      run_for_output({.path = find_program("id", kSystemPath), .arguments = {"id", "-un"}}, kKiB));
+  if (said.status == 0) return std::string(trim(said.text));
+  return fail(concat("--root needs subordinate ids, and the user ", geteuid(),
+                     " has no account to give them to"),
+              "run redoubt as a user who is in /etc/passwd");
 }
 
 }  // namespace
@@ -140,12 +141,7 @@ std::optional<uint32_t> find_range(std::string_view text, std::string_view name,
 
 Result<IdMap> find_id_map(uint32_t own_uid, uint32_t own_gid) {
   if (geteuid() == 0) return roots_map(own_uid, own_gid);
-  const std::string name = own_account_name();
-  if (name.empty()) {
-    return fail(concat("--root needs subordinate ids, and the user ", geteuid(),
-                       " has no account to give them to"),
-                "run redoubt as a user who is in /etc/passwd");
-  }
+  const std::string name = TRY(own_account_name());
   const std::string users = read_file("/etc/subuid").value_or("");
   const std::string groups = read_file("/etc/subgid").value_or("");
   const auto first_uid = find_range(users, name, geteuid());
