@@ -84,6 +84,11 @@ Result<Fd> add_limit_files(const Directory& root, const LimitFiles& files) {
   return clone_tree(place.fd(), "", kInert);
 }
 
+Result<> protect_init(const Directory& root) {
+  const Fd entry = TRY(root.open_file("proc/1", O_PATH));
+  return attach(TRY(clone_tree(entry.get(), "", MOUNT_ATTR_RDONLY)), entry.get());
+}
+
 Result<> add_kernel_filesystems(const Directory& root) {
   TRY(add_proc(root));
   TRY(add_sys(root));

@@ -13,4 +13,7 @@ Result<Fd> add_limit_files(const Directory& root, const LimitFiles& files);
 // Shows one of the host's devices in the /dev of that root.
 Result<> add_device(const Directory& dev, const std::string& name);
 
+// Makes /proc/1 read-only. Under --root, its files would be root's to write.
+Result<> protect_init(const Directory& root);
+
 }  // namespace redoubt::backend

@@ -309,6 +309,7 @@ Result<> enter_new_root(const LaunchPlan& plan, BareRoot bare, HostTrees cloned,
   TRY(builder.make_layers());
   TRY(on_layers_made());
   for (const Mount& mount : plan.mounts) TRY(located(builder.add(mount), mount.target));
+  if (plan.root_ids) TRY(protect_init(builder.root()));
   TRY(builder.seal());
   return pivot_into(builder.root());
 }

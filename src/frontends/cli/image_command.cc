@@ -101,7 +101,7 @@ Result<int> list(const store::Host& /*host*/, const store::State& state,
   store::ImageUsers users = store::find_image_users(state).value_or(store::ImageUsers());
   Strings objects;
   std::vector<Strings> rows = {{"NAME", "ID", "SIZE", "PLATFORM", "ADDED (UTC)", "SANDBOXES"}};
-  for (const auto& [record, names] : listing.images) {
+  for (const auto& [record, names, owned_names, shared_bytes] : listing.images) {
     const std::string added = format_time(record.added_ns);
     const Strings& sandboxes = users[record.digest];
     JsonObject json;

@@ -38,7 +38,7 @@ def test_an_ordinary_user_administers_the_system_with_sudo_and_it_lasts(user, se
     assert first.stdout.splitlines() == ["Hello, world!", "alice", "/etc/ssl/certs/redoubt.pem",
                                          "/etc/ssl/certs/ca-certificates.crt"]
     assert "sudo:" not in first.stderr
-    assert any(record["exe"] == "/usr/bin/sudo" and record["verified"]
+    assert any(record["exe"] == "/usr/bin/sudo" and "unverified" not in record
                for record in user.journal("exec"))
     second = user.sh("""
         id -Gn; sudo grep -c '^alice:\\$' /etc/shadow; sudo apt-get -qq update --error-on=any

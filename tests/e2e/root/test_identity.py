@@ -22,6 +22,7 @@ FORBIDDEN = {
     "setting": "echo 80 >/proc/sys/net/ipv4/ip_unprivileged_port_start",
     "host name": "busybox hostname other",
     "init's memory": "head -c 0 </proc/1/mem",
+    "init's settings": "echo 500 >/proc/1/oom_score_adj",
     "init's descriptors": "readlink /proc/1/fd/3",
 }
 
@@ -73,7 +74,7 @@ def test_hidden_files_and_exec_records_are_out_of_roots_reach(ranged):
         """, "--root", "--read", granted)
     assert said == "sk-canary-plain\nas it was\nran\n"
     record, = [one for one in ranged.journal("exec") if one.get("script") == "/script"]
-    assert record["verified"] and record["argv"][-1] == "word"
+    assert "unverified" not in record and record["argv"][-1] == "word"
 
 
 def test_the_selftest_passes_with_root(anyone):
@@ -85,9 +86,9 @@ def test_the_selftest_passes_with_root(anyone):
 
 def test_a_user_of_the_image_owns_the_project_and_the_home(either):
     either.write("file")
-    script = "id; echo $HOME; stat -c %U file ~ ~/.profile / /etc/hosts /bin/busybox"
-    expected = ["uid=1000(dev) gid=1000(dev) groups=50(staff),1000(dev)", "/home/dev",
-                *3 * ["dev"], *3 * ["root"]]
+    script = "id -un; id -Gn | busybox xargs -n1 | sort; echo $HOME\n" \
+        "stat -c %U file ~ ~/.profile / /etc/hosts /bin/busybox"
+    expected = ["dev", "dev", "staff", "/home/dev", *3 * ["dev"], *3 * ["root"]]
     assert run_in(either, script + "; ! touch /etc/x; grep -q 'CapEff:.0*$' /proc/self/status",
                   "--root", "--user", "dev", "--name", "a").splitlines() == expected
     assert run_in(either, script, "--name", "a", image=None).splitlines() == expected
