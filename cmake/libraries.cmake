@@ -35,7 +35,7 @@ redoubt_library(sqlite3 m)
 redoubt_library(lzma)
 redoubt_library(lz4)
 redoubt_library(bz2)
-# Only its tar reader and four of its filters are linked, which need no more than these.
+# Only its tar reader and writer and four of its filters are linked, which need no more than these.
 redoubt_library(archive lib::lz4 lib::lzma lib::bz2 lib::zstd)
 find_library(REDOUBT_LIB_seccomp seccomp REQUIRED)
 

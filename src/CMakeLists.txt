@@ -13,7 +13,7 @@ target_link_libraries(compile-filters PRIVATE syscall_rules)
 set_target_properties(compile-filters PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 redoubt_part(confine USES ipc EXCEPT confine/rules/)
-foreach(filter sandbox pinned_sandbox stream gateway publisher git unpack workspace)
+foreach(filter sandbox pinned_sandbox stream gateway publisher git unpack pack workspace)
   string(APPEND filter _filter)
   list(APPEND filters ${CMAKE_CURRENT_BINARY_DIR}/${filter}.bpf)
   redoubt_embed(confine ${filter} ${CMAKE_CURRENT_BINARY_DIR}/${filter}.bpf)
@@ -55,7 +55,7 @@ add_dependencies(backend redoubt-init)
 include(${CMAKE_SOURCE_DIR}/cmake/microvm.cmake)
 
 redoubt_part(workspace USES confine EXCEPT workspace/worker/)
-redoubt_part(image USES net EXCEPT image/pull/ image/unpack/)
+redoubt_part(image USES confine EXCEPT image/pull/ image/unpack/)
 
 redoubt_part(control USES backend terminal)
 redoubt_part(store USES control image journal secrets workspace lib::sqlite3)
@@ -75,8 +75,9 @@ target_compile_options(gateway PRIVATE -Wno-mismatched-new-delete
 redoubt_part(workspace/worker NAME workspace_worker USES workspace lib::z)
 redoubt_part(curl USES net)
 redoubt_part(exporter USES confine curl journal)
-redoubt_part(image/unpack USES confine image lib::archive)
+redoubt_part(image/unpack USES image lib::archive lib::z lib::zstd)
 redoubt_part(image/pull USES curl unpack)
+redoubt_part(snapshot USES lifecycle unpack)
 
 redoubt_part(tools/selftest USES client)
 redoubt_part(tools/scan USES policy workspace lib::yaml-cpp)
@@ -103,7 +104,7 @@ static std::vector<std::pair<std::string_view, std::string_view>> console_table(
 ]])
 target_include_directories(http PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
-redoubt_part(frontends/cli USES exporter gateway http mcp pull scan selftest workspace_worker
+redoubt_part(frontends/cli USES exporter gateway http mcp pull scan selftest snapshot workspace_worker
              EXCEPT frontends/cli/main.cc)
 redoubt_embed(cli policy_schema ${CMAKE_SOURCE_DIR}/packaging/policy.schema.json)
 redoubt_embed(cli manual_template ${CMAKE_SOURCE_DIR}/packaging/redoubt.1.in)
@@ -112,7 +113,7 @@ add_executable(redoubt frontends/cli/main.cc)
 target_link_libraries(redoubt PRIVATE cli)
 
 redoubt_check_includes()
-set(parsers gateway workspace_worker unpack pull curl http mcp scan)
+set(parsers gateway workspace_worker unpack pull snapshot curl http mcp scan)
 foreach(library supervisor launch client)
   redoubt_refuse_links(${library} "${parsers}")
 endforeach()

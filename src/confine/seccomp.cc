@@ -19,6 +19,7 @@ EMBEDDED_FILE(publisher_filter)
 EMBEDDED_FILE(git_filter)
 EMBEDDED_FILE(stream_filter)
 EMBEDDED_FILE(unpack_filter)
+EMBEDDED_FILE(pack_filter)
 EMBEDDED_FILE(workspace_filter)
 
 namespace redoubt::confine {
@@ -125,8 +126,8 @@ Result<Fd> install_sandbox_filter(const SandboxFilter& wanted) {
 
 Result<> install_filter(SyscallFilter filter) {
   // In the order of SyscallFilter.
-  const std::array programs = {stream_filter(), gateway_filter(), publisher_filter(),
-                               git_filter(),    unpack_filter(),  workspace_filter()};
+  const std::array programs = {stream_filter(), gateway_filter(), publisher_filter(), git_filter(),
+                               unpack_filter(), pack_filter(),    workspace_filter()};
   return check(install(programs.at(static_cast<size_t>(filter)), 0), kFailure);
 }
 

@@ -22,7 +22,15 @@ struct SandboxFilter {
 // Returns the seccomp notification descriptor, which receives the calls that are watched.
 Result<Fd> install_sandbox_filter(const SandboxFilter& wanted);
 
-enum class SyscallFilter : uint8_t { kStreams, kGateway, kPublisher, kGit, kUnpack, kWorkspace };
+enum class SyscallFilter : uint8_t {
+  kStreams,
+  kGateway,
+  kPublisher,
+  kGit,
+  kUnpack,
+  kPack,
+  kWorkspace
+};
 Result<> install_filter(SyscallFilter filter);
 
 // Returns the compiled filter, changed so that any of `calls` that it allows notifies the

@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -22,6 +23,7 @@ struct Transfer {
   HttpReply reply;
   size_t header_bytes = 0;
   Result<> outcome;
+  uint64_t sent = 0;
 };
 
 size_t take_header(const char* bytes, size_t /*one*/, size_t size, Transfer* transfer) {
@@ -44,12 +46,33 @@ size_t take_header(const char* bytes, size_t /*one*/, size_t size, Transfer* tra
 
 size_t take_body(const char* bytes, size_t /*one*/, size_t size, Transfer* transfer) {
   HttpReply& reply = transfer->reply;
-  if (reply.status / 100 == 2) {
+  if (reply.status / 100 == 2 && transfer->request.on_body) {
     transfer->outcome = transfer->request.on_body(reply.status, {bytes, size});
     return transfer->outcome ? size : 0;
   }
   reply.body.append(bytes, size);
   return reply.body.size() < kKeptOfBody ? size : 0;
+}
+
+size_t give_body(char* buffer, size_t /*one*/, size_t size, Transfer* transfer) {
+  const HttpUpload upload = transfer->request.upload.value_or(HttpUpload());
+  if (transfer->sent == upload.size) return 0;
+  const ssize_t count =
+      pread(upload.fd, buffer, std::min<uint64_t>(size, upload.size - transfer->sent),
+            static_cast<off_t>(transfer->sent));
+  if (count <= 0) {
+    transfer->outcome = fail("cannot read what is to be sent");
+    return CURL_READFUNC_ABORT;
+  }
+  transfer->sent += count;
+  if (upload.sent != nullptr) *upload.sent = transfer->sent;
+  return count;
+}
+
+// libcurl starts again where a connection that it reused has been closed.
+int rewind_body(Transfer* transfer, curl_off_t offset, int /*from_start*/) {
+  transfer->sent = offset;
+  return CURL_SEEKFUNC_OK;
 }
 
 int take_pause(Transfer* transfer, curl_off_t /*unused*/, curl_off_t /*unused*/,
@@ -124,6 +147,16 @@ Result<HttpReply> HttpClient::fetch(const HttpFetch& request) {
   set(CURLOPT_URL, request.url.c_str());
   set(CURLOPT_HTTPHEADER, headers.data());
   if (!request.form.empty()) set(CURLOPT_POSTFIELDS, request.form.c_str());
+  if (request.method == "HEAD") set(CURLOPT_NOBODY, 1L);
+  if (request.upload) {
+    set(CURLOPT_UPLOAD, 1L);
+    set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
+    set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(request.upload->size));
+    set(CURLOPT_READFUNCTION, give_body);
+    set(CURLOPT_READDATA, &transfer);
+    set(CURLOPT_SEEKFUNCTION, rewind_body);
+    set(CURLOPT_SEEKDATA, &transfer);
+  }
   if (!settings_.ca_file.empty()) set(CURLOPT_CAINFO, settings_.ca_file.c_str());
   if (request.skips_proxy) set(CURLOPT_PROXY, "");
   set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);

@@ -2,11 +2,19 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "base/result.h"
 #include "net/http_message.h"
 
 namespace redoubt::curl {
+
+// The first `size` bytes of a regular file.
+struct HttpUpload {
+  int fd = -1;
+  uint64_t size = 0;
+  uint64_t* sent = nullptr;  // if set, it is kept up to date
+};
 
 struct HttpFetch {
   std::string url;
@@ -15,6 +23,13 @@ struct HttpFetch {
   bool skips_proxy = false;
   // Takes the body of a reply with a status of 2xx. That of any other is kept in the reply.
   std::function<Result<>(int status, std::string_view piece)> on_body;
+  std::string method;  // in place of those: HEAD, or one that sends `upload`
+  std::optional<HttpUpload> upload;
+
+  std::string_view method_name() const {
+    if (!method.empty()) return method;
+    return form.empty() ? "GET" : "POST";
+  }
 };
 
 struct HttpReply {

@@ -11,8 +11,6 @@
 namespace redoubt::image {
 namespace {
 
-constexpr size_t kLargestOwnerList = 1024 * kMiB;
-
 // Unlike a missing name, a file, link or whiteout on the way hides the layers beneath.
 bool is_cut_off(const Error& error) {
   return error.errno_value == ENOTDIR || error.errno_value == ELOOP;
@@ -32,8 +30,7 @@ struct LayerStack::StoredOwners {
   bool is_read = false;
 
   Result<const OwnerList*> get() {
-    if (!is_read && layer.has(kOwnersName))
-      list = TRY(parse_owners(TRY(layer.read(kOwnersName, kLargestOwnerList))));
+    if (!is_read) list = TRY(read_owners(layer));
     is_read = true;
     return &list;
   }

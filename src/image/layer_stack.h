@@ -11,7 +11,6 @@ namespace redoubt::image {
 
 // In a stored layer's directory.
 constexpr const char* kTreeName = "root";
-constexpr const char* kOwnersName = "owners";
 
 // Directories read as overlayfs would merge them, without a mount. As with Directory, paths are
 // relative and never pass through a link; image/rooted_path.h follows links. It is cheap to copy,

@@ -12,9 +12,11 @@ std::string format_owners(const OwnerList& owners) {
   return text;
 }
 
-Result<OwnerList> parse_owners(std::string_view text) {
+Result<OwnerList> read_owners(const Directory& layer) {
   OwnerList owners;
-  while (!text.empty()) {
+  if (!layer.has(kOwnersName)) return owners;
+  const std::string whole = TRY(layer.read(kOwnersName, SIZE_MAX / 2));
+  for (std::string_view text = whole; !text.empty();) {
     const Halves record = cut(text, '\0');
     std::string_view rest = record.before;
     Ownership owner;
@@ -22,7 +24,8 @@ Result<OwnerList> parse_owners(std::string_view text) {
       const Halves word = cut(rest, ' ');
       const uint64_t number = parse_unsigned(word.before).value_or(UINT64_MAX);
       if (!record.found || !word.found || number > UINT32_MAX)
-        return fail("a layer's list of owners is damaged", "remove the image, and get it again");
+        return fail(layer.path_of(kOwnersName) + " is damaged",
+                    "remove the image, and get it again");
       *field = static_cast<uint32_t>(number);
       rest = word.after;
     }

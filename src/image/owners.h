@@ -5,9 +5,12 @@
 #include <map>
 #include <string>
 
-#include "base/result.h"
+#include "base/directory.h"
 
 namespace redoubt::image {
+
+// In a stored layer's directory.
+constexpr const char* kOwnersName = "owners";
 
 // What a layer says of an entry, and a stored tree does not keep.
 struct Ownership {
@@ -22,7 +25,8 @@ struct Ownership {
 using OwnerList = std::map<std::string, Ownership>;
 
 std::string format_owners(const OwnerList& owners);
-Result<OwnerList> parse_owners(std::string_view text);
+// Of a stored layer.
+Result<OwnerList> read_owners(const Directory& layer);
 
 // The mode that an entry has in a stored tree: the user can read it, and it is not set-id.
 mode_t stored_mode(mode_t mode, bool is_directory);

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/directory.h"
-#include "image/layer_stack.h"
+#include "image/layer_store.h"
 #include "image/reference.h"
 
 namespace redoubt::image {
@@ -36,6 +36,9 @@ struct ImageRecord {
   std::string short_id() const { return digest.substr(kDigestPrefix.size(), 12); }
 };
 
+// In an image's directory, unless it was imported as a plain tree.
+constexpr const char* kConfigName = "config.json";
+
 // An unpacked image. It never changes, and is not deleted while this object lives.
 struct Image {
   ImageRecord record;
@@ -50,8 +53,6 @@ Result<> require_owners(const Image& image, const std::string& name);
 // after a crash with the next sweep.
 class ImageDraft {
  public:
-  static constexpr const char* kRootName = "root";
-
   ImageDraft(Directory parent, Directory own) : parent_(std::move(parent)), own_(std::move(own)) {}
   ImageDraft(ImageDraft&&) = default;
   ImageDraft& operator=(ImageDraft&&) = delete;
@@ -66,8 +67,10 @@ class ImageDraft {
 
 // The user's images, in the state directory:
 //   images/names.json            the digest that each name stands for
-//   images/HEX/image.json, root/ an image
-//   images/drafts/               what is being made or deleted
+//   images/HEX/                  an image: image.json and config.json, or an earlier release's
+//   root/ images/layers/HEX/           a layer; see layer_store.h images/cache/                the
+//   digest that each step of a build gave images/drafts/               what is being made or
+//   deleted
 class ImageStore {
  public:
   // With an owner, which is an API token's name, it reads that owner's names and then the user's,
@@ -98,8 +101,11 @@ class ImageStore {
   Result<Listing> list() const;
 
   Result<ImageDraft> begin() const;
-  Result<> commit(const ImageDraft& draft, const ImageRecord& record,
-                  const ImageReference& name) const;
+  // Fails with ENOENT where there is none.
+  Result<StoredLayer> find_layer(const std::string& id) const;
+  // Stores an image without a name. Each new layer is in the draft, at layers/POSITION.
+  Result<Image> commit(const ImageDraft& draft, const ImageRecord& record,
+                       const std::string& config) const;
   Result<> add_name(const Image& image, const ImageReference& name) const;
   // Forgets a name or, given a digest, all of its names. Gives the digest.
   Result<std::string> remove_name(const std::string& text) const;
@@ -107,12 +113,16 @@ class ImageStore {
   // The build cache, which keeps an image without a name until it has been unused for a while.
   Result<> remember(const std::string& key, const Image& image) const;
   Result<std::optional<Image>> recall(const std::string& key) const;
+  // Forgets what has been unused for that long, and the oldest of what takes more than that.
+  Result<> prune_cache(uint64_t age_ms, uint64_t most_bytes) const;
 
-  // Deletes abandoned drafts, and the images that have no name, are not open and are not among
-  // the digests that `needed` gives. Gives how many images went.
+  // Deletes abandoned drafts, the images that have no name, are not open, cached or among the
+  // digests that `needed` gives, and the layers of no image. Gives how many images went.
   Result<size_t> sweep(const std::function<Result<Strings>()>& needed) const;
 
  private:
+  static constexpr const char* kDraftsName = "drafts";
+  // An owner's name for an image comes after the owner and a space.
   using Names = std::map<std::string, std::string>;
   struct Match {
     std::string digest;
@@ -123,7 +133,12 @@ class ImageStore {
   Result<Names> read_names() const;
   Result<> write_names(const Names& names) const;
   Result<Match> match(const Names& names, const std::string& text) const;
+  std::string key_of(const std::string& name) const;
+  static Listed listed(const Names& names, const ImageRecord& record);
   Result<Strings> digests() const;
+  Result<ImageRecord> read_record(const std::string& digest) const;
+  Result<size_t> drop_unused(const std::function<Result<Strings>()>& needed,
+                             const Directory& drafts) const;
   Result<Image> open_image(const std::string& digest) const;
 
   Directory directory_;

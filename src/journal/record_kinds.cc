@@ -179,6 +179,10 @@ std::string describe_fork(const JsonValue& record) {
   return "to " + record["name"].text();
 }
 
+std::string describe_snapshot(const JsonValue& record) {
+  return "as " + record["image"].text();
+}
+
 std::string describe_failure(const JsonValue& record) {
   return "failed: " + record["reason"].text();
 }
@@ -195,6 +199,7 @@ constexpr RecordKind kKinds[] = {
     {"sandbox.start", "start", describe_start},
     {"sandbox.end", "end", describe_end},
     {"sandbox.fork", "fork", describe_fork},
+    {"sandbox.snapshot", "snapshot", describe_snapshot},
     {"policy.update", "update", describe_update},
     {"exec", "exec", describe_exec},
     {"file", "file", describe_file},

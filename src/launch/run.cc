@@ -16,7 +16,9 @@
 #include "profiles/endpoint_consent.h"
 #include "profiles/users_policy.h"
 #include "rootfs/home_settings.h"
+#include "rootfs/image_mounts.h"
 #include "rootfs/layers.h"
+#include "rootfs/layout_notes.h"
 #include "rootfs/root_sandbox.h"
 #include "rootfs/rootfs_plan.h"
 #include "secrets/plain_variables.h"
@@ -24,6 +26,7 @@
 #include "store/kept_home/kept_home.h"
 #include "store/placeholders.h"
 #include "store/project.h"
+#include "store/sandbox_layout.h"
 #include "supervisor/console.h"
 #include "supervisor/egress/settings.h"
 
@@ -209,7 +212,7 @@ class Launcher {
       if (!contains(plan_.published_ports, port.inside))
         plan_.published_ports.push_back(port.inside);
     }
-    if (grants_.image) plan_.image = {grants_.image->root.paths().at(0), record.image_digest};
+    if (system_image()) plan_.image = rootfs::describe_image(*system_image());
     plan_.traces_lookups = grants_.trace_missing;
     plan_.runs_as_another_user = plan_.on_host.uid != geteuid();
     if (record.is_root) {
@@ -256,7 +259,7 @@ class Launcher {
     if (outcome.is_live) facts.flag("live", true);
     if (start_.user) facts.flag("root", true).number("user_id", start_.user->uid);
     if (!kept_home_.paths.empty()) facts.texts("kept_home", kept_home_.paths);
-    if (plan_.image) facts.text("image", record.image).text("image_digest", record.image_digest);
+    if (grants_.image) facts.text("image", record.image).text("image_digest", record.image_digest);
     outcome.ending =
         TRY(supervisor::supervise({state_,
                                    sandbox_,
@@ -278,6 +281,12 @@ class Launcher {
   }
 
  private:
+  // A snapshot over the host's system gives only a home and a workspace.
+  const std::optional<image::Image>& system_image() const {
+    static const std::optional<image::Image> kNone;
+    return grants_.image && grants_.image->record.uses_host_system ? kNone : grants_.image;
+  }
+
   Result<std::unique_ptr<backend::Backend>> launch() const {
     if (grants_.machine)
       return backend::MicroVm::launch(plan_, *grants_.machine, state_.directory());
@@ -287,18 +296,21 @@ class Launcher {
   Result<> confine(backend::Backend& backend, const rootfs::Layers& layers,
                    const Strings& command) {
     std::vector<backend::Mount> own = layers.mounts();
-    if (plan_.image) own.push_back(TRY(layers.prepare_root(*plan_.image)));
-    const bool can_overlay = !layers.is_copy() && own.back().kind == backend::Mount::Kind::kLayered;
+    std::optional<rootfs::ImageMounts> image;
+    if (grants_.image) {
+      image.emplace(sandbox_, *grants_.image, plan_);
+      rootfs::place_workspace(own, sandbox_, *grants_.image,
+                              !sandbox_.directory().has(store::SandboxLayout::kName));
+      if (plan_.image) own.push_back(TRY(image->prepare_root()));
+    }
     rootfs::RootfsPlan rootfs =
         TRY(rootfs::plan_rootfs({host_, state_, sandbox_, policy_, grants_.vault, plan_.host_mounts,
-                                 plan_.inside, std::move(own), command, grants_.image}));
+                                 plan_.inside, std::move(own), command, system_image()}));
     kept_home_ = TRY(store::attach_kept_home(
         {state_.directory(), sandbox_, policy_, rootfs.start.environment, !layers.is_copy()},
         rootfs.mounts));
-    if (sandbox_.record().is_root && grants_.image) {
-      TRY(rootfs::show_images_home(rootfs.mounts, sandbox_, *grants_.image, plan_.on_host,
-                                   can_overlay));
-    }
+    const Strings over_image = image ? TRY(image->show_in_own_trees(rootfs.mounts)) : Strings();
+    TRY(rootfs::note_layout(sandbox_, rootfs.mounts, policy_, over_image));
     start_ = std::move(rootfs.start);
     shell_ = std::move(rootfs.shell);
     etc_lock_ = std::move(rootfs.etc_lock);
@@ -352,9 +364,9 @@ Result<RunOutcome> run_sandbox(const store::Host& host, const store::State& stat
     return profiles::load_users_policy(host, grants.project, request.policy);
   });
   TRY(policy.inherit(request.rule_edits));
-  grants.image = TRY(store::choose_image(state, request.image, kept));
+  grants.image = TRY(store::choose_image(state, request.image, kept, request.owner));
   grants.trace_missing = request.trace_missing;
-  if (grants.trace_missing && grants.image) {
+  if (grants.trace_missing && grants.image && !grants.image->record.uses_host_system) {
     return fail("--trace-missing compares with the host's system, which an image replaces",
                 "leave it out, and add what is missing to the image");
   }

@@ -1,27 +1,14 @@
 #include "rootfs/layers.h"
 
-#include <linux/magic.h>
-#include <sys/statfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/report.h"
-#include "workspace/store_copy.h"
 
 namespace redoubt::rootfs {
 namespace {
-
-constexpr const char* kImageCopyName = "copy";
-constexpr const char* kDraftName = "draft";
-
-bool is_never_an_upper_layer(const Directory& directory) {
-  constexpr long kTypes[] = {OVERLAYFS_SUPER_MAGIC, NFS_SUPER_MAGIC, V9FS_MAGIC,
-                             ECRYPTFS_SUPER_MAGIC, FUSE_SUPER_MAGIC};
-  struct statfs filesystem{};
-  return fstatfs(directory.fd(), &filesystem) == 0 && contains(kTypes, filesystem.f_type);
-}
 
 // Says nothing unless the copying takes long enough to be noticed.
 class MirrorProgress {
@@ -100,34 +87,6 @@ Result<> Layers::prepare(const policy::Policy& policy) {
   if (is_copy() || policy.workspace_mode == policy::WorkspaceMode::kCopy)
     return switch_to(true, "the policy asks for it");
   return obstacle.empty() ? switch_to(false, "") : fall_back_to_copy(obstacle);
-}
-
-Result<> Layers::copy_image(const backend::ImageRoot& image, const Directory& store) const {
-  say(concat("working on a copy of the image, which is slower to start: the filesystem of ",
-             parent_path(sandbox_.directory().path()), " cannot carry an overlay"));
-  TRY(store.remove(kDraftName));
-  TRY(workspace::copy_store(
-      TRY(Directory::open(parent_path(image.directory))), TRY(store.make_subdirectory(kDraftName)),
-      {.old_owner = geteuid(), .new_owner = on_host_.uid, .new_group = on_host_.gid}));
-  TRY(store.move(join_path(kDraftName, base_name(image.directory)), store, kImageCopyName));
-  return store.remove(kDraftName);
-}
-
-Result<backend::Mount> Layers::prepare_root(const backend::ImageRoot& image) const {
-  const std::string store = sandbox_.directory().path_of(store::StoredSandbox::kSystemName);
-  const bool has_attributes = TRY(make_store({image.directory, store})).empty();
-  const Directory own = TRY(sandbox_.directory().subdirectory(store::StoredSandbox::kSystemName));
-  if (own.has(kImageCopyName) || !has_attributes || is_never_an_upper_layer(own)) {
-    if (!own.has(kImageCopyName)) TRY(copy_image(image, own));
-    return backend::Mount{.kind = backend::Mount::Kind::kWritable,
-                          .target = "/",
-                          .source = TRY(make_own(own, kImageCopyName)).path()};
-  }
-  return backend::Mount{.kind = backend::Mount::Kind::kLayered,
-                        .target = "/",
-                        .source = image.directory,
-                        .upper = join_path(store, workspace::kUpperName),
-                        .work = join_path(store, workspace::kWorkName)};
 }
 
 Result<> Layers::switch_to(bool as_copy, const std::string& reason) {

@@ -20,9 +20,6 @@ class Layers {
   // Announces the change. Refuses where the overlay has changes, which a copy would lose.
   Result<> fall_back_to_copy(const std::string& reason);
 
-  // Readies the layer that takes the sandbox's writes to its image, or else a copy of that.
-  Result<backend::Mount> prepare_root(const backend::ImageRoot& image) const;
-
   bool is_copy() const { return workspace_ && workspace_->is_copy(); }
   std::vector<backend::Mount> mounts() const;
   // The snapshots are not needed once they are mounted, and a supervisor lives long.
@@ -32,7 +29,6 @@ class Layers {
   Result<Directory> make_own(const Directory& parent, const std::string& name) const;
   // Gives the reason why the store cannot carry an overlay, or nothing.
   Result<std::string> make_store(const workspace::WorkspaceRoot& root) const;
-  Result<> copy_image(const backend::ImageRoot& image, const Directory& store) const;
   Result<> switch_to(bool as_copy, const std::string& reason);
 
   const store::StoredSandbox& sandbox_;

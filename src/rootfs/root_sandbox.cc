@@ -70,13 +70,6 @@ Result<> reclaim_kept_paths(const Directory& sandbox, backend::Identity owner) {
   return {};
 }
 
-Result<> make_home_work(const Directory& sandbox, backend::Identity on_host) {
-  TRY(sandbox.make_subdirectory(store::kHomeWorkName));
-  if (on_host.uid == geteuid()) return {};
-  TRY(give_entry(sandbox, "", on_host));
-  return give_entry(sandbox, store::kHomeWorkName, on_host);
-}
-
 }  // namespace
 
 Result<> describe_root(store::SandboxRecord& record, const image::Image& image,
@@ -137,26 +130,6 @@ void keep_trust_variables(Layout& layout, const Environment& environment) {
               .source = concat("Defaults env_keep += \"", join(names, " "), "\"\n"),
               .mode = 0440});
   layout.add_file("/etc/profile.d/redoubt.sh", std::move(exports));
-}
-
-Result<> show_images_home(std::vector<backend::Mount>& mounts, const store::StoredSandbox& sandbox,
-                          const image::Image& image, backend::Identity on_host, bool can_overlay) {
-  const std::string& path = sandbox.record().root_home;
-  const auto home = std::ranges::find(mounts, path, &backend::Mount::target);
-  if (home == mounts.end() || !image_has_files_in(image, path)) return {};
-  if (!can_overlay) {
-    say(concat("the image's files in ", path, " are hidden: showing them takes an overlay"));
-    return {};
-  }
-  if (home->kind == backend::Mount::Kind::kWritable) {
-    TRY(make_home_work(sandbox.directory(), on_host));
-    *home = {.kind = backend::Mount::Kind::kLayered,
-             .target = path,
-             .upper = home->source,
-             .work = sandbox.directory().path_of(store::kHomeWorkName)};
-  }
-  home->shows_image = true;
-  return {};
 }
 
 }  // namespace redoubt::rootfs

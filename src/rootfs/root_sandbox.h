@@ -25,8 +25,4 @@ Result<> reclaim_directories(const store::StoredSandbox& sandbox, backend::Ident
 // Has sudo and login shells keep the variables by which programs trust the gateway.
 void keep_trust_variables(Layout& layout, const Environment& environment);
 
-// Lays the sandbox's home over the files that the image has there, where it has any.
-Result<> show_images_home(std::vector<backend::Mount>& mounts, const store::StoredSandbox& sandbox,
-                          const image::Image& image, backend::Identity on_host, bool can_overlay);
-
 }  // namespace redoubt::rootfs

@@ -49,10 +49,13 @@ std::string account_name(const store::Host& host) {
 // At the path of the user's own, so that toolchains and links there work, unless that is taken.
 std::string add_home(Layout& layout, const RootfsSources& sources) {
   const store::Host& host = sources.host;
-  const std::string& real = host.real_home;
-  const bool is_free = real != "/" && real != "/tmp" && real != "/etc" && !layout.shows(real) &&
-                       !backend::is_kernel_interface(real) &&
-                       !(sources.image && image_has_files_in(*sources.image, real));
+  // A snapshot's home stays where its files expect to be.
+  const bool is_snapshots = sources.image && !sources.image->record.home.empty();
+  const std::string& real = is_snapshots ? sources.image->record.home : host.real_home;
+  const bool is_free =
+      real != "/" && real != "/tmp" && real != "/etc" && !layout.shows(real) &&
+      !backend::is_kernel_interface(real) &&
+      (is_snapshots || !sources.image || !image_has_files_in(*sources.image, real));
   layout.add({.kind = backend::Mount::Kind::kWritable,
               .target = is_free ? real : "/home/agent",
               .source = sources.sandbox.directory().path_of(store::StoredSandbox::kHomeName)});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "image/unpack/extend.h"
+#include "snapshot/left_out.h"
 #include "store/state.h"
 
 // What a sandbox has changed, as a layer. A confined worker reads the sandbox's files.
@@ -17,14 +18,11 @@ struct CommitRequest {
   Strings secrets;
 };
 
-struct LeftOut {
-  std::string path;  // inside the sandbox; hostile text
-  std::string reason;
-  static void fields(auto& self, auto& visit) { visit(self.path, self.reason); }
-};
-
 struct PackedChanges {
-  Fd archive;  // for image::Extension, whose base is the sandbox's image
+  Fd archive;                     // for image::Extension, whose base is the sandbox's image
+  size_t base_layers = SIZE_MAX;  // likewise; it is fewer than all only with the home
+  std::string home;               // where the sandbox has these
+  std::string workspace;
   uint64_t entries = 0;
   // What the sandbox wrote and the archive lacks: the first thousand, and how many in all. Files
   // that redoubt generated and mount points are not listed unless they were edited.

@@ -1,6 +1,8 @@
 #include "store/images.h"
 
 #include "base/report.h"
+#include "base/units.h"
+#include "store/retention.h"
 
 namespace redoubt::store {
 namespace {
@@ -57,11 +59,22 @@ Result<ImageUsers> find_image_users(const State& state) {
 }
 
 Result<size_t> sweep_images(const State& state) {
-  return TRY(image::ImageStore::open(state.directory())).sweep([&]() -> Result<Strings> {
+  const image::ImageStore store = TRY(image::ImageStore::open(state.directory()));
+  if (const auto retention = Retention::load(state.directory()))
+    TRY(store.prune_cache(retention->state_age_ms, retention->state_bytes));
+  return store.sweep([&]() -> Result<Strings> {
     Strings needed;
     for (const auto& [digest, names] : TRY(find_image_users(state))) needed.push_back(digest);
     return needed;
   });
+}
+
+std::string describe_image_space(const image::ImageStore::Listing& listing) {
+  return concat(counted(listing.images.size(), "image"), " in ", format_bytes(listing.bytes),
+                ", with the archives that a push needs",
+                listing.cached_bytes == 0
+                    ? ""
+                    : concat(" and ", format_bytes(listing.cached_bytes), " of build cache"));
 }
 
 }  // namespace redoubt::store

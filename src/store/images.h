@@ -21,4 +21,7 @@ Result<ImageUsers> find_image_users(const State& state);
 // Deletes the images that have neither a name nor a sandbox, and gives how many there were.
 Result<size_t> sweep_images(const State& state);
 
+// How much of the disk the images take, in words.
+std::string describe_image_space(const image::ImageStore::Listing& listing);
+
 }  // namespace redoubt::store

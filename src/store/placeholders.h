@@ -9,4 +9,7 @@ namespace redoubt::store {
 // ones. A program may have written one to a file, as `npm config set` does.
 Result<> keep_placeholders(const StoredSandbox& sandbox, secrets::Vault& vault);
 
+// Those of all of the sandbox's runs.
+Result<Strings> placeholders_of(const StoredSandbox& sandbox);
+
 }  // namespace redoubt::store

@@ -16,7 +16,8 @@ set(reached
     ipc/message.cc net/request_target.cc terminal/output_filter.cc terminal/*modes.cc
     terminal/requests.cc terminal/dropped_paths.cc
     image/unpack/manifest.cc image/reference.cc image/pull/challenge.cc image/rooted_path.cc
-    image/layer_stack.cc image/owners.cc
+    image/layer_stack.cc image/owners.cc image/tree_copy.cc image/unpack/image_config.cc
+    image/unpack/layer_marks.cc image/unpack/lower_files.cc snapshot/scrubbing.cc
     backend/microvm/guest_reports.cc backend/microvm/wire/*.cc backend/microvm/relay/file_*.cc
     backend/microvm/relay/node_table.cc backend/microvm/relay/relay.cc ipc/channel.cc
     net/loopback.cc ipc/file_stream.cc frontends/mcp/rpc/message.cc

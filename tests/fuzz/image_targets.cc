@@ -1,5 +1,3 @@
-#include <memory>
-
 #include "base/path.h"
 #include "image/pull/challenge.h"
 #include "image/reference.h"
@@ -7,10 +5,15 @@
 #include "image/unpack/layer_writer.h"
 #include "image/unpack/manifest.h"
 #include "rootfs/image_accounts.h"
+#include "snapshot/scrubbing.h"
 #include "target.h"
 
 namespace redoubt {
 namespace {
+
+constexpr const char* kFuzzedAuthority =
+    "-----BEGIN CERTIFICATE-----\nYWJjZGVmZ2hpamtsbW5vcHFyc3R1dnd4eXowMTIzNDU2Nzg5QUJD\n"
+    "-----END CERTIFICATE-----\n";
 
 void fuzz_image_documents(std::string_view input) {
   if (const auto reference = image::ImageReference::parse(input)) {
@@ -30,12 +33,11 @@ void fuzz_image_documents(std::string_view input) {
 }
 
 // A line is a letter for the kind, a path, a space and a target. An empty path begins a new layer.
-void write_layers(const Directory& root, std::string_view script, const std::string& outside) {
+void write_layer(const Directory& root, const image::LayerStack& lower, const Strings& lines) {
   image::UnpackBudget budget(kMiB, root);
-  auto writer = std::make_unique<image::LayerWriter>(root, budget);
-  for (const std::string& line : split(replace_all(std::string(script), "@", outside), '\n')) {
+  image::LayerWriter writer(root, image::LowerFiles::of(lower), budget);
+  for (const std::string& line : lines) {
     const Halves paths = cut(std::string_view(line).substr(1), ' ');
-    if (paths.before.empty()) writer = std::make_unique<image::LayerWriter>(root, budget);
     const image::LayerEntry entry{
         .kind = static_cast<image::LayerEntry::Kind>(static_cast<uint8_t>(line[0]) % 5),
         .path = std::string(paths.before),
@@ -43,8 +45,37 @@ void write_layers(const Directory& root, std::string_view script, const std::str
         .mode = 06777,
         .size = 1};
     std::string_view left = "x";
-    ignore_failure(writer->add(entry, [&] { return image::FilePiece{std::exchange(left, "")}; }));
+    ignore_failure(writer.add(entry, [&] { return image::FilePiece{std::exchange(left, "")}; }));
   }
+  ignore_failure(image::put_whiteouts(root, lower, writer.finish()));
+}
+
+void write_layers(const Directory& store, std::string_view script, const std::string& outside) {
+  constexpr size_t kMostLayers = 8;
+  std::vector<Strings> layers(1);
+  for (std::string& line : split(replace_all(std::string(script), "@", outside), '\n')) {
+    if (line.size() == 1 && layers.size() < kMostLayers) layers.emplace_back();
+    layers.back().push_back(std::move(line));
+  }
+  image::LayerStack lower;
+  for (size_t i = 0; i < layers.size(); ++i) {
+    write_layer(store.make_subdirectory(concat(i, "/", image::kTreeName)).value(), lower,
+                layers[i]);
+    image::LayerStack whole;
+    require(whole.add_stored(store.subdirectory(concat(i)).value()).has_value());
+    whole.add_stack(lower);
+    lower = whole;
+  }
+}
+
+// The first line stands for what redoubt generated, and the second for the image's file.
+void fuzz_snapshot_scrubbing(std::string_view input) {
+  const snapshot::Authority authority(kFuzzedAuthority);
+  const auto rest = authority.removed_from(input);
+  require(!rest || (rest->size() <= input.size() && !authority.needles().are_in(*rest)));
+  const Halves first = cut(input, '\n');
+  snapshot::without_generated_lines(input, {std::string(first.before)},
+                                    cut(first.after, '\n').before);
 }
 
 void fuzz_image_layers(std::string_view input) {
@@ -82,6 +113,10 @@ std::vector<FuzzTarget> image_targets() {
           {"image_accounts",
            fuzz_image_accounts,
            {"a|a:x:7:8::/a:/bin/sh\n|b:x:9:c,a\n", "7:b||b:x:9:"}},
+          {"snapshot_scrubbing",
+           fuzz_snapshot_scrubbing,
+           {concat("[a]\nb\n", kFuzzedAuthority),
+            std::string("\xfe\xed\xfe\xed\0\0\0\2\0\0\0\1\0\0\0\2", 16)}},
           // A is a file, B a directory, C a link and D a hard link.
           {"image_layers",
            fuzz_image_layers,

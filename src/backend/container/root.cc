@@ -180,7 +180,9 @@ class RootBuilder {
     const Fd work = TRY(own.open_file(base_name(mount.work), O_PATH));
     const std::vector<Fd> layers = TRY(open_lower_layers(mount));
     Strings paths;
-    for (const Fd& layer : layers) paths.push_back(proc_path(layer.get()));
+    // An option has at most 255 bytes, so the lower layers are named from /proc/self/fd.
+    TRY(check(chdir("/proc/self/fd"), "cannot enter /proc/self/fd"));
+    for (const Fd& layer : layers) paths.push_back(concat(layer.get()));
     const std::string lower = join(paths, ":");
     // Without "volatile", every unmount would flush the host's whole filesystem.
     auto overlay = new_filesystem("overlay",

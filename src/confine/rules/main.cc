@@ -16,6 +16,7 @@ Result<> write_filters(const std::string& architecture, const std::string& path)
                                      {"git_filter.bpf", git_syscalls()},
                                      {"stream_filter.bpf", stream_syscalls()},
                                      {"unpack_filter.bpf", unpack_syscalls()},
+                                     {"pack_filter.bpf", pack_syscalls()},
                                      {"workspace_filter.bpf", workspace_syscalls()}}) {
     const std::vector<sock_filter> program = TRY(compile_filter(policy, architecture));
     TRY(directory.replace(name, {reinterpret_cast<const char*>(program.data()),

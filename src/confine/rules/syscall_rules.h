@@ -39,6 +39,7 @@ SyscallPolicy publisher_syscalls();
 // For git and SQLite, while they read files that a sandbox wrote.
 SyscallPolicy git_syscalls();
 SyscallPolicy unpack_syscalls();
+SyscallPolicy pack_syscalls();
 SyscallPolicy workspace_syscalls();
 
 }  // namespace redoubt::confine

@@ -36,4 +36,21 @@ SyscallPolicy unpack_syscalls() {
           }};
 }
 
+// For the packer, which reads trees that Landlock confines it to, and writes to descriptors that it
+// was given. No call here changes a file by its name, or makes a socket or a process.
+SyscallPolicy pack_syscalls() {
+  return {.allowed = {
+              {.why = "Reading the trees",
+               .calls = "close fgetxattr fstat getdents64 lseek newfstatat openat openat2 pread64 "
+                        "read readlinkat"},
+              {.why = "The archive, and the channel to the parent", .calls = "recvmsg write"},
+              {.why = "Memory that cannot be run",
+               .calls = "mmap mprotect",
+               .when = {{.argument = 2, .values = {0}, .mask = PROT_EXEC}}},
+              {.why = "The C library",
+               .calls = "brk clock_gettime exit exit_group futex getpid getrandom gettid madvise "
+                        "mremap munmap rt_sigprocmask rt_sigreturn sigaltstack"},
+          }};
+}
+
 }  // namespace redoubt::confine

@@ -24,6 +24,7 @@ Command exec_command();
 Command update_command();
 Command cp_command();
 Command fork_command();
+Command snapshot_command();
 Command stop_command();
 Command mcp_command();
 Command serve_command();

@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <span>
 
@@ -10,8 +13,10 @@
 #include "frontends/cli/progress_bar.h"
 #include "frontends/cli/table.h"
 #include "image/pull/pull.h"
+#include "image/pull/push.h"
 #include "image/rooted_path.h"
 #include "image/unpack/import.h"
+#include "image/unpack/oci_image.h"
 #include "store/images.h"
 #include "store/project.h"
 
@@ -68,16 +73,21 @@ Result<int> add(const store::State& state, const Arguments& arguments, const std
   return 0;
 }
 
-Result<int> pull(const store::Host& host, const store::State& state, const Arguments& arguments) {
-  const image::RegistryAccess access{.logins = login_sources(host),
-                                     .ca_file = arguments.has("ca-file")
-                                                    ? arguments.value("ca-file")
-                                                    : variable(host.environment, "SSL_CERT_FILE"),
-                                     .plain_http = arguments.has("plain-http")};
+Result<image::RegistryAccess> registry_access(const store::Host& host, const Arguments& arguments) {
+  image::RegistryAccess access{.logins = login_sources(host),
+                               .ca_file = arguments.has("ca-file")
+                                              ? arguments.value("ca-file")
+                                              : variable(host.environment, "SSL_CERT_FILE"),
+                               .plain_http = arguments.has("plain-http")};
   if (arguments.has("ca-file"))
     TRY(as_bad_input(or_fix(read_file(access.ca_file), "give --ca-file a file of certificates")));
   if (access.plain_http)
     say("without TLS, others can read your login, and change an image that is not named by digest");
+  return access;
+}
+
+Result<int> pull(const store::Host& host, const store::State& state, const Arguments& arguments) {
+  const image::RegistryAccess access = TRY(registry_access(host, arguments));
   return add(state, arguments, arguments.word(1), "cannot pull " + arguments.word(1),
              [&](const image::ImageJob& job) { return image::pull_image(job, access); });
 }
@@ -94,22 +104,105 @@ Result<int> import(const store::Host& /*host*/, const store::State& state,
              });
 }
 
+Result<image::Image> find_to_send(const image::ImageStore& store, const std::string& name) {
+  image::Image image = TRY(store.find(name));
+  if (const auto owners = image::require_owners(image, name); !owners)
+    say({owners.error().message + ", so all will be root's", owners.error().fix});
+  return image;
+}
+
+Result<int> push(const store::Host& host, const store::State& state, const Arguments& arguments) {
+  const image::RegistryAccess access = TRY(registry_access(host, arguments));
+  const image::ImageStore store = TRY(image::ImageStore::open(state.directory()));
+  image::ImageJob job{.store = store, .name = TRY(image::ImageReference::parse(arguments.word(2)))};
+  if (!job.name.digest.empty())
+    return fail_input("an image is pushed under a tag, and not a digest",
+                      "write REGISTRY/NAME[:TAG]");
+  const image::Image image = TRY(find_to_send(store, arguments.word(1)));
+  const image::PushedImage pushed = TRY([&] {
+    ProgressBar bar;
+    job.progress = std::bind_front(&ProgressBar::update, &bar);
+    return located(image::push_image(job, image, access), "cannot push to " + job.name.str());
+  }());
+  say(concat("pushed ", job.name.str(), ": sent ", pushed.layers_sent, " of ",
+             counted(pushed.layers, "layer")));
+  TRY(print(pushed.digest + "\n"));
+  return 0;
+}
+
+// A regular file is replaced only by a whole archive.
+Result<> write_output(const std::string& path, const std::function<Result<>(int fd)>& write) {
+  if (path == "-") {
+    if (isatty(STDOUT_FILENO) == 0) return write(STDOUT_FILENO);
+    return fail_input("standard output is a terminal", "redirect it, or name a file");
+  }
+  const std::string fix = "name a file in a directory that you can write to";
+  if (file_status(path) && !is_regular_file(path))
+    return write(TRY(as_bad_input(or_fix(open_file(path, O_WRONLY | O_NOCTTY), fix))).get());
+  const std::string draft = concat(path, ".", getpid(), ".part");
+  const Fd file =
+      TRY(as_bad_input(or_fix(open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0600), fix)));
+  Result<> written = write(file.get());
+  if (written) written = check(rename(draft.c_str(), path.c_str()), "cannot write ", path);
+  if (!written) unlink(draft.c_str());
+  return written;
+}
+
+Result<int> export_image(const store::Host& /*host*/, const store::State& state,
+                         const Arguments& arguments) {
+  const image::ImageStore store = TRY(image::ImageStore::open(state.directory()));
+  const image::Image image = TRY(find_to_send(store, arguments.word(1)));
+  std::optional<image::ImageReference> name;
+  if (!has_text(image.record.digest, arguments.word(1)) ||
+      arguments.word(1).size() < image.record.short_id().size())
+    name = TRY(image::ImageReference::parse(arguments.word(1)));
+  ProgressBar bar;
+  const image::Progress progress = std::bind_front(&ProgressBar::update, &bar);
+  const auto write = [&](int fd) -> Result<> {
+    return TRY(image::OciImage::of(store, image, progress)).write_archive(fd, name, progress);
+  };
+  TRY(located(write_output(arguments.word(2), write), "cannot export " + arguments.word(1)));
+  return 0;
+}
+
+// An API token's names are shown with its own.
+Strings shown_names(const image::ImageStore::Listed& image) {
+  Strings shown = image.names;
+  for (const auto& [owner, names] : image.owned_names) {
+    for (const std::string& name : names) shown.push_back(concat(name, " (", owner, ")"));
+  }
+  return shown.empty() ? Strings{"-"} : shown;
+}
+
+std::string listed_json(const image::ImageStore::Listed& image, const Strings& sandboxes) {
+  const image::ImageRecord& record = image.record;
+  JsonObject owned;
+  for (const auto& [owner, names] : image.owned_names) owned.texts(owner, names);
+  JsonObject json;
+  json.texts("names", image.names).text("digest", record.digest).text("platform", record.platform);
+  json.number("bytes", static_cast<int64_t>(record.bytes))
+      .text("added", format_time(record.added_ns));
+  json.texts("sandboxes", sandboxes)
+      .number("shared_bytes", static_cast<int64_t>(image.shared_bytes));
+  return json.texts("layers", record.layers).raw("token_names", owned.str()).str();
+}
+
 Result<int> list(const store::Host& /*host*/, const store::State& state,
                  const Arguments& arguments) {
   const image::ImageStore::Listing listing =
       TRY(TRY(image::ImageStore::open(state.directory())).list());
   store::ImageUsers users = store::find_image_users(state).value_or(store::ImageUsers());
   Strings objects;
-  std::vector<Strings> rows = {{"NAME", "ID", "SIZE", "PLATFORM", "ADDED (UTC)", "SANDBOXES"}};
-  for (const auto& [record, names, owned_names, shared_bytes] : listing.images) {
+  std::vector<Strings> rows = {
+      {"NAME", "ID", "SIZE", "SHARED", "PLATFORM", "ADDED (UTC)", "SANDBOXES"}};
+  for (const image::ImageStore::Listed& image : listing.images) {
+    const image::ImageRecord& record = image.record;
     const std::string added = format_time(record.added_ns);
     const Strings& sandboxes = users[record.digest];
-    JsonObject json;
-    json.texts("names", names).text("digest", record.digest).text("platform", record.platform);
-    json.number("bytes", static_cast<int64_t>(record.bytes)).text("added", added);
-    objects.push_back(json.texts("sandboxes", sandboxes).str());
-    for (const std::string& name : names.empty() ? Strings{"-"} : names) {
+    objects.push_back(listed_json(image, sandboxes));
+    for (const std::string& name : shown_names(image)) {
       rows.push_back({printable(name), record.short_id(), format_bytes(record.bytes),
+                      format_bytes(image.shared_bytes),
                       record.platform.empty() ? "-" : printable(record.platform.substr(0, 32)),
                       replace_all(added.substr(0, 16), "T", " "),
                       printable(join(sandboxes, ", "))});
@@ -121,6 +214,7 @@ Result<int> list(const store::Host& /*host*/, const store::State& state,
     say("there are no images");
   } else {
     TRY(print(format_table(rows)));
+    say(store::describe_image_space(listing));
   }
   for (const Error& error : listing.unreadable) say(error);
   return listing.unreadable.empty() ? 0 : kRefusedStatus;
@@ -162,6 +256,8 @@ Result<int> image(const store::Host& host, const Arguments& arguments) {
   const std::vector<Action> actions = {
       {"pull", "REF", 1, 1, {"platform", "max-size", "ca-file", "plain-http"}, pull},
       {"import", "SOURCE NAME", 2, 2, {"platform", "max-size", "pick"}, import},
+      {"push", "IMAGE REF", 2, 2, {"ca-file", "plain-http"}, push},
+      {"export", "IMAGE FILE|-", 2, 2, {}, export_image},
       {"list", "[--json]", 0, 0, {"json"}, list},
       {"remove", "NAME...", 1, kAny, {}, remove}};
   const auto action = std::ranges::find(actions, arguments.word(0), &Action::name);
@@ -169,7 +265,7 @@ Result<int> image(const store::Host& host, const Arguments& arguments) {
     return fail_input(arguments.words.empty()
                           ? "image needs to be told what to do"
                           : concat("there is no command 'image ", arguments.word(0), "'"),
-                      "write redoubt image pull, import, list or remove");
+                      "write redoubt image pull, import, push, export, list or remove");
   }
   const std::string usage = concat("write redoubt image ", action->name, " ", action->usage);
   const size_t given = arguments.words.size() - 1;
@@ -189,12 +285,12 @@ Result<int> image(const store::Host& host, const Arguments& arguments) {
 Command image_command() {
   return {
       "image",
-      "pull REF | import SOURCE NAME | list | remove NAME...",
-      "Get, list and remove the container images that sandboxes run in.",
+      "pull REF | import SOURCE NAME | push IMAGE REF | export IMAGE FILE | list | remove NAME...",
+      "Get, send, list and remove the container images that sandboxes run in.",
       {.options = {{"platform", "OS/ARCH", "pull, import: as in linux/arm64; default: this one"},
                    {"max-size", "SIZE", "pull, import: the most to unpack; default: 32GiB"},
-                   {"ca-file", "FILE", "pull: the authority of the registry's certificate"},
-                   {"plain-http", "", "pull: use no TLS"},
+                   {"ca-file", "FILE", "pull, push: the authority of the registry's certificate"},
+                   {"plain-http", "", "pull, push: use no TLS"},
                    {"pick", "NAME", "import: which of several images in SOURCE"},
                    {"json", "", "list: print the images as JSON"}},
        .most_words = kAny},

@@ -24,6 +24,7 @@
 #include "image/unpack/workers.h"
 #include "journal/delivery.h"
 #include "lifecycle/sync_worker.h"
+#include "snapshot/pack_plan.h"
 #include "store/kept_home/home_worker.h"
 #include "store/kept_home/opencode_database.h"
 #include "tools/selftest/probe/probe.h"
@@ -44,7 +45,7 @@ std::vector<CommandGroup> command_groups() {
       {"Decide what is allowed",
        {profiles_command(), init_command(), trust_command(), explain_command(), learn_command()}},
       {"Sandboxes that wait for commands",
-       {create_command(), fork_command(), mcp_command(), serve_command()}},
+       {create_command(), fork_command(), snapshot_command(), mcp_command(), serve_command()}},
       {"This machine", {doctor_command(), selftest_command(), image_command(), scan_command()}}};
 }
 
@@ -96,6 +97,7 @@ int run_program(const Strings& typed) {
   if (typed == Strings{image::kDecompressorRole}) return image::run_decompressor();
   if (typed == Strings{image::kExtractorRole}) return image::run_extractor();
   if (typed == Strings{image::kDocumentParserRole}) return image::run_document_parser();
+  if (typed == Strings{snapshot::kPackerRole}) return snapshot::run_packer();
   if (typed == Strings{http::kHttpWorkerRole}) return http::run_http_worker();
   if (typed == Strings{mcp::kWorkerRole}) return mcp::run_worker();
   if (typed == Strings{selftest::kProbeRole}) return selftest::run_probe();

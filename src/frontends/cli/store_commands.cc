@@ -102,6 +102,19 @@ std::string describe_retention(uint64_t age_ms, uint64_t bytes) {
                                             : concat(", up to ", format_bytes(bytes), " in all"));
 }
 
+Result<> prune_images(const store::State& state, bool everything) {
+  const image::ImageStore store = TRY(image::ImageStore::open(state.directory()));
+  if (everything) TRY(store.prune_cache(0, 0));
+  if (const size_t images = TRY(store::sweep_images(state)))
+    say(concat("removed ", counted(images, "image"), " without a name"));
+  const image::ImageStore::Listing listing = TRY(store.list());
+  if (listing.bytes == 0) return {};
+  say("kept " + store::describe_image_space(listing));
+  say_more(concat("an image goes with: redoubt image remove",
+                  listing.cached_bytes == 0 ? "" : "; the cache with: redoubt prune --all"));
+  return {};
+}
+
 Result<> prune_mirrors_and_history(const store::State& state, bool everything) {
   const store::Retention retention = TRY(store::Retention::load(state.directory()));
   const store::StatePruning pruning{.retention = retention, .removes_all = everything};
@@ -158,13 +171,9 @@ Result<int> prune(const store::Host& host, const Arguments& arguments) {
              pruned.kept));
   if (pruned.kept > 0 && !arguments.has("all"))
     say_more("those that are named or have changes go with: redoubt prune --all");
-  if (const Result<size_t> images = store::sweep_images(state); !images) {
-    pruned.failures.push_back(images.error());
-  } else if (*images > 0) {
-    say(concat("removed ", counted(*images, "image"), " without a name"));
-  }
   for (const Result<>& step :
-       {prune_mirrors_and_history(state, arguments.has("all")),
+       {prune_images(state, arguments.has("all")),
+        prune_mirrors_and_history(state, arguments.has("all")),
         prune_old_journals(state, arguments.has("unsent")), sandboxes.remove_leftovers()}) {
     if (!step) pruned.failures.push_back(step.error());
   }
@@ -191,7 +200,8 @@ Command prune_command() {
       {.options =
            {{"all", "",
              "remove every sandbox that is not running, with its changes, and all mirrors, undo "
-             "data and kept homes; without this, only sandboxes that have neither a name nor "
+             "data, kept homes and build caches; without this, only sandboxes that have neither a "
+             "name nor "
              "changes go"},
             {"kept-home", "",
              "only remove this project's conversations, memory and package caches"},

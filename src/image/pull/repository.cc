@@ -12,6 +12,7 @@ constexpr int kMaxRedirects = 10;
 constexpr int kMaxFruitlessTries = 3;
 constexpr int kMaxTries = 50;
 constexpr int kUnauthorized = 401;
+constexpr int kCreated = 201;
 constexpr int kPartialContent = 206;
 constexpr const char* kAcceptManifests =
     "Accept: application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, "
@@ -31,7 +32,11 @@ std::string authority_of(const std::string& url) {
 
 // The scheme, host and port, with the slash that ends them.
 std::string origin_of(const std::string& url) {
-  return concat(cut(url, ':').before, "://", authority_of(url), "/");
+  const std::string_view scheme = cut(url, ':').before;
+  std::string authority = authority_of(url);
+  if (const std::string_view usual = scheme == "https" ? ":443" : ":80"; authority.ends_with(usual))
+    authority.resize(authority.size() - usual.size());
+  return concat(scheme, "://", authority, "/");
 }
 
 std::string form_field(std::string_view name, std::string_view value) {
@@ -53,10 +58,11 @@ auto collect_into(std::string& text) {
 }  // namespace
 
 RemoteRepository::RemoteRepository(curl::HttpClient& client, const ImageReference& image,
-                                   const RegistryAccess& access)
+                                   const RegistryAccess& access, Purpose purpose)
     : client_(client),
       image_(image),
       access_(access),
+      purpose_(purpose),
       origin_(concat(access.plain_http ? "http://" : "https://",
                      image.registry == kDefaultRegistry ? "registry-1.docker.io" : image.registry,
                      "/")) {}
@@ -78,8 +84,7 @@ Result<curl::HttpReply> RemoteRepository::follow(curl::HttpFetch request,
         is_on_loopback(image_.registry) && is_on_loopback(authority_of(request.url));
     if (origin == first && !authorization.empty())
       request.headers.push_back("Authorization: " + authorization);
-    if (access_.check_url)
-      TRY(access_.check_url(request.form.empty() ? "GET" : "POST", request.url));
+    if (access_.check_url) TRY(access_.check_url(request.method_name(), request.url));
     curl::HttpReply reply = TRY(client_.fetch(request));
     if (reply.status / 100 != 3 || reply.location.empty() || !request.form.empty()) {
       // Nor may another host ask for one.
@@ -93,12 +98,20 @@ Result<curl::HttpReply> RemoteRepository::follow(curl::HttpFetch request,
 
 Result<std::string> RemoteRepository::fetch_token(const std::string& realm,
                                                   const std::string& service) {
-  std::string query = form_field("scope", concat("repository:", image_.repository, ":pull"));
+  const bool has_identity = login_ && !login_->identity_token.empty();
+  std::string query =
+      form_field("scope", concat("repository:", image_.repository,
+                                 purpose_ == Purpose::kPush ? ":pull,push" : ":pull"));
+  // OAuth has all scopes in one field.
+  if (!mount_source_.empty()) {
+    const std::string more = form_field("scope", concat("repository:", mount_source_, ":pull"));
+    query += has_identity ? concat("%20", cut(more, '=').after) : "&" + more;
+  }
   if (!service.empty()) query += "&" + form_field("service", service);
   std::string text;
   curl::HttpFetch request{.url = realm, .on_body = collect_into(text)};
   std::string authorization;
-  if (login_ && !login_->identity_token.empty()) {
+  if (has_identity) {
     request.form = concat(query, "&grant_type=refresh_token&client_id=redoubt&",
                           form_field("refresh_token", login_->identity_token));
   } else {
@@ -139,25 +152,87 @@ Failure RemoteRepository::explain(const curl::HttpReply& reply) const {
   const std::string log_in =
       concat("log in with docker, podman or skopeo: docker login ", image_.registry);
   if (reply.status == kUnauthorized || reply.status == 403) {
-    return fail(
-        concat("the registry refuses ", login_ ? "your login" : "a pull without a login", status),
-        "check the image's name, and " + log_in);
+    const std::string bare =
+        concat(purpose_ == Purpose::kPush ? "a push" : "a pull", " without a login");
+    return fail(concat("the registry refuses ", login_ ? "your login" : bare, status),
+                "check the image's name, and " + log_in);
   }
+  if (purpose_ == Purpose::kPush && reply.status / 100 == 4 && reply.status != 429)
+    return fail("the registry refuses it" + status,
+                "check that the repository exists, and takes OCI images under this tag");
   if (reply.status == 404)
     return fail("the registry does not have it" + status, "check the image's name and tag");
   return fail("the registry failed" + status,
               reply.status == 429 ? "wait a while, or " + log_in : "try again later");
 }
 
-Result<> RemoteRepository::get(const std::string& path, curl::HttpFetch request) {
-  request.url = concat(origin_, "v2/", image_.repository, "/", path);
-  curl::HttpReply reply = TRY(follow(request, authorization_));
-  // A token lasts some minutes, so this may happen again at any request.
-  if (reply.status == kUnauthorized) {
-    TRY(answer(reply));
-    reply = TRY(follow(request, authorization_));
+Result<curl::HttpReply> RemoteRepository::send(const std::string& place, curl::HttpFetch request) {
+  const auto attempt = [&] {
+    request.url = has_text(cut(place, '?').before, "://")
+                      ? place
+                      : concat(origin_, "v2/", image_.repository, "/", place);
+    return follow(request, origin_of(request.url) == origin_of(origin_) ? authorization_ : "");
+  };
+  auto reply = attempt();
+  if (!reply && reply.error().kind == ErrorKind::kUnsupported && !has_answered_ &&
+      is_on_loopback(image_.registry)) {
+    origin_ = concat("http://", image_.registry, "/");
+    reply = attempt();
   }
+  has_answered_ = true;
+  // A token lasts some minutes, so this may happen again at any request.
+  if (!reply || reply->status != kUnauthorized || origin_of(request.url) != origin_of(origin_))
+    return reply;
+  TRY(answer(*reply));
+  return attempt();
+}
+
+Result<> RemoteRepository::get(const std::string& path, curl::HttpFetch request) {
+  const curl::HttpReply reply = TRY(send(path, std::move(request)));
   return reply.status / 100 == 2 ? Result<>() : explain(reply);
+}
+
+Result<bool> RemoteRepository::upload_blob(const Descriptor& blob, const curl::HttpUpload& upload,
+                                           const std::string& source) {
+  if (TRY(send("blobs/" + blob.digest, {.method = "HEAD"})).status / 100 == 2) return false;
+  if (std::exchange(mount_source_, source) != source && authorization_.starts_with("Bearer"))
+    authorization_.clear();
+  const std::string query = source.empty() ? ""
+                                           : concat("?", form_field("mount", blob.digest), "&",
+                                                    form_field("from", source));
+  const curl::HttpReply begun =
+      TRY(send("blobs/uploads/" + query, {.method = "POST", .upload = curl::HttpUpload()}));
+  if (begun.status == kCreated && !source.empty()) return false;
+  // The other repository may be gone, or closed to this login.
+  if (begun.status / 100 != 2)
+    return source.empty() ? explain(begun) : upload_blob(blob, upload, "");
+
+  const Strings locations = begun.headers.values("Location");
+  if (locations.empty()) return fail("the registry does not say where to send a layer");
+  std::string place =
+      locations[0].starts_with('/') ? origin_ + locations[0].substr(1) : locations[0];
+  if (!has_text(cut(place, '?').before, "://")) place.insert(0, "blobs/uploads/");
+  place += concat(has_text(place, "?") ? "&" : "?", form_field("digest", blob.digest));
+  TRY(get(
+      place,
+      {.headers = {"Content-Type: application/octet-stream"}, .method = "PUT", .upload = upload}));
+  return true;
+}
+
+Result<bool> RemoteRepository::put_blob(const Descriptor& blob, const curl::HttpUpload& upload,
+                                        const std::string& source) {
+  for (int tries = 1;; ++tries) {
+    auto sent = upload_blob(blob, upload, source);
+    if (sent || sent.error().kind != ErrorKind::kUnavailable || tries == kMaxFruitlessTries)
+      return sent;
+  }
+}
+
+Result<> RemoteRepository::put_manifest(const std::string& manifest, std::string_view media_type) {
+  const Fd file = TRY(memory_file(manifest));
+  return get("manifests/" + image_.tag, {.headers = {concat("Content-Type: ", media_type)},
+                                         .method = "PUT",
+                                         .upload = curl::HttpUpload{file.get(), manifest.size()}});
 }
 
 Result<std::string> RemoteRepository::read_manifest(const std::string& tag_or_digest) {
@@ -170,10 +245,6 @@ Result<std::string> RemoteRepository::read_manifest(const std::string& tag_or_di
 Result<std::string> RemoteRepository::first_manifest() {
   const std::string& wanted = image_.digest.empty() ? image_.tag : image_.digest;
   auto text = read_manifest(wanted);
-  if (!text && text.error().kind == ErrorKind::kUnsupported && is_on_loopback(image_.registry)) {
-    origin_ = concat("http://", image_.registry, "/");
-    text = read_manifest(wanted);
-  }
   if (text && !image_.digest.empty()) TRY(Descriptor{image_.digest}.expect(0, digest_of(*text)));
   return text;
 }

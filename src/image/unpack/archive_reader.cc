@@ -10,6 +10,11 @@ std::string text_of(const char* text) {
   return text != nullptr ? text : "";
 }
 
+// An id that is out of range must not wrap around to root's.
+uint32_t id_of(la_int64_t id) {
+  return id < 0 || id > UINT32_MAX ? UINT32_MAX : static_cast<uint32_t>(id);
+}
+
 }  // namespace
 
 ArchiveReader::ArchiveReader(ByteSource source)
@@ -68,7 +73,9 @@ Result<std::optional<LayerEntry>> ArchiveReader::next_entry() {
                    .target = text_of(archive_entry_symlink(raw)),
                    .mode = archive_entry_perm(raw),
                    .size = static_cast<uint64_t>(archive_entry_size(raw)),
-                   .modified = {archive_entry_mtime(raw), archive_entry_mtime_nsec(raw)}};
+                   .modified = {archive_entry_mtime(raw), archive_entry_mtime_nsec(raw)},
+                   .uid = id_of(archive_entry_uid(raw)),
+                   .gid = id_of(archive_entry_gid(raw))};
   if (const char* original = archive_entry_hardlink(raw)) {
     entry.kind = LayerEntry::Kind::kHardLink;
     entry.target = original;

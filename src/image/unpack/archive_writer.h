@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "image/layer_stack.h"
+#include "image/unpack/compressor.h"
 
 struct archive;
 
@@ -13,10 +14,12 @@ namespace redoubt::image {
 // Writes a tar archive. The same entries always give the same bytes.
 class ArchiveWriter {
  public:
-  enum class Compression : uint8_t { kNone, kZstd, kGzip };
+  using Compression = image::Compression;
 
   // The descriptor outlives it.
   static Result<std::unique_ptr<ArchiveWriter>> open(int fd, Compression compression);
+  // The sink gets an empty piece at the end.
+  static Result<std::unique_ptr<ArchiveWriter>> open(ByteSink sink);
   ArchiveWriter(const ArchiveWriter&) = delete;
   ArchiveWriter& operator=(const ArchiveWriter&) = delete;
   ~ArchiveWriter();
@@ -25,17 +28,20 @@ class ArchiveWriter {
   Result<> add(LayerEntry entry, std::string_view content = {});
   // Reads `entry.size` bytes from the start of the file.
   Result<> add_file(const LayerEntry& entry, int fd);
-  // Adds what `stack` has at `from` as `entry`. A further name of a file becomes a hard link.
+  // Adds what `stack` has found as `entry`. A further name of a file becomes a hard link.
   Result<> add_found(const LayerStack& stack, const LayerStack::Found& found, LayerEntry entry);
   Result<> add_whiteout(const std::string& path);
   Result<> finish();
 
  private:
-  ArchiveWriter();
+  explicit ArchiveWriter(ByteSink sink);
   Result<> add_header(const LayerEntry& entry);
   Result<> add_bytes(std::string_view bytes);
   Failure failure() const;
 
+  ByteSink sink_;
+  Result<> written_;
+  std::string buffer_ = std::string(128 * kKiB, '\0');
   archive* archive_;
   std::map<std::pair<dev_t, ino_t>, std::string> linked_;
 };

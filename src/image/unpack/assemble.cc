@@ -1,50 +1,65 @@
 #include "image/unpack/assemble.h"
 
-#include <dirent.h>
-
-#include <set>
-
-#include "base/clock.h"
-#include "image/rooted_path.h"
+#include "base/path.h"
 #include "image/unpack/documents.h"
-#include "image/unpack/unpacker.h"
+#include "image/unpack/layer_chain.h"
 
 namespace redoubt::image {
 namespace {
 
-// Gives the tree's size on the disk. Only a subverted extractor makes a tree that this refuses.
-Result<uint64_t> check_and_measure(const Directory& tree, size_t depth, std::set<ino_t>& linked) {
-  uint64_t bytes = 0;
-  for (const DirectoryEntry& entry : TRY(tree.entries())) {
-    const FileStatus status = TRY(tree.status(entry.name)).value_or(FileStatus{});
-    const bool is_plain_file = entry.type == DT_REG && (status.st_mode & (S_ISUID | S_ISGID)) == 0;
-    const bool is_allowed = is_plain_file || entry.type == DT_DIR || entry.type == DT_LNK;
-    if (depth >= 2 * kMaxImageDepth || !is_allowed)
-      return fail("the extractor wrote what no image may have", "report this as a bug");
-    if (status.st_nlink == 1 || linked.insert(status.st_ino).second)
-      bytes += status.st_blocks * 512;
-    if (entry.type == DT_DIR)
-      bytes += TRY(check_and_measure(TRY(tree.subdirectory(entry.name)), depth + 1, linked));
-  }
-  return bytes;
+// Knowing a digest does not entitle an API token to what another has stored under it.
+bool may_reuse(const ImageJob& job) {
+  return job.store.owner().empty();
 }
 
-Result<> unpack_layers(const ImageJob& job, const ImageDraft& draft, const Strings& digests,
-                       const LayerOpener& open_layer) {
-  const Directory root = TRY(draft.directory().make_subdirectory(ImageDraft::kRootName));
-  Unpacker unpacker = TRY(Unpacker::start(root, job.most_bytes, job.progress));
+Result<> add_layers(const ImageJob& job, LayerChain& chain, const Strings& digests,
+                    const LayerOpener& open_layer) {
   for (size_t i = 0; i < digests.size(); ++i) {
+    if (may_reuse(job) && TRY(chain.add_stored(digests[i]))) continue;
     const std::string layer = concat("layer ", i + 1, " of ", digests.size());
     const Fd file = TRY(located(open_layer(i), layer));
     const std::string digest =
-        TRY(located(unpacker.add_archive(file.get(), "unpacking " + layer), layer));
+        TRY(located(chain.add_archive(file.get(), "unpacking " + layer), layer));
     // Without this, one image could take the id of another, and so its place in the store.
     TRY(located(Descriptor{digests[i]}.expect(0, digest), layer));
   }
   return {};
 }
 
+bool is_stored_in_layers(const Result<Image>& image) {
+  return image && !image->record.layers.empty();
+}
+
+Result<AddedImage> store_and_name(const ImageJob& job, const LayerChain& chain, ImageRecord record,
+                                  const std::string& config) {
+  if (!TRY(chain.has_files())) return fail("it has no files in it");
+  const bool was_there =
+      may_reuse(job) && is_stored_in_layers(job.store.find_digest(record.digest));
+  record.has_owners = true;
+  const Image image = TRY(chain.finish(std::move(record), config));
+  TRY(job.store.add_name(image, job.name));
+  return AddedImage{image.record, was_there};
+}
+
 }  // namespace
+
+ImageRecord record_of(const ImageConfig& config, const std::string& text) {
+  const auto label = [&](const char* name) {
+    const auto found = config.labels.find(name);
+    return found == config.labels.end() ? "" : found->second;
+  };
+  const auto place = [&](const char* name) {
+    const std::string path = label(name);
+    return path == "/" || path != absolute_path("/", path) || contains(path, '\0') ? "" : path;
+  };
+  return {.digest = digest_of(text),
+          .platform = config.platform.str(),
+          .environment = config.environment,
+          .working_directory = config.working_directory,
+          .user = config.user,
+          .home = place(kHomeLabel),
+          .workspace = place(kWorkspaceLabel)};
+}
 
 Result<AddedImage> assemble_image(const ImageJob& job, const ImageDraft& draft,
                                   const std::string& config, size_t layer_count,
@@ -56,30 +71,25 @@ Result<AddedImage> assemble_image(const ImageJob& job, const ImageDraft& draft,
   }
   if (parsed.layer_digests.size() != layer_count)
     return fail("its manifest and its configuration disagree on the number of layers");
-  if (const auto stored = job.store.find_digest(digest_of(config))) {
+  const ImageRecord record = record_of(parsed, config);
+  const auto stored =
+      may_reuse(job) ? job.store.find_digest(record.digest) : job.store.find(job.name.str());
+  if (is_stored_in_layers(stored) && stored->record.digest == record.digest) {
     TRY(job.store.add_name(*stored, job.name));
     return AddedImage{stored->record, true};
   }
 
-  TRY(unpack_layers(job, draft, parsed.layer_digests, open_layer));
-  return finish_image(job, draft,
-                      {.digest = digest_of(config),
-                       .platform = parsed.platform.str(),
-                       .environment = parsed.environment,
-                       .working_directory = parsed.working_directory});
+  LayerChain chain(job, draft);
+  TRY(add_layers(job, chain, parsed.layer_digests, open_layer));
+  return store_and_name(job, chain, record, config);
 }
 
-Result<AddedImage> finish_image(const ImageJob& job, const ImageDraft& draft, ImageRecord record) {
-  const Directory root = TRY(draft.directory().subdirectory(ImageDraft::kRootName));
-  if (TRY(root.entries()).empty()) return fail("it has no files in it");
-  TRY(check(fchmod(root.fd(), 0755), "cannot set a mode"));
-  std::set<ino_t> linked;
-  record.bytes = TRY(check_and_measure(root, 0, linked));
-  record.added_ns = wall_clock_ns();
-  const bool was_there = job.store.find_digest(record.digest).has_value();
-  TRY(job.progress("storing", record.bytes, 0));
-  TRY(job.store.commit(draft, record, job.name));
-  return AddedImage{std::move(record), was_there};
+Result<AddedImage> finish_plain_image(const ImageJob& job, const ImageDraft& draft,
+                                      const std::string& path, const std::string& digest,
+                                      const OwnerList& owners) {
+  LayerChain chain(job, draft);
+  TRY(chain.add_tree(path, digest, owners));
+  return store_and_name(job, chain, {.digest = digest}, "");
 }
 
 }  // namespace redoubt::image

@@ -13,7 +13,7 @@ struct ImageJob {
   ImageReference name;
   Platform platform = Platform::native();
   uint64_t most_bytes = kDefaultImageBytes;
-  Progress progress;
+  Progress progress = [](std::string_view, uint64_t, uint64_t) { return Result<>(); };
 };
 
 struct AddedImage {
@@ -25,12 +25,17 @@ struct AddedImage {
 using LayerOpener = std::function<Result<Fd>(size_t index)>;
 
 // Unpacks the layers that a configuration calls for, checks each against it, and stores the image
-// under the job's name. An image that is stored already only gets the name.
+// under the job's name. A layer that is stored already is not opened.
 Result<AddedImage> assemble_image(const ImageJob& job, const ImageDraft& draft,
                                   const std::string& config, size_t layer_count,
                                   const LayerOpener& open_layer);
 
-// Stores what is in the draft's root.
-Result<AddedImage> finish_image(const ImageJob& job, const ImageDraft& draft, ImageRecord record);
+// Stores the tree at a path in the draft as an image that has no configuration.
+Result<AddedImage> finish_plain_image(const ImageJob& job, const ImageDraft& draft,
+                                      const std::string& path, const std::string& digest,
+                                      const OwnerList& owners);
+
+// What a record has from the configuration, whose document is `text`.
+ImageRecord record_of(const ImageConfig& config, const std::string& text);
 
 }  // namespace redoubt::image

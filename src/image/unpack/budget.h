@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "base/directory.h"
 
 namespace redoubt::image {
@@ -13,7 +15,8 @@ class UnpackBudget {
   static constexpr uint64_t kEntryBytes = 4 * kKiB;
 
   // `disk` is where it goes, and outlives this.
-  UnpackBudget(uint64_t most_bytes, const Directory& disk) : most_(most_bytes), disk_(disk) {}
+  UnpackBudget(uint64_t most_bytes, const Directory& disk, uint64_t spent = 0)
+      : most_(most_bytes), disk_(disk), spent_(std::min(spent, most_bytes)) {}
 
   // Whether so many more bytes would be within the limit.
   Result<> allows(uint64_t bytes) const;
@@ -24,7 +27,7 @@ class UnpackBudget {
  private:
   uint64_t most_;
   const Directory& disk_;
-  uint64_t spent_ = 0;
+  uint64_t spent_;
   uint64_t next_look_ = 0;
 };
 

@@ -54,6 +54,10 @@ ByteSource read_pieces(int fd, std::function<Result<>(std::string_view)> on_read
   };
 }
 
+bool is_compressed(std::string_view start) {
+  return start.starts_with("\x1f\x8b") || is_for_libarchive(start);
+}
+
 Result<ByteSource> decompress(ByteSource source) {
   const auto start = std::make_shared<std::string>();
   while (start->size() < kLongestMagic) {

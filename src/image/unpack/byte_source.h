@@ -13,6 +13,9 @@ using ByteSource = std::function<Result<std::string_view>()>;
 // From the descriptor's offset on. `on_read` hears of each piece, and now and then of a wait.
 ByteSource read_pieces(int fd, std::function<Result<>(std::string_view piece)> on_read);
 
+// Whether a stream that begins so is one that `decompress` changes.
+bool is_compressed(std::string_view start);
+
 // Undoes gzip, zstd, xz or bzip2, whichever the stream begins with, if any.
 Result<ByteSource> decompress(ByteSource source);
 

@@ -76,8 +76,12 @@ Result<Manifest> find_manifest(std::string document, const Platform& wanted,
 }
 
 Result<ImageConfig> read_config(const std::string& document) {
+  return read_own_config(document).and_then(ImageConfig::validated);
+}
+
+Result<ImageConfig> read_own_config(const std::string& document) {
   return parse_in_worker<ImageConfig>({.kind = ParseRequest::Kind::kConfig, .document = document})
-      .and_then(ImageConfig::validated);
+      .and_then(ImageConfig::cleaned);
 }
 
 Result<bool> read_is_docker_list(const std::string& document) {

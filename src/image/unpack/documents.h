@@ -12,6 +12,8 @@ Result<Manifest> find_manifest(std::string document, const Platform& wanted,
                                const DocumentReader& read);
 
 Result<ImageConfig> read_config(const std::string& document);
+// Of a stored image, which may have no layers yet.
+Result<ImageConfig> read_own_config(const std::string& document);
 
 Result<bool> read_is_docker_list(const std::string& document);
 Result<std::vector<DockerImage>> read_docker_list(const std::string& document,

@@ -19,6 +19,9 @@ struct Extension {
   // Its `layer_digests` are set from the layers, and its `history` gets one more step.
   ImageConfig config;
   std::string created_by;
+  // How many of the base's layers are kept. With fewer than all, the archive stands for the rest.
+  size_t base_layers = SIZE_MAX;
+  bool uses_host_system = false;  // see ImageRecord; with a base, that decides
 };
 
 // The image has no name, and so lasts only while it is open, unless it is given one.

@@ -1,5 +1,5 @@
-// The extractor parses tar and writes one tree, which is its root directory. It takes layers from
-// its parent until that kills it.
+// The extractor parses tar and writes one tree, which is its root directory. It takes one layer
+// from its parent, which then kills it.
 #include <sched.h>
 #include <unistd.h>
 
@@ -25,7 +25,7 @@ ByteSource receive_bytes(ipc::Channel& parent) {
   };
 }
 
-Result<> extract_archive(ipc::Channel& parent, const Directory& root, UnpackBudget& budget) {
+Result<> write_archive(ipc::Channel& parent, LayerWriter& writer, UnpackBudget& budget) {
   const ByteSource received = receive_bytes(parent);
   uint64_t read = 0;
   const uint64_t spent_before = budget.spent();
@@ -38,7 +38,6 @@ Result<> extract_archive(ipc::Channel& parent, const Directory& root, UnpackBudg
     return piece;
   };
   const auto reader = TRY(ArchiveReader::open(ArchiveReader::Format::kTar, counted));
-  LayerWriter writer(root, budget);
   while (const auto entry = TRY(reader->next_entry())) {
     TRY(located(writer.add(*entry, [&] { return reader->next_piece(); }),
                 entry->path.substr(0, 256)));
@@ -46,8 +45,7 @@ Result<> extract_archive(ipc::Channel& parent, const Directory& root, UnpackBudg
   return drain(counted);
 }
 
-Result<> extract_entries(ipc::Channel& parent, const Directory& root, UnpackBudget& budget) {
-  LayerWriter writer(root, budget);
+Result<> write_entries(ipc::Channel& parent, LayerWriter& writer) {
   while (true) {
     const ipc::Frame frame = TRY(parent.receive_frame());
     if (frame.type == LayerDone::kType) return {};
@@ -64,17 +62,43 @@ Result<> extract_entries(ipc::Channel& parent, const Directory& root, UnpackBudg
   }
 }
 
-Result<> serve_extractor(ipc::Channel& parent) {
-  const BeginTree tree = TRY(parent.receive<BeginTree>());
-  const Directory root(Fd(kGivenFd), tree.path);
-  TRY(confine_to_tree(root));
-  UnpackBudget budget(tree.most_bytes, root);
-  while (true) {
-    const BeginLayer layer = TRY(parent.receive<BeginLayer>());
-    TRY(layer.is_archive ? extract_archive(parent, root, budget)
-                         : extract_entries(parent, root, budget));
-    TRY(tell(parent, LayerDone()));
+LowerFiles ask_parent(ipc::Channel& channel) {
+  return {.find = [&channel](const std::string& path) -> Result<std::optional<LayerEntry>> {
+            TRY(tell(channel, AskLower{.path = path}));
+            return TRY(channel.receive<LowerEntry>()).entry;
+          },
+          .read = [&channel](const std::string& path, uint64_t offset) -> Result<std::string> {
+            TRY(tell(channel, AskLower{path, offset}));
+            return TRY(channel.receive<Bytes>()).bytes;
+          }};
+}
+
+// In pieces that fit in a frame, however long their paths are.
+Result<> send_marks(const ipc::Channel& parent, LayerMarks marks) {
+  const auto take_some = [](auto& from, auto& to) {
+    constexpr size_t kAtOnce = 1000;
+    while (!from.empty() && to.size() < kAtOnce) to.insert(from.extract(from.begin()));
+  };
+  while (!marks.owners.empty() || !marks.hidden.empty() || !marks.cleared.empty()) {
+    Marks some;
+    take_some(marks.owners, some.marks.owners);
+    take_some(marks.hidden, some.marks.hidden);
+    take_some(marks.cleared, some.marks.cleared);
+    TRY(tell(parent, some));
   }
+  return {};
+}
+
+Result<> serve_extractor(ipc::Channel& parent) {
+  const BeginLayer layer = TRY(parent.receive<BeginLayer>());
+  const Directory root(Fd(kGivenFd), layer.path);
+  TRY(confine_to_tree(root));
+  UnpackBudget budget(layer.most_bytes, root, layer.spent);
+  ipc::Channel lower{Fd(kLowerFd)};
+  LayerWriter writer(root, layer.has_lower ? ask_parent(lower) : LowerFiles::of({}), budget);
+  TRY(layer.is_archive ? write_archive(parent, writer, budget) : write_entries(parent, writer));
+  TRY(send_marks(parent, writer.finish()));
+  return tell(parent, LayerDone{budget.spent()});
 }
 
 }  // namespace

@@ -29,18 +29,32 @@ std::string digest_of_tree(std::string_view kind, const std::string& content) {
   return digest_of(concat(kind, " ", content));
 }
 
+// Where an ordinary user has packed a tree, its top directory is theirs, and they stand for root.
+OwnerList plain_owners(const OwnerList& listed, const std::string& wrapper) {
+  const auto found = listed.find(wrapper);
+  const Ownership top = found != listed.end() ? found->second : Ownership();
+  OwnerList owners;
+  for (const auto& [path, owner] : listed) {
+    if (path == wrapper || (!wrapper.empty() && !is_within(path, wrapper))) continue;
+    owners[wrapper.empty() ? path : relative_path(path, wrapper)] = {
+        owner.uid == top.uid ? 0 : owner.uid, owner.gid == top.gid ? 0 : owner.gid, owner.mode};
+  }
+  return owners;
+}
+
 Result<AddedImage> import_archive(const ImageJob& job, const ImageDraft& draft, int fd,
                                   const std::string& pick) {
   // What kind it is may show only at its end, and a pipe cannot be read twice.
   const Directory& own = draft.directory();
   const Directory unpacked = TRY(own.make_subdirectory(kUnpackedName));
-  const std::string digest =
-      TRY(TRY(Unpacker::start(unpacked, job.most_bytes, job.progress)).add_archive(fd, "reading"));
-  const std::string top = join_path(kUnpackedName, TRY(wrapper_in(unpacked)));
+  const Extracted extracted = TRY(extract_archive(
+      {.tree = unpacked, .most_bytes = job.most_bytes, .progress = job.progress}, fd, "reading"));
+  const std::string wrapper = TRY(wrapper_in(unpacked));
+  const std::string top = join_path(kUnpackedName, wrapper);
   const Directory content(TRY(own.open_file(top, O_RDONLY | O_DIRECTORY)), "");
   if (contains_saved_images(content)) return import_saved_image(job, draft, content, pick);
-  TRY(own.move(top, own, ImageDraft::kRootName));
-  return finish_image(job, draft, {.digest = digest_of_tree("archive", digest)});
+  return finish_plain_image(job, draft, top, digest_of_tree("archive", extracted.digest),
+                            plain_owners(extracted.marks.owners, wrapper));
 }
 
 Result<AddedImage> import_directory(const ImageJob& job, const ImageDraft& draft,
@@ -49,13 +63,17 @@ Result<AddedImage> import_directory(const ImageJob& job, const ImageDraft& draft
   if (is_within(job.store.directory().path(), TRY(real_path(source.path())))) {
     return fail_input("it holds redoubt's own state", "name a directory with only the image in it");
   }
-  const Directory root = TRY(draft.directory().make_subdirectory(ImageDraft::kRootName));
-  auto digest = TRY(Unpacker::start(root, job.most_bytes, job.progress)).add_directory(source);
-  if (!digest && digest.error().errno_value == EACCES) {
-    digest.error().fix = concat("sudo tar -c --one-file-system -C ", shell_word(source.path()),
-                                " . | redoubt image import - ", job.name.str());
+  const Directory tree = TRY(draft.directory().make_subdirectory(kUnpackedName));
+  auto extracted = extract_directory(
+      {.tree = tree, .most_bytes = job.most_bytes, .progress = job.progress}, source);
+  if (!extracted && extracted.error().errno_value == EACCES) {
+    extracted.error().fix = concat("sudo tar -c --one-file-system -C ", shell_word(source.path()),
+                                   " . | redoubt image import - ", job.name.str());
   }
-  return finish_image(job, draft, {.digest = digest_of_tree("directory", TRY(digest))});
+  if (!extracted) return Failure(extracted.error());
+  return finish_plain_image(job, draft, kUnpackedName,
+                            digest_of_tree("directory", extracted->digest),
+                            extracted->marks.owners);
 }
 
 }  // namespace

@@ -141,28 +141,6 @@ Result<Manifest> follow_indexes(std::string document, const ManifestParser& pars
   return fail(concat("its indexes are nested more than ", kMaxIndexDepth, " deep"));
 }
 
-Result<ImageConfig> ImageConfig::parse(std::string_view document) {
-  const JsonValue json = TRY(located(parse_document(document), "its configuration"));
-  return ImageConfig{.platform = Platform::from_json(json),
-                     .environment = json["config"]["Env"].texts(),
-                     .working_directory = json["config"]["WorkingDir"].text(),
-                     .layer_digests = json["rootfs"]["diff_ids"].texts()};
-}
-
-Result<ImageConfig> ImageConfig::validated(ImageConfig config) {
-  if (config.layer_digests.empty() || !std::ranges::all_of(config.layer_digests, is_digest))
-    return fail("its configuration gives no SHA-256 for its layers, so it is no container image");
-  if (config.layer_digests.size() > kMaxImageLayers)
-    return fail(concat("it has more than ", kMaxImageLayers, " layers"), "flatten it");
-  std::erase_if(config.environment, [](const std::string& entry) {
-    return !has_text(entry, "=") || entry[0] == '=' || contains(entry, '\0');
-  });
-  if (contains(config.working_directory, '\0')) return fail("its WorkingDir is not a path");
-  if (!config.working_directory.empty())
-    config.working_directory = absolute_path("/", config.working_directory);
-  return config;
-}
-
 Result<JsonValue> parse_document(std::string_view text) {
   return JsonValue::parse(TRY(decode_text(text)));
 }

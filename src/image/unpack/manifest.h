@@ -66,6 +66,10 @@ using ManifestParser = std::function<Result<ManifestOrIndex>(const std::string& 
 Result<Manifest> follow_indexes(std::string document, const ManifestParser& parse,
                                 const DocumentReader& read);
 
+// The labels of a snapshot: where it has the sandbox's home and workspace.
+constexpr const char* kHomeLabel = "redoubt.home";
+constexpr const char* kWorkspaceLabel = "redoubt.workspace";
+
 struct HistoryStep {
   std::string created;  // as in RFC 3339
   std::string created_by;
@@ -99,8 +103,10 @@ struct ImageConfig {
   }
 
   static Result<ImageConfig> parse(std::string_view document);
-  // Checks what `parse` gave, and drops the variables that no process could have.
+  // Checks what `parse` gave, and cleans it.
   static Result<ImageConfig> validated(ImageConfig config);
+  // Drops the variables that no process could have.
+  static Result<ImageConfig> cleaned(ImageConfig config);
   std::string to_json() const;
 };
 

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "image/entry.h"
+#include "image/unpack/layer_marks.h"
 
-// What an Unpacker and its two workers send each other.
+// What the decompressor, the extractor and their parent send each other.
 namespace redoubt::image {
 
 // From the decompressor. While its input is idle, `bytes` is empty.
@@ -16,31 +16,32 @@ struct Decompressed {
   static void fields(auto& self, auto& visit) { visit(self.input_read, self.bytes, self.is_last); }
 };
 
-// The first message to the extractor.
-struct BeginTree {
+// The first message to the extractor, which answers the whole layer with Marks and LayerDone.
+struct BeginLayer {
   static constexpr uint8_t kType = 2;
   std::string path;  // for messages
   uint64_t most_bytes = 0;
-  static void fields(auto& self, auto& visit) { visit(self.path, self.most_bytes); }
-};
-
-// The extractor answers each layer with LayerDone.
-struct BeginLayer {
-  static constexpr uint8_t kType = 3;
+  uint64_t spent = 0;
+  bool has_lower = false;
   // A tar archive follows as Bytes. Otherwise, each NextEntry does, and then LayerDone.
   bool is_archive = false;
-  static void fields(auto& self, auto& visit) { visit(self.is_archive); }
+  static void fields(auto& self, auto& visit) {
+    visit(self.path, self.most_bytes, self.spent, self.has_lower, self.is_archive);
+  }
+};
+
+// Some of the layer's marks.
+struct Marks {
+  static constexpr uint8_t kType = 3;
+  LayerMarks marks;
+  static void fields(auto& self, auto& visit) { visit(self.marks); }
 };
 
 // A regular file's content follows as Bytes.
 struct NextEntry {
   static constexpr uint8_t kType = 4;
   LayerEntry entry;
-  static void fields(auto& self, auto& visit) {
-    auto& sent = self.entry;
-    visit(sent.kind, sent.path, sent.target, sent.mode, sent.size, sent.modified.tv_sec,
-          sent.modified.tv_nsec);
-  }
+  static void fields(auto& self, auto& visit) { visit(self.entry); }
 };
 
 // A piece of an archive or a file. An empty one ends it.
@@ -52,7 +53,22 @@ struct Bytes {
 
 struct LayerDone {
   static constexpr uint8_t kType = 6;
-  static void fields(auto& /*self*/, auto& /*visit*/) {}
+  uint64_t spent = 0;
+  static void fields(auto& self, auto& visit) { visit(self.spent); }
+};
+
+// From the extractor, on a channel of its own; see LowerFiles. With an offset the answer is Bytes.
+struct AskLower {
+  static constexpr uint8_t kType = 7;
+  std::string path;
+  std::optional<uint64_t> offset;
+  static void fields(auto& self, auto& visit) { visit(self.path, self.offset); }
+};
+
+struct LowerEntry {
+  static constexpr uint8_t kType = 8;
+  std::optional<LayerEntry> entry;
+  static void fields(auto& self, auto& visit) { visit(self.entry); }
 };
 
 }  // namespace redoubt::image

@@ -19,6 +19,8 @@ int run_document_parser();
 
 // The decompressor's input, or the extractor's tree.
 constexpr int kGivenFd = 4;
+// The extractor's channel for questions about the lower layers.
+constexpr int kLowerFd = 5;
 // xz's largest dictionary is 1.5 GiB.
 constexpr uint64_t kWorkerMemory = 2048 * kMiB;
 

@@ -8,7 +8,10 @@ import json
 import platform
 import subprocess
 import tarfile
+import tempfile
 from pathlib import Path
+
+from harness.namespaces import mount
 
 ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
 OTHER_ARCHITECTURE = "s390x"
@@ -155,9 +158,25 @@ def listed_images(user):
     return json.loads(user.redoubt("image", "list", "--json").stdout)
 
 
-def root_of(user, name="box:latest"):
+def record_of(user, name="box:latest"):
     (found,) = [image for image in listed_images(user) if name in image["names"]]
-    return user.state / "images" / found["digest"][7:] / "root"
+    return user.state / "images" / found["digest"][7:] / "image.json"
+
+
+def root_of(user, name="box:latest"):
+    """An image's stored tree, or else its trees as the kernel merges them."""
+    record = record_of(user, name)
+    trees = [user.state / "images/layers" / layer / "root"
+             for layer in json.loads(record.read_text()).get("stack", [])]
+    if len(trees) < 2:
+        return trees[0] if trees else record.parent / "root"
+    merged = Path(tempfile.mkdtemp(dir=user.top))
+    mount("overlay", merged, "overlay", options="userxattr,lowerdir=" + ":".join(map(str, trees)))
+    return merged
+
+
+def stored_layers(user):
+    return {path.name for path in user.state.glob("images/layers/*")}
 
 
 def store_is_empty(user):

@@ -29,15 +29,16 @@ class TokenService:
                         "/CN=tokens", "-keyout", self.key, "-out", self.certificate],
                        check=True, capture_output=True, umask=0o022)
 
-    def issue(self, service, scope):
+    def issue(self, service, *scopes):
         def encode(content):
             return base64.urlsafe_b64encode(content).rstrip(b"=")
-        kind, name, actions = scope.split(":")
+        access = [{"type": kind, "name": name, "actions": actions.split(",")}
+                  for kind, name, actions in (scope.split(":") for scope in scopes)]
         chain = ["".join(self.certificate.read_text().splitlines()[1:-1])]
         signed = b".".join(encode(json.dumps(part).encode()) for part in (
             {"alg": "RS256", "x5c": chain},
             {"iss": "tokens", "aud": service, "exp": int(time.time()) + 3600,
-             "access": [{"type": kind, "name": name, "actions": actions.split(",")}]}))
+             "access": access}))
         signature = subprocess.check_output(["openssl", "dgst", "-sha256", "-sign", self.key],
                                             input=signed)
         return (signed + b"." + encode(signature)).decode()
@@ -49,7 +50,8 @@ class TokenService:
                 and asked.get("refresh_token") != self.login:
             return handler.reply(status=401)
         field = "access_token" if request.method == "POST" else "token"
-        handler.reply(json.dumps({field: self.issue(asked["service"], asked["scope"])}))
+        scopes = " ".join(urllib.parse.parse_qs(form)["scope"]).split()
+        handler.reply(json.dumps({field: self.issue(asked["service"], *scopes)}))
 
 
 class Registry:

@@ -12,8 +12,8 @@ import pytest
 
 from harness.images import (MODIFIED, OTHER_ARCHITECTURE, Image, add_image, archive_of, busybox,
                             directory, file, hard_link, link, listed_images, new_docker_save,
-                            oci_layout, old_docker_save, root_of, run_in, squeeze, store_is_empty,
-                            tar)
+                            oci_layout, old_docker_save, record_of, root_of, run_in, squeeze,
+                            store_is_empty, tar)
 from harness.user import wait_until
 
 
@@ -157,9 +157,9 @@ def test_names_come_and_go(user):
 
 def test_an_image_of_a_later_release_is_refused_and_can_be_removed(user):
     add_image(user, BASE)
-    record = root_of(user).parent / "image.json"
-    assert json.loads(record.read_text())["version"] == 1
-    record.write_text('{"version": 2}')
+    record = record_of(user)
+    assert json.loads(record.read_text())["version"] == 2
+    record.write_text('{"version": 3}')
     assert "image.json" in user.redoubt("run", "--image", "box", status=125).stderr
     user.redoubt("image", "list", status=1)
     user.redoubt("image", "remove", "box")

@@ -6,6 +6,7 @@ import pytest
 
 from harness.api import Client, Server
 from harness.images import listed_images, root_of, run_in
+from harness.root import give_range
 from harness.projects import git, snapshot, subjects
 from harness.released import ARCHIVE, BUSYBOX, HOME, PRINTED, unpack, user_at_fixed_path
 
@@ -89,6 +90,23 @@ def test_its_image_runs_and_so_does_the_sandbox_kept_over_it(user):
     assert run_in(user, "cat /etc/motd /etc/added file; test ! -e /etc/deleted", "--name", "imaged",
                   *flags) == "hello\nadded\nscratch\n"
     assert snapshot(root_of(user))["etc/private"] == ("-rw-------", b"mode\n")
+
+
+def test_its_image_needs_a_new_import_only_for_root(user):
+    give_range(user)
+    flags = ["--no-workspace", "--read", BUSYBOX]
+    refused = user.redoubt("run", "--root", "--image", "box", *flags, "true", status=125).stderr
+    assert "redoubt image pull box" in refused
+
+    # Its kept sandbox can be saved, and that image sent on, once it has run again.
+    assert "run it once more" in user.redoubt("snapshot", "imaged", "saved", status=1).stderr
+    run_in(user, "true", "--name", "imaged", *flags)
+    user.redoubt("snapshot", "imaged", "saved")
+    for name in ("box", "saved"):
+        assert "all will be root's" in user.redoubt("image", "export", name, "out.tar").stderr
+        user.redoubt("image", "import", "out.tar", name + ":again")
+    assert run_in(user, "cat /etc/motd /etc/added file", "--root", *flags,
+                  image="saved:again") == "hello\nadded\nscratch\n"
 
 
 def test_its_tokens_keep_their_rights_and_their_sandboxes(user):

@@ -102,7 +102,7 @@ class Filter {
 
 std::vector<SyscallPolicy> all_policies() {
   return {sandbox_syscalls(), pinned_sandbox_syscalls(), gateway_syscalls(), publisher_syscalls(),
-          git_syscalls(),     unpack_syscalls()};
+          git_syscalls(),     unpack_syscalls(),         pack_syscalls()};
 }
 
 std::vector<SyscallRule> rules_of(const SyscallPolicy& policy) {

@@ -1,8 +1,11 @@
 #include "backend/microvm/boot/image_disk.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <unistd.h>
+
+#include <set>
 
 #include "backend/microvm/boot/boot_cache.h"
 #include "backend/microvm/requirements.h"
@@ -19,15 +22,15 @@ constexpr uint64_t kBlock = 4 * kKiB;
 struct Extent {
   uint64_t entries = 0;
   uint64_t bytes = 0;
+  std::set<ino_t> files;
 };
 
 Result<> measure(const Directory& directory, Extent& extent) {
   for (const DirectoryEntry& entry : TRY(directory.entries())) {
     const FileStatus status = TRY(directory.status(entry.name)).value_or(FileStatus{});
     ++extent.entries;
-    // The names of one file share its size.
-    const uint64_t names = S_ISREG(status.st_mode) ? status.st_nlink : 1;
-    extent.bytes += (status.st_size / names) + (2 * kBlock);
+    const bool is_first_name = extent.files.insert(status.st_ino).second;
+    extent.bytes += (is_first_name ? status.st_size : 0) + (2 * kBlock);
     if (S_ISDIR(status.st_mode)) TRY(measure(TRY(directory.subdirectory(entry.name)), extent));
   }
   return {};
@@ -69,12 +72,23 @@ Result<> make_disk(const std::string& tree, const std::string& disk) {
               "check that the disk has room for a second copy of it");
 }
 
+// mke2fs takes one tree, which is needed only for as long as it runs.
+Result<> make_disk_of_layers(const ImageRoot& image, const std::string& disk) {
+  const Directory own = TRY(Directory::open(image.directory));
+  const Fd turn = TRY(own.open_file("tree.lock", O_WRONLY | O_CREAT, 0600));
+  TRY(check(TEMP_FAILURE_RETRY(flock(turn.get(), LOCK_EX)), "cannot lock ", own.path()));
+  TRY(own.remove("tree"));
+  const std::string tree = TRY(own.make_subdirectory("tree")).path();
+  const Result<> made = image.write_tree(tree).and_then([&] { return make_disk(tree, disk); });
+  TRY(own.remove("tree"));
+  return made;
+}
+
 }  // namespace
 
 Result<std::string> image_disk(const ImageRoot& image) {
-  return TRY(BootCache::open(TRY(Directory::open(parent_path(image.directory)))))
-      .obtain("disk", image.digest,
-              [&](const std::string& path) { return make_disk(image.directory, path); });
+  return TRY(BootCache::open(TRY(Directory::open(image.directory))))
+      .obtain("disk", image.digest, std::bind_front(make_disk_of_layers, std::cref(image)));
 }
 
 }  // namespace redoubt::backend

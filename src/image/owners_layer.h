@@ -1,0 +1,17 @@
+#pragma once
+
+#include "confine/id_map.h"
+#include "image/store.h"
+
+// An owners layer lies over a stored layer in a --root sandbox. It has a copy of each entry whose
+// owner or mode must differ from the stored one's. It is made once for each map, and goes with its
+// layer. Its set-id files belong to the map's ids, and so never to the host's root.
+namespace redoubt::image {
+
+// The directories to mount for an image, the topmost first. `ids` is as find_id_map gives it.
+Result<Strings> lower_directories(const Image& image, const std::optional<confine::IdMap>& ids);
+
+// An entry's owner and mode on the disk. An id that is not mapped becomes nobody's.
+Ownership owner_on_host(const LayerEntry& entry, const confine::IdMap& ids);
+
+}  // namespace redoubt::image
