@@ -9,8 +9,10 @@ namespace redoubt::approvals {
 namespace {
 
 constexpr const char* kSocketName = "approvals";
-constexpr int kApprovalServerVersion = 1;
-constexpr int kTimeoutSeconds = 5;
+constexpr const char* kNotesName = "questions";
+constexpr int kApprovalServerVersion = 2;
+constexpr int kTimeoutMs = 5000;
+constexpr int kSuspensionCheckMs = 50;
 
 // Without an id, it only asks for the questions.
 struct Request {
@@ -38,8 +40,11 @@ Result<Questions> exchange(const Directory& sandbox, const auto& request) {
   if (!socket) return Failure({.message = "the sandbox has ended", .errno_value = EPIPE});
   ipc::Channel approval_server(std::move(socket));
   TRY(approval_server.send(request));
-  if (!wait_for(approval_server.fd(), POLLIN, kTimeoutSeconds * 1000))
-    return fail("its supervisor does not answer", "if it is suspended, resume it with fg");
+  for (int ms = 0; !wait_for(approval_server.fd(), POLLIN, kSuspensionCheckMs);
+       ms += kSuspensionCheckMs) {
+    if (ms >= kTimeoutMs || ipc::is_peer_stopped(approval_server.fd()))
+      return fail("its supervisor does not answer", "if it is suspended, resume it with fg");
+  }
   return approval_server.receive<Questions>();
 }
 
@@ -47,12 +52,17 @@ Result<Questions> exchange(const Directory& sandbox, const auto& request) {
 
 ApprovalServer::ApprovalServer(EventLoop& loop, Approvals& approvals, const Directory& sandbox)
     : loop_(loop), approvals_(approvals), sandbox_(sandbox) {
-  approvals.add_observer([this] { open(); });
+  ignore_failure(sandbox_.remove(kNotesName));
+  approvals.add_observer([this] {
+    open();
+    note_questions();
+  });
 }
 
 ApprovalServer::~ApprovalServer() {
   for (const auto& [fd, client] : clients_) loop_.forget(fd);
   if (listener_) loop_.forget(listener_.get());
+  if (!noted_ids_.empty()) ignore_failure(sandbox_.remove(kNotesName));
 }
 
 void ApprovalServer::open() {
@@ -64,6 +74,24 @@ void ApprovalServer::open() {
   }
   listener_ = std::move(*listener);
   loop_.watch(listener_.get(), [this] { accept_client(); });
+}
+
+void ApprovalServer::note_questions() {
+  Questions noted{approvals_.open_questions()};
+  Strings ids;
+  for (OpenQuestion& question : noted.open) {
+    ids.push_back(question.id);
+    // A body or a tool's arguments would be stored nowhere else.
+    question.preview.clear();
+    question.preview_title.clear();
+    question.request = "{}";
+  }
+  if (ids == noted_ids_) return;
+  noted_ids_ = std::move(ids);
+  ipc::FieldWriter writer;
+  writer(noted);
+  if (noted.open.empty() || !sandbox_.replace(kNotesName, writer.bytes()))
+    ignore_failure(sandbox_.remove(kNotesName));
 }
 
 void ApprovalServer::accept_client() {
@@ -84,6 +112,8 @@ void ApprovalServer::accept_client() {
 
 Result<> ApprovalServer::serve(ipc::Channel& client) {
   for (const ipc::Frame& frame : TRY(client.receive_ready())) {
+    // A client that has given up has told its user that the answer was not taken.
+    if (wait_for(client.fd(), POLLRDHUP, 0)) return fail("the client has gone");
     if (const auto denial = ipc::decode<DenyAll>(frame)) {
       approvals_.deny_all(denial->by);
       TRY(client.send(Questions{}));
@@ -95,6 +125,7 @@ Result<> ApprovalServer::serve(ipc::Channel& client) {
     if (request->answer.by == Approvals::kByCommand)
       return fail("only the policy's approval command may answer under that name");
     if (!request->id.empty()) TRY(approvals_.answer(request->id, request->answer));
+    note_questions();
     TRY(client.send(Questions{approvals_.open_questions()}));
   }
   return {};
@@ -105,6 +136,11 @@ Result<std::vector<OpenQuestion>> questions_at(const Directory& sandbox) {
   const bool has_ended = !questions && (questions.error().is_hang_up());
   if (has_ended) return std::vector<OpenQuestion>();
   return TRY(std::move(questions)).open;
+}
+
+std::vector<OpenQuestion> questions_noted_at(const Directory& sandbox) {
+  const ipc::Frame frame{Questions::kType, sandbox.read(kNotesName).value_or("")};
+  return ipc::decode<Questions>(frame).value_or(Questions()).open;
 }
 
 Result<> answer_at(const Directory& sandbox, const std::string& id, const Answer& answer) {

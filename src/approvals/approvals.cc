@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "approvals/read_only.h"
 #include "base/clock.h"
 #include "base/crypto.h"
 #include "base/units.h"
@@ -64,6 +65,18 @@ std::string describe_run_grants(const std::vector<ApprovalReason>& approval_reas
   return join(phrases, ", and ");
 }
 
+// The reasons whose grants and rules an approval gives.
+std::vector<ApprovalReason> approved_reasons(const Question& question, bool is_read_only) {
+  std::vector<ApprovalReason> approval_reasons = question.approval_reasons;
+  if (is_read_only)
+    std::ranges::transform(approval_reasons, approval_reasons.begin(), for_reading_only);
+  return approval_reasons;
+}
+
+std::vector<policy::SavedRule> rules_to_save(const Question& question, bool is_read_only) {
+  return distinct(approved_reasons(question, is_read_only), &ApprovalReason::saved_as);
+}
+
 JsonObject identify(const OpenQuestion& question) {
   JsonObject fields;
   fields.text("id", question.id).text("kind", question.kind);
@@ -84,11 +97,22 @@ size_t Approvals::count_granted() const {
   return ids.size();
 }
 
-// The id of an approval for this run that covers them. Empty unless every one is covered.
-std::string Approvals::granting_approval(
-    const std::vector<ApprovalReason>& approval_reasons) const {
+// Where a host has been approved for reading only, that is all that a read still needs of it, and
+// so all that a later answer may grant or save on its behalf.
+std::vector<ApprovalReason> Approvals::reasons_in_force(const Question& question) const {
+  std::vector<ApprovalReason> approval_reasons = question.approval_reasons;
+  if (!is_read(question.subject)) return approval_reasons;
+  for (ApprovalReason& approval_reason : approval_reasons) {
+    ApprovalReason narrowed = for_reading_only(approval_reason);
+    if (narrowed.grant && granted_.contains(*narrowed.grant)) approval_reason = std::move(narrowed);
+  }
+  return approval_reasons;
+}
+
+// The id of an approval for this run that covers it. Empty unless every reason is covered.
+std::string Approvals::granting_approval(const Question& question) const {
   std::string id;
-  for (const ApprovalReason& approval_reason : approval_reasons) {
+  for (const ApprovalReason& approval_reason : reasons_in_force(question)) {
     if (!approval_reason.grant) return {};
     const auto found = granted_.find(*approval_reason.grant);
     if (found == granted_.end()) return {};
@@ -97,8 +121,8 @@ std::string Approvals::granting_approval(
   return id;
 }
 
-bool Approvals::would_wait(const std::vector<ApprovalReason>& approval_reasons) const {
-  return askers_ > 0 && granting_approval(approval_reasons).empty();
+bool Approvals::would_wait(const Question& question) const {
+  return askers_ > 0 && granting_approval(question).empty();
 }
 
 Approvals::Ticket Approvals::ask(Question question, Callback callback) {
@@ -111,7 +135,8 @@ Approvals::Ticket Approvals::ask(Question question, Callback callback) {
 // Queues the waiter. Returns false if it has been approved or denied at once instead.
 bool Approvals::place(Waiter waiter, bool is_new) {
   std::vector<ApprovalReason>& approval_reasons = waiter.question.approval_reasons;
-  if (const std::string id = granting_approval(approval_reasons); !id.empty()) {
+  approval_reasons = reasons_in_force(waiter.question);
+  if (const std::string id = granting_approval(waiter.question); !id.empty()) {
     waiter.callback({true, "approved for this run by " + id, id});
     return false;
   }
@@ -160,8 +185,16 @@ OpenQuestion Approvals::describe(const Question& question) const {
                      .widest = std::min(widest_scope(approval_reasons), parts_.policy.max_scope)};
   for (const std::string& reason : distinct_reasons(approval_reasons))
     shown.reasons.push_back(redact(reason));
-  if (shown.widest > policy::Scope::kOnce)
-    shown.grant = redact(describe_run_grants(approval_reasons));
+  if (shown.widest == policy::Scope::kOnce) return shown;
+  const bool may_read = takes_read_only(question);
+  shown.grant = redact(describe_run_grants(approval_reasons));
+  if (may_read)
+    shown.read_only_grant = redact(describe_run_grants(approved_reasons(question, true)));
+  if (shown.widest != policy::Scope::kAlways) return shown;
+  const policy::SavedGrants& saved = parts_.saved_grants;
+  shown.saved_for = saved.describe_scope();
+  shown.saves = redact(saved.table_for(rules_to_save(question, false)));
+  if (may_read) shown.read_only_saves = redact(saved.table_for(rules_to_save(question, true)));
   return shown;
 }
 
@@ -213,6 +246,11 @@ Result<> Approvals::check_answer(const Entry& entry, const Answer& answer) const
         concat("only the command in the administrator's ", ceiling->ceiling_file, " can approve"),
         "wait for its answer");
   }
+  if (answer.approves() && answer.is_read_only &&
+      !takes_read_only(entry.waiters.front().question)) {
+    return fail("only a GET or a HEAD to an unlisted host can be approved for reading only",
+                "approve it without that, or deny it");
+  }
   // An update may have lowered the policy's limit since the question was asked.
   if (answer.scope <= std::min(entry.shown.widest, parts_.policy.max_scope)) return {};
   return fail(answer.scope > parts_.policy.max_scope
@@ -225,18 +263,17 @@ Result<> Approvals::check_answer(const Entry& entry, const Answer& answer) const
 Result<> Approvals::answer(const std::string& id, const Answer& answer) {
   const auto place = find(id);
   if (place == entries_.end()) {
-    return fail(concat("the question ", id, " is no longer open"),
+    return fail(ErrorKind::kNotFound, concat("the question ", id, " is no longer open"),
                 "see what waits with: redoubt approvals");
   }
   TRY(check_answer(*place, answer));
   if (answer.scope == policy::Scope::kAlways) {
-    const auto rules =
-        distinct(place->waiters.front().question.approval_reasons, &ApprovalReason::saved_as);
+    const auto rules = rules_to_save(place->waiters.front().question, answer.is_read_only);
     TRY(or_fix(parts_.saved_grants.add(rules), "approve it for this run instead"));
   }
   const std::string words = answer.reason.substr(0, kMaxReasonSize);
   if (!answer.approves()) flood_.note_denied(place->key, steady_clock_ms());
-  settle(place, {answer.scope, answer.by, words},
+  settle(place, {answer.scope, answer.by, words, answer.is_read_only},
          answer.approves() ? "approved by " + id
                            : concat("the user denied it", words.empty() ? "" : ": ", words));
   return {};
@@ -251,8 +288,12 @@ bool Approvals::record(const OpenQuestion& question, const Answer& answer) const
   JsonObject fields = identify(question);
   fields.text("verdict", answer.approves() ? "allow" : "deny").text("by", answer.by);
   if (answer.approves()) fields.text("scope", policy::scope_name(answer.scope));
-  if (answer.scope > policy::Scope::kOnce)
-    fields.text("grant", question.grant.substr(0, kMaxRecordedSize));
+  if (answer.scope > policy::Scope::kOnce) {
+    const std::string& grant = answer.is_read_only ? question.read_only_grant : question.grant;
+    fields.text("grant", grant.substr(0, kMaxRecordedSize));
+    if (answer.is_read_only) fields.flag("read_only", true);
+  }
+  if (answer.scope == policy::Scope::kAlways) fields.text("saved_for", question.saved_for);
   if (!answer.reason.empty()) fields.text("reason", answer.reason);
   return parts_.record("approval", fields);
 }
@@ -274,11 +315,11 @@ void Approvals::settle(Entries::iterator place, const Answer& answer, const std:
   entry.waiters.pop_front();
   if (answer.scope > policy::Scope::kOnce) {
     for (const policy::RunGrant& grant :
-         distinct(first.question.approval_reasons, &ApprovalReason::grant))
+         distinct(approved_reasons(first.question, answer.is_read_only), &ApprovalReason::grant))
       granted_[grant] = entry.shown.id;
   }
   for (auto other = entries_.begin(); other != entries_.end();) {
-    if (granting_approval(other->waiters.front().question.approval_reasons).empty()) {
+    if (granting_approval(other->waiters.front().question).empty()) {
       ++other;
       continue;
     }

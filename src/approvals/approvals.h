@@ -46,7 +46,7 @@ class Approvals final : public QuestionSource {
   // it has been called already.
   using Ticket = uint64_t;
   using Callback = std::function<void(const ApprovalResult&)>;
-  bool would_wait(const std::vector<policy::ApprovalReason>& approval_reasons) const;
+  bool would_wait(const Question& question) const;
   Ticket ask(Question question, Callback callback);
   void withdraw(Ticket ticket);
 
@@ -77,7 +77,8 @@ class Approvals final : public QuestionSource {
   bool place(Waiter waiter, bool is_new);
   void open(QuestionKey key, Waiter waiter);
   OpenQuestion describe(const Question& question) const;
-  std::string granting_approval(const std::vector<policy::ApprovalReason>& approval_reasons) const;
+  std::vector<policy::ApprovalReason> reasons_in_force(const Question& question) const;
+  std::string granting_approval(const Question& question) const;
   Result<> check_answer(const Entry& entry, const Answer& answer) const;
   bool record(const OpenQuestion& question, const Answer& answer) const;
   void settle(Entries::iterator place, const Answer& answer, const std::string& reason);

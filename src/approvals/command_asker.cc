@@ -30,7 +30,7 @@ bool says_no(std::string_view line) {
 }
 
 bool is_known_field(const JsonValue& field) {
-  return field.key() == "verdict" || field.key() == "scope" || field.key() == "reason";
+  return contains(Strings{"verdict", "scope", "read_only", "reason"}, field.key());
 }
 
 // Runs on a thread of its own, so that the supervisor's waitpid does not reap the command.
@@ -70,13 +70,16 @@ Answer read_command_answer(int status, std::string_view output) {
   if (!is_json && (text.starts_with('{') || last_line.starts_with('{')))
     return denial("the approval command printed broken JSON");
   if (!std::ranges::all_of(json.items(), is_known_field))
-    return denial("the approval command's JSON has more than verdict, scope and reason");
+    return denial("the approval command's JSON has more than verdict, scope, read_only and reason");
   if (json["verdict"].type() != JsonValue::Type::kNull && json["verdict"].text() != "allow")
     return answer;
+  const JsonValue& read_only = json["read_only"];
+  if (!contains(Strings{"null", "true", "false"}, read_only.str()))
+    return denial("the approval command's read_only is neither true nor false");
   const bool has_scope = json["scope"].type() != JsonValue::Type::kNull;
   const Result<policy::Scope> scope =
       has_scope ? policy::parse_scope(json["scope"].text()) : policy::Scope::kOnce;
-  return scope ? Answer{*scope, answer.by, ""} : denial(scope.error().message);
+  return scope ? Answer{*scope, answer.by, "", read_only.flag()} : denial(scope.error().message);
 }
 
 Result<std::unique_ptr<CommandAsker>> CommandAsker::start(EventLoop& loop, Approvals& approvals,
@@ -124,9 +127,11 @@ Result<> CommandAsker::launch(const OpenQuestion& question) {
 }
 
 // If the command's scope is wider than the question allows, the action is still approved once.
+// But an answer for reading only approves nothing that is not a read.
 void CommandAsker::deliver(const std::string& id, const Answer& answer) {
   if (approvals_.answer(id, answer) || !answer.approves()) return;
-  ignore_failure(approvals_.answer(id, {policy::Scope::kOnce, answer.by, ""}));
+  if (approvals_.answer(id, {policy::Scope::kOnce, answer.by, "", answer.is_read_only})) return;
+  ignore_failure(approvals_.answer(id, denial("only reading is approved")));
 }
 
 }  // namespace redoubt::approvals

@@ -15,7 +15,11 @@ JsonObject OpenQuestion::json() const {
   object.text("id", id).text("sandbox", sandbox).text("summary", summary).text("kind", kind);
   object.texts("reasons", reasons).texts("credentials", credentials);
   object.text("preview", preview).text("preview_title", preview_title).raw("request", request);
-  object.texts("scopes", scopes).text("grant", grant);
+  object.texts("scopes", scopes).text("grant", grant).text("saves", saves);
+  object.text("read_only_grant", read_only_grant).text("read_only_saves", read_only_saves);
+  object.text("saved_for", saved_for);
+  if (!sandbox_id.empty())
+    object.text("sandbox_id", sandbox_id).text("sandbox_about", sandbox_about);
   object.number("waiting", static_cast<int64_t>(waiting));
   return object.text("expires", format_time(expires_ns));
 }

@@ -62,12 +62,18 @@ Strings choices_of(const QuestionScreen& screen, size_t columns) {
   Layout choices{columns, {}};
   choices.add("  y  ", "allow it once");
   if (question.widest >= policy::Scope::kRun) {
-    choices.add("  r  ", concat("allow for the rest of this run: ", question.grant.size() > columns
-                                                                        ? "what ends the text above"
-                                                                        : question.grant));
+    const std::string grant =
+        question.grant.size() > columns ? "what ends the text above" : question.grant;
+    choices.add("  r  ", concat("allow for the rest of this run: ", grant,
+                                question.read_only_grant.empty() ? "" : ", with any method"));
   }
   if (question.widest == policy::Scope::kAlways)
-    choices.add("  a  ", "allow that always, in this project");
+    choices.add("  a  ", "allow that always, for " + question.saved_for);
+  if (!question.read_only_grant.empty()) {
+    choices.add("  g  ",
+                concat(question.widest == policy::Scope::kAlways ? "always" : "for this run",
+                       ", for reading only: ", question.read_only_grant));
+  }
   choices.add("  n  ", "deny it; what you type after the n is told to the agent");
   if (screen.others > 0)
     choices.add("  x  ", concat("deny it, the ", screen.others, " after it, and all for a minute"));
@@ -113,7 +119,7 @@ std::string QuestionScreen::draw(size_t columns, size_t rows) const {
   return out + "\x1b[J";
 }
 
-std::optional<TypedAnswer> parse_typed_answer(std::string_view line) {
+std::optional<TypedAnswer> parse_typed_answer(std::string_view line, const OpenQuestion& question) {
   const Halves halves = cut(trim(line), ' ');
   std::string word = lower_case(halves.before);
   if (word.ends_with(',') || word.ends_with(':')) word.pop_back();
@@ -127,6 +133,8 @@ std::optional<TypedAnswer> parse_typed_answer(std::string_view line) {
     return TypedAnswer{{policy::Scope::kOnce, by, ""}};
   if (word == "r" || word == "run") return TypedAnswer{{policy::Scope::kRun, by, ""}};
   if (word == "a" || word == "always") return TypedAnswer{{policy::Scope::kAlways, by, ""}};
+  if (word == "g" && !question.read_only_grant.empty())
+    return TypedAnswer{{question.widest, by, "", true}};
   return std::nullopt;
 }
 

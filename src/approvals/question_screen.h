@@ -24,6 +24,6 @@ struct TypedAnswer {
   bool is_for_all = false;
 };
 // Nothing where the line is no answer.
-std::optional<TypedAnswer> parse_typed_answer(std::string_view line);
+std::optional<TypedAnswer> parse_typed_answer(std::string_view line, const OpenQuestion& question);
 
 }  // namespace redoubt::approvals

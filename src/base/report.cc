@@ -8,12 +8,23 @@
 #include <csignal>
 
 #include "base/fd.h"
+#include "base/report_sink.h"
 #include "base/unicode.h"
 
 namespace redoubt {
 namespace {
 
 constexpr int kReaderTimeoutMs = 1000;
+
+struct Diversion {
+  std::atomic<const ReportSink*> sink = nullptr;
+  std::atomic<pid_t> process = 0;
+};
+
+Diversion& diversion() {
+  static constinit Diversion current;
+  return current;
+}
 
 // A supervisor blocks signals and handles them in its event loop. If a write to standard error
 // blocked, it would handle no signal and enforce no limit.
@@ -27,13 +38,20 @@ bool would_stall_for_good() {
 }
 
 void write_line(std::string_view prefix, std::string_view line) {
-  if (would_stall_for_good()) return;
   termios settings{};
   const bool raw = tcgetattr(STDERR_FILENO, &settings) == 0 && (settings.c_oflag & OPOST) == 0;
-  ignore_failure(write_all(STDERR_FILENO, concat(prefix, printable(line), raw ? "\r\n" : "\n")));
+  const std::string text = concat(prefix, printable(line), raw ? "\r\n" : "\n");
+  const ReportSink* sink = diversion().sink;
+  if (sink != nullptr && diversion().process == getpid()) return (*sink)(text);
+  if (!would_stall_for_good()) ignore_failure(write_all(STDERR_FILENO, text));
 }
 
 }  // namespace
+
+void divert_reports(const ReportSink* sink) {
+  diversion().process = getpid();
+  diversion().sink = sink;
+}
 
 void say(std::string_view line) {
   write_line("redoubt: ", line);

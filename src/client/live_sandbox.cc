@@ -2,6 +2,7 @@
 
 #include "client/old_supervisor.h"
 #include "control/control_socket.h"
+#include "ipc/unix_socket.h"
 
 namespace redoubt::client {
 namespace {
@@ -53,7 +54,7 @@ Result<Execution> LiveSandbox::start(const ExecRequest& request) const {
 Result<Updated> LiveSandbox::update(const Update& request) const {
   ipc::Channel supervisor = TRY(connect());
   // Before sending: a suspended supervisor would carry it out after we had said that it failed.
-  if (control::is_suspended(supervisor.fd()))
+  if (ipc::is_peer_stopped(supervisor.fd()))
     return fail("the sandbox is suspended", "resume it with fg, or end it with redoubt stop");
   TRY(supervisor.send(request));
   auto done = supervisor.receive<Updated>();

@@ -31,7 +31,8 @@ void RemoteQuestions::take_change() {
 }
 
 void RemoteQuestions::fetch() {
-  open_ = approvals::questions_at(sandbox_).value_or(std::vector<approvals::OpenQuestion>());
+  // The questions of a supervisor that does not answer are still open.
+  if (auto open = approvals::questions_at(sandbox_)) open_ = std::move(*open);
 }
 
 Result<> RemoteQuestions::answer(const std::string& id, const approvals::Answer& answer) {

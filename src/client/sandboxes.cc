@@ -21,6 +21,20 @@ bool is_owned_by(const std::optional<std::string>& owner, const store::SandboxRe
   return !owner || record.owner == *owner;
 }
 
+bool is_found_by(const std::string& search, const store::SandboxRecord& record) {
+  const Strings texts = {record.id,      record.name,  record.label,
+                         record.project, record.owner, join(record.command, " ")};
+  return search.empty() || has_text(lower_case(join(texts, "\n")), lower_case(search));
+}
+
+lifecycle::ReachOf reach_for(std::optional<std::string> owner, SupervisorWatch& supervisors) {
+  return [owner = std::move(owner), &supervisors](const store::SandboxRecord& record) {
+    using enum lifecycle::Reach;
+    if (!is_owned_by(owner, record) || !supervisors.is_running(record.id)) return kLeftOut;
+    return supervisors.is_suspended(record.id) ? kSuspended : kRunning;
+  };
+}
+
 }  // namespace
 
 struct Sandboxes::Shared {
@@ -144,7 +158,7 @@ Result<SandboxListing> Sandboxes::list(const ListRequest& request) const {
   for (store::SandboxRecord& record : stored.records) {
     if (record.finished || !is_owned_by(request.owner, record)) continue;
     listed.insert(record.id);
-    listing.sandboxes.push_back({std::move(record)});
+    if (is_found_by(request.search, record)) listing.sandboxes.push_back({std::move(record)});
   }
   if (request.most_ended == 0 || request.owner) return listing;
   const size_t most = listing.sandboxes.size() + request.most_ended;
@@ -152,7 +166,8 @@ Result<SandboxListing> Sandboxes::list(const ListRequest& request) const {
     if (listing.sandboxes.size() == most) break;
     if (listed.contains(id)) continue;
     // It may have begun since the list was made.
-    if (auto one = look_up(id, request.owner).value_or(std::nullopt); one && one->has_ended)
+    if (auto one = look_up(id, request.owner).value_or(std::nullopt);
+        one && one->has_ended && is_found_by(request.search, one->record))
       listing.sandboxes.push_back(std::move(*one));
   }
   return listing;
@@ -201,15 +216,13 @@ Result<> Sandboxes::remove_leftovers() const {
 }
 
 Result<QuestionListing> Sandboxes::questions(const QuestionRequest& request) const {
-  return lifecycle::list_questions(state(), [&](const store::SandboxRecord& record) {
-    return is_owned_by(request.owner, record) &&
-           (!request.skips_suspended || shared_->supervisors.can_answer(record.id));
-  });
+  return lifecycle::list_questions(state(), reach_for(request.owner, shared_->supervisors));
 }
 
 Result<approvals::OpenQuestion> Sandboxes::answer(const std::string& question_id,
                                                   const approvals::Answer& answer) const {
-  return lifecycle::answer_question(state(), question_id, answer);
+  return lifecycle::answer_question(state(), reach_for(std::nullopt, shared_->supervisors),
+                                    question_id, answer);
 }
 
 }  // namespace redoubt::client

@@ -23,6 +23,7 @@ struct ListRequest {
   // Only this owner's. A journal names no owner, so none that has ended is then found.
   std::optional<std::string> owner;
   size_t most_ended = 0;
+  std::string search{};  // only those with this in their id, name, label, project, owner or command
 };
 
 struct SandboxListing {
@@ -32,8 +33,6 @@ struct SandboxListing {
 
 struct QuestionRequest {
   std::optional<std::string> owner;
-  // For a caller that polls: a suspended supervisor is left out, not waited for and reported.
-  bool skips_suspended = false;
 };
 
 struct TiedSandbox {

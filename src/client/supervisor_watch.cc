@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "control/control_socket.h"
+#include "ipc/unix_socket.h"
 
 namespace redoubt::client {
 
@@ -24,11 +25,10 @@ bool SupervisorWatch::is_running(const std::string& id) {
   return true;
 }
 
-bool SupervisorWatch::can_answer(const std::string& id) {
-  if (!is_running(id)) return false;
+bool SupervisorWatch::is_suspended(const std::string& id) {
   const std::lock_guard lock(mutex_);
   const auto watched = connections_.find(id);
-  return watched != connections_.end() && !control::is_suspended(watched->second.get());
+  return watched != connections_.end() && ipc::is_peer_stopped(watched->second.get());
 }
 
 }  // namespace redoubt::client

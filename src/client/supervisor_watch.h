@@ -15,8 +15,8 @@ class SupervisorWatch {
   explicit SupervisorWatch(const Directory& state) : state_(state) {}
 
   bool is_running(const std::string& id);
-  // Running, and not suspended by Ctrl-Z.
-  bool can_answer(const std::string& id);
+  // Of one that `is_running` has found: whether it is stopped, as by Ctrl-Z.
+  bool is_suspended(const std::string& id);
 
  private:
   const Directory& state_;

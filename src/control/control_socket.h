@@ -8,8 +8,6 @@ namespace redoubt::control {
 Result<Fd> listen_for_control(const Directory& sandbox);
 // Returns a closed Fd if no supervisor is listening, which means that the sandbox is not running.
 Result<Fd> connect_to_control(const Directory& sandbox);
-// Whether the supervisor at its other end is stopped, as by Ctrl-Z.
-bool is_suspended(int connection);
 // Fails with kSuspended where no answer will come, as the supervisor has been suspended by Ctrl-Z.
 Result<> await_answer(int connection);
 

@@ -40,4 +40,11 @@ Result<Fd> connect_in(const Directory& directory, const std::string& name) {
   return fail_errno("cannot reach ", directory.path_of(name));
 }
 
+bool is_peer_stopped(int connection) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0) return false;
+  return has_text(read_file(concat("/proc/", peer.pid, "/status")).value_or(""), "\nState:\tT");
+}
+
 }  // namespace redoubt::ipc

@@ -91,7 +91,7 @@ Result<std::string> project_of(const store::Host& host, const RunRequest& reques
 Result<Grants> read_grants(const store::Host& host, const RunRequest& request,
                            std::string project) {
   policy::LoadedPolicy loaded =
-      TRY(as_bad_input(profiles::load_users_policy(host, project, request.policy)));
+      TRY(as_bad_input(profiles::load_owners_policy(host, project, request.policy, request.owner)));
   for (const std::string& notice : loaded.notices) say(notice);
   supervisor::EgressSettings egress =
       TRY(supervisor::read_egress_settings(loaded.policy, host.environment));
@@ -361,7 +361,7 @@ Result<RunOutcome> run_sandbox(const store::Host& host, const store::State& stat
   const bool is_new = !kept;
   Grants grants = TRY(read_grants(host, request, TRY(project_of(host, request, kept))));
   supervisor::RunningPolicy policy(host, grants.project, request.policy, grants.loaded.policy, [&] {
-    return profiles::load_users_policy(host, grants.project, request.policy);
+    return profiles::load_owners_policy(host, grants.project, request.policy, request.owner);
   });
   TRY(policy.inherit(request.rule_edits));
   grants.image = TRY(store::choose_image(state, request.image, kept, request.owner));

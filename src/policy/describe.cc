@@ -38,6 +38,7 @@ std::string rule_json(const NetworkRule& rule) {
   for (const auto& [key, action] : written_guards(rule)) json.text(key, action);
   if (rule.max_upload) json.number("max_upload", static_cast<int64_t>(*rule.max_upload));
   if (!rule.is_exclusive) json.flag("exclusive", false);
+  if (!rule.allows_websocket) json.flag("websocket", false);
   return json.flag("inspect", rule.inspect).text("origin", rule.origin).str();
 }
 
@@ -84,6 +85,7 @@ std::string describe_rule(const NetworkRule& rule) {
   line += concat(rule.host.str(), ":", join(port_numbers(rule), ","));
   if (!rule.paths.empty()) line += " " + join(rule.paths, " ");
   if (!rule.refs.empty()) line += concat(" (git pushes to ", join(rule.refs, " "), ")");
+  if (!rule.allows_websocket) line += " (no WebSocket)";
   for (const auto& [key, action] : written_guards(rule))
     line += concat(" (", key, ": ", action, ")");
   return line;

@@ -65,6 +65,7 @@ MethodJudge::MethodJudge(const Policy& policy, const HttpRequest& request, std::
     if (!rule->methods.empty() && !contains(rule->methods, method_)) continue;
     if (!path_fits(*rule, readings, true) || !applies_to_refs_of(*rule)) continue;
     restricting_.push_back(rule);
+    if (request.facts.is_websocket && !rule->allows_websocket) continue;
     if (rule->action != Action::kAllow || path_fits(*rule, readings, false))
       applying_.push_back(rule);
   }

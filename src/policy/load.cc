@@ -19,8 +19,9 @@ namespace {
 Result<Policy> read_policy_file(const std::string& path, const std::string& name,
                                 const PathContext& paths) {
   const Fd file = TRY(or_fix(open_file(path, O_RDONLY), "check the name of the policy file"));
-  return parse_policy(TRY(read_policy_text(file.get(), name)), name,
-                      {parent_path(path), paths.home, paths.variables, paths.project});
+  PathContext own = paths;
+  own.directory = parent_path(path);
+  return parse_policy(TRY(read_policy_text(file.get(), name)), name, own);
 }
 
 Result<Policy> read_fitted_profiles(const PolicySources& sources, const Policy* ceiling,

@@ -55,6 +55,12 @@ Result<std::string> parse_name_pattern(std::string_view text) {
   return std::string(trim(text));
 }
 
+Result<std::string> parse_token_name(std::string_view text) {
+  if (trim(text).empty() || has_text(text, "*") || text.starts_with("rdbt_"))
+    return fail("this is not a token's name", "write the NAME of redoubt serve --token NAME");
+  return std::string(trim(text));
+}
+
 // A remote server is identified by its host alone, so a pasted URL would otherwise match nothing.
 Result<std::string> parse_server_pattern(std::string_view text) {
   if (!has_text(text, "://")) return parse_name_pattern(text);
@@ -115,11 +121,25 @@ class PolicyReader {
 
   Result<> read_project(const TomlView& table) {
     PolicyReader nested(paths_, "");
-    TRY(nested.read_sections(table, {"path"}));
-    const std::string path = TRY(read_value(TRY(table.require("path")), resolve_));
-    if (path == paths_.project || real_path(path).value_or(path) == paths_.project)
-      merge(policy_, nested.policy_);
+    TRY(nested.read_sections(table, {"path", "token", "has_workspace"}));
+    if (TRY(is_for_this_sandbox(table))) merge(policy_, nested.policy_);
     return {};
+  }
+
+  Result<bool> is_for_this_sandbox(const TomlView& table) const {
+    std::string token;
+    std::optional<bool> has_workspace;
+    TRY(read_key<std::string>(table, "token", parse_token_name, token));
+    TRY(read_flag(table, "has_workspace", has_workspace));
+    if (paths_.is_projects_file && (!token.empty() || has_workspace)) {
+      return table.error("a project's own file cannot name a token, or ask for a workspace",
+                         "move this table to your own policy");
+    }
+    const bool fits = (token.empty() || token == paths_.token) &&
+                      has_workspace.value_or(paths_.has_workspace) == paths_.has_workspace;
+    if (!token.empty() && !table.find("path")) return fits;
+    const std::string path = TRY(read_value(TRY(table.require("path")), resolve_));
+    return fits && (path == paths_.project || real_path(path).value_or(path) == paths_.project);
   }
 
   Result<> read_isolation(const TomlView& table) {
@@ -252,7 +272,7 @@ class PolicyReader {
   Result<> read_rule(const TomlView& table) {
     TRY(table.expect_table({"host", "ports", "methods", "paths", "refs", "action", "irreversible",
                             "provider_fetch", "new_credentials", "max_upload", "inspect",
-                            "exclusive"}));
+                            "exclusive", "websocket"}));
     TRY(refuse_empty(table, {"ports", "methods", "paths", "refs"}));
     const TomlView host = TRY(table.require("host"));
     NetworkRule rule = TRY(read_value<NetworkRule>(host, parse_rule_target));
@@ -278,6 +298,11 @@ class PolicyReader {
     TRY(read_key<uint64_t>(table, "max_upload", parse_bytes, rule.max_upload));
     TRY(read_flag(table, "inspect", rule.inspect));
     TRY(read_flag(table, "exclusive", rule.is_exclusive));
+    TRY(read_flag(table, "websocket", rule.allows_websocket));
+    if (!rule.allows_websocket && (rule.action != Action::kAllow || !rule.inspect)) {
+      return table.error("'websocket = false' is for a rule that allows and inspects requests",
+                         "leave it out");
+    }
     if (rule.action != Action::kDeny) TRY(located(rule.host.check_grantable(), host.place()));
     rule.origin = table.place();
     policy_.rules.push_back(std::move(rule));

@@ -53,6 +53,8 @@ std::string rule_toml(const NetworkRule& rule, std::string_view table) {
     if (const auto action = rule.*setting)
       text += concat(key, " = \"", action_name(*action), "\"\n");
   }
+  if (!rule.allows_websocket) text += "websocket = false\n";
+  if (!rule.is_exclusive) text += "exclusive = false\n";
   return rule.inspect ? text : text + "inspect = false\n";
 }
 

@@ -7,7 +7,9 @@ namespace {
 
 struct GrantWording {
   std::string operator()(const HostGrant& grant) const {
-    return "requests to " + grant.server.str();
+    return grant.is_read_only
+               ? concat("GET and HEAD requests to ", grant.server.str(), ", but no WebSocket")
+               : "requests to " + grant.server.str();
   }
   std::string operator()(const TunnelGrant& grant) const {
     return "tunnels to " + grant.server.str();

@@ -22,8 +22,36 @@ Result<std::string> extended(const std::string& file, std::string text,
   return text + (has_text(text, "\r\n") ? replace_all(added, "\n", "\r\n") : added);
 }
 
-std::string project_table(const std::string& project, const std::vector<SavedRule>& rules) {
-  Strings tables = {concat("[[project]]\npath = ", toml_string(project), "\n")};
+// A private server's token ends with its program, which is the user's own. So with a workspace,
+// what is saved is for that project.
+std::string token_to_name(const PathContext& paths) {
+  return paths.has_workspace && paths.token.starts_with(kPrivateTokenPrefix) ? "" : paths.token;
+}
+
+size_t rule_count(const Policy& policy) {
+  return policy.rules.size() + policy.tools.size();
+}
+
+}  // namespace
+
+std::string SavedGrants::describe_scope() const {
+  const std::string token = token_to_name(paths);
+  if (token.empty()) {
+    return paths.has_workspace ? "every sandbox of the project " + paths.project
+                               : "your sandboxes with no workspace that start in " + paths.project;
+  }
+  return concat("the sandboxes of the token ", token,
+                paths.has_workspace ? " in the project " + paths.project : " with no workspace",
+                token.starts_with(kPrivateTokenPrefix) ? ", until its server ends" : "");
+}
+
+std::string SavedGrants::table_for(const std::vector<SavedRule>& rules) const {
+  std::string head = "[[project]]\n";
+  if (!paths.project.empty()) head += concat("path = ", toml_string(paths.project), "\n");
+  if (const std::string token = token_to_name(paths); !token.empty())
+    head += concat("token = ", toml_string(token), "\n");
+  if (!paths.has_workspace) head += "has_workspace = false\n";
+  Strings tables = {head};
   for (const SavedRule& rule : rules) {
     const auto* tool = std::get_if<ToolRule>(&rule);
     tables.push_back(tool != nullptr
@@ -32,12 +60,6 @@ std::string project_table(const std::string& project, const std::vector<SavedRul
   }
   return join(tables, "\n");
 }
-
-size_t rule_count(const Policy& policy) {
-  return policy.rules.size() + policy.tools.size();
-}
-
-}  // namespace
 
 Result<> SavedGrants::add(const std::vector<SavedRule>& rules) const {
   TRY(make_directories(parent_path(file), 0700));
@@ -49,8 +71,9 @@ Result<> SavedGrants::add(const std::vector<SavedRule>& rules) const {
   std::string before;
   const auto status = file_status(path);
   if (status) before = TRY(read_policy_text(TRY(open_file(path, O_RDWR)).get(), path));
-  const std::string after = TRY(extended(file, before, project_table(paths.project, rules)));
-  const PathContext own{parent_path(file), paths.home, paths.variables, paths.project};
+  const std::string after = TRY(extended(file, before, table_for(rules)));
+  PathContext own = paths;
+  own.directory = parent_path(file);
   const Policy old_policy = TRY(parse_policy(before, file, own));
   const Policy new_policy = TRY(parse_policy(after, file, own));
   TRY(check_consistency(new_policy));

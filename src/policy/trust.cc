@@ -48,8 +48,12 @@ Result<std::optional<ProjectPolicy>> read_project_policy(const std::string& proj
   const Fd file = TRY(or_fix(TRY(Directory::open(project)).open_regular(base_name(found.path)),
                              "make it a regular file; name one kept elsewhere with --policy"));
   const std::string text = TRY(read_policy_text(file.get(), found.path));
-  found.policy =
-      TRY(parse_policy(text, found.path, {project, paths.home, paths.variables, project}));
+  const PathContext own{.directory = project,
+                        .home = paths.home,
+                        .variables = paths.variables,
+                        .project = project,
+                        .is_projects_file = true};
+  found.policy = TRY(parse_policy(text, found.path, own));
   JsonObject digests;
   digests.text(found.path, sha256_hex(text));
   for (const std::string& path : files_named_by(found.policy)) {

@@ -13,5 +13,9 @@ enum class Profiles : uint8_t { kFitted, kForConsent, kAsBuiltIn };
 Result<policy::LoadedPolicy> load_users_policy(const store::Host& host, const std::string& project,
                                                const policy::PolicyFlags& flags,
                                                Profiles profiles = Profiles::kFitted);
+// Likewise, for a sandbox of the API token with that name. With no name, it is the user's own.
+Result<policy::LoadedPolicy> load_owners_policy(const store::Host& host, const std::string& project,
+                                                const policy::PolicyFlags& flags,
+                                                const std::string& token);
 
 }  // namespace redoubt::profiles

@@ -71,6 +71,7 @@ Result<> Console::start(const backend::StreamPlan& plan, backend::StreamEnds end
 
 Result<> Console::start_relays(const backend::StreamPlan& plan, backend::StreamEnds ends,
                                terminal::TerminalAccess access) {
+  reports_ = std::make_unique<terminal::QueuedReports>();
   if (ends.terminal)
     terminal_ = TRY(
         terminal::TerminalRelay::start(user_, std::move(ends.terminal), loop_, std::move(access)));
@@ -223,6 +224,7 @@ void Console::await_reader(const std::function<bool()>& has_caught_up) {
       has_dropped_output_ = terminal::discard_if_stalled(stream) || has_dropped_output_;
     if (terminal_) terminal_->interrupt_writes();
     if (pipes_) pipes_->interrupt_writes();
+    if (reports_) reports_->interrupt_writes();
   }
 }
 
@@ -237,6 +239,8 @@ Result<> Console::finish(int status) {
     await_reader([this] { return pipes_->drain(kDrainStepMs); });
     TRY(pipes_->finish());
   }
+  if (reports_) await_reader([this] { return reports_->drain(kDrainStepMs); });
+  reports_.reset();
   if (has_dropped_output_ && status == 0)
     return fail("the command's last output was dropped, as nothing read it");
   return {};

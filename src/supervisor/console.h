@@ -4,6 +4,7 @@
 
 #include "backend/backend.h"
 #include "terminal/pipe_relay.h"
+#include "terminal/queued_reports.h"
 #include "terminal/terminal_relay.h"
 
 namespace redoubt::supervisor {
@@ -42,6 +43,8 @@ class Console {
   bool enter_prompt_mode(terminal::TerminalRelay::KeyHandler on_keys);
   bool is_in_prompt_mode() const { return terminal_ && terminal_->is_in_prompt_mode(); }
   bool has_caught_up() const { return terminal_ && terminal_->has_caught_up(); }
+  bool has_shown_all() const { return terminal_ && terminal_->has_shown_all(); }
+  bool is_stalled() const { return terminal_ && terminal_->is_stalled(); }
   void draw(std::string_view bytes) const { terminal_->draw(bytes); }
   void leave_prompt_mode();
   winsize size() const;
@@ -50,6 +53,7 @@ class Console {
 
   // The command has been told to end, so its last output will not wait long for a reader.
   void hurry() { is_hurried_ = true; }
+  bool is_hurried() const { return is_hurried_; }
   // Shows the last output of a command that ended with this status, and restores the terminal. The
   // event loop keeps running while a reader is slow.
   Result<> finish(int status);
@@ -69,6 +73,7 @@ class Console {
   EventLoop& loop_;
   Controls command_;
   terminal::UserTerminal user_ = terminal::UserTerminal::find();
+  std::unique_ptr<terminal::QueuedReports> reports_;
   std::unique_ptr<terminal::TerminalRelay> terminal_;
   std::unique_ptr<terminal::PipeRelay> pipes_;
   bool wants_keyboard_ = false;

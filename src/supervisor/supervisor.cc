@@ -131,6 +131,7 @@ class Supervisor {
     if (auto shown = console_.finish(ending_.status); !shown)
       blame(kOwnFailureStatus, shown.error());
     if (ending_.status == 128 + SIGINT) ending_.interrupted = console_.interrupted();
+    ending_.is_hurried = console_.is_hurried();
     record_end(ending_);
     if (const auto& failure = recorder_.failure()) blame(kOwnFailureStatus, *failure);
     return std::move(ending_);

@@ -37,6 +37,7 @@ struct Ending {
   journal::Notices notices;          // beside those of the traffic
   std::optional<Error> sync_notice;  // the last, which a full-screen program may have drawn over
   std::optional<pid_t> interrupted;  // see Console::interrupted
+  bool is_hurried = false;           // it was told to end, so nothing more should wait for a reader
 };
 
 constexpr int kTimedOutStatus = 124;

@@ -15,6 +15,8 @@ constexpr int64_t kQuietMs = 600;
 // The screen stays this long after a question ends, so that a late answer is not typed into the
 // agent.
 constexpr int64_t kLingerMs = 1000;
+// If an answer was half typed, the screen stays until Enter, or until this long after the last key.
+constexpr int64_t kUnfinishedLineMs = 3000;
 
 }  // namespace
 
@@ -59,6 +61,8 @@ void TerminalAsker::keep_up() {
       screen_ ? std::ranges::find(open, screen_->question.id, &approvals::OpenQuestion::id)
               : open.end();
   if (screen_ && shown != open.end()) {
+    // Keys cannot be an answer to a question that a stalled terminal has not been sent.
+    if (!screen_->takes_keys && !console_.has_shown_all()) quiet_since_ms_ = now;
     const bool is_ready = console_.has_caught_up() && now - quiet_since_ms_ >= kQuietMs;
     screen_->takes_keys = screen_->takes_keys || is_ready;
     screen_->question.waiting = shown->waiting;
@@ -69,8 +73,13 @@ void TerminalAsker::keep_up() {
     screen_->note = "This is over: it timed out, was withdrawn, or was answered elsewhere.";
     draw();
     screen_->question.id.clear();
-    linger_until_ms_ = now + kLingerMs;
+    is_line_unfinished_ = !line_.text().empty();
+    linger();
+  } else if (console_.is_stalled()) {
+    // Entering and leaving prompt mode wait for the terminal, so neither is begun now.
+    draw();
   } else if (open.empty()) {
+    if (screen_ && !console_.has_caught_up()) return;
     screen_.reset();
     console_.leave_prompt_mode();
   } else if (screen_ || borrow()) {
@@ -78,6 +87,10 @@ void TerminalAsker::keep_up() {
   } else if (std::exchange(announced_, open.front().id) != announced_ && console_.may_write()) {
     say("a sandbox in the background needs your approval: use fg, or redoubt approvals");
   }
+}
+
+void TerminalAsker::linger() {
+  linger_until_ms_ = steady_clock_ms() + (is_line_unfinished_ ? kUnfinishedLineMs : kLingerMs);
 }
 
 bool TerminalAsker::borrow() {
@@ -97,6 +110,11 @@ void TerminalAsker::take_keys(std::string_view input, bool is_after_question) {
   const bool counts = screen_ && screen_->takes_keys && is_after_question;
   const terminal::TypedLine::Event event = line_.take(input, counts);
   quiet_since_ms_ = steady_clock_ms();
+  // The rest of an answer is neither for the next question nor for the agent.
+  if (quiet_since_ms_ < linger_until_ms_) {
+    if (input.find_first_of("\r\n\x03") != std::string_view::npos) is_line_unfinished_ = false;
+    linger();
+  }
   if (!screen_ || !counts) return;
   screen_->note.clear();
   if (event == terminal::TypedLine::Event::kTab) ++screen_->page;
@@ -110,7 +128,8 @@ void TerminalAsker::take_keys(std::string_view input, bool is_after_question) {
 
 void TerminalAsker::take_line() {
   if (!screen_) return;
-  const std::optional<approvals::TypedAnswer> typed = approvals::parse_typed_answer(line_.text());
+  const std::optional<approvals::TypedAnswer> typed =
+      approvals::parse_typed_answer(line_.text(), screen_->question);
   Result<> answered = fail("type one of the letters above");
   if (typed && typed->answer.approves() && line_.came_in_a_burst()) {
     answered = fail("that looks like a paste; type it");
@@ -121,8 +140,12 @@ void TerminalAsker::take_line() {
     answered = approvals_.answer(screen_->question.id, typed->answer);
   }
   line_.clear();
-  if (answered) screen_->question.id.clear();
-  if (!answered) screen_->note = answered.error().message;
+  if (answered) {
+    screen_->question.id.clear();
+    screen_->takes_keys = false;
+  } else {
+    screen_->note = answered.error().message;
+  }
 }
 
 void TerminalAsker::draw() {

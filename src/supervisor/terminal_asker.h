@@ -18,6 +18,7 @@ class TerminalAsker {
  private:
   void keep_up();
   void tick();
+  void linger();
   bool borrow();
   void show(const approvals::OpenQuestion& question);
   void take_keys(std::string_view input, bool is_after_question);
@@ -31,6 +32,7 @@ class TerminalAsker {
   terminal::TypedLine line_;
   int64_t quiet_since_ms_ = 0;
   int64_t linger_until_ms_ = 0;
+  bool is_line_unfinished_ = false;
   bool is_ticking_ = false;
   bool has_left_ = false;
   std::string announced_;

@@ -11,6 +11,7 @@ namespace {
 constexpr std::string_view kEnter = "\x1b[?1049h\x1b[?2004h\x1b[0m\x1b[2J";
 constexpr std::string_view kLeave = "\x1b[0m\x1b[2J\x1b[?2004l\x1b[?1049l";
 constexpr size_t kMostKeptKeys = 65'536;
+constexpr size_t kMostUndrawn = 65'536;
 
 }  // namespace
 
@@ -20,14 +21,16 @@ bool TerminalRelay::enter_prompt_mode(KeyHandler on_keys) {
   is_paused_ = true;
   loop_.forget(inner_.get());
   const std::scoped_lock lock(output_mutex_);
+  writer_.await_written(kStallMs);
   termios raw = original_;
   cfmakeraw(&raw);
   restorer_->note_raw(original_, raw);
   restorer_->note_modes(kLeave);
-  tcsetattr(user_.input, TCSADRAIN, &raw);
-  ignore_failure(write_all(user_.output, concat(filter_.modes().suspend(), kEnter, kStatusQuery)));
+  tcsetattr(user_.input, TCSANOW, &raw);
+  const uint64_t query_end = writer_.add(concat(filter_.modes().suspend(), kEnter, kStatusQuery));
   prompt_mode_ = PromptMode{.on_keys = std::move(on_keys),
                             .awaited_replies = filter_.status_queries() + ++own_status_queries_,
+                            .query_end = query_end,
                             .deadline_ms = steady_clock_ms() + kReplyWaitMs};
   loop_.watch(user_.input, [this] { read_lent_keys(); });
   return true;
@@ -35,7 +38,8 @@ bool TerminalRelay::enter_prompt_mode(KeyHandler on_keys) {
 
 bool TerminalRelay::has_caught_up() const {
   return prompt_mode_ && (status_replies_ >= prompt_mode_->awaited_replies ||
-                          steady_clock_ms() > prompt_mode_->deadline_ms);
+                          (writer_.has_written(prompt_mode_->query_end) &&
+                           steady_clock_ms() > prompt_mode_->deadline_ms));
 }
 
 void TerminalRelay::read_lent_keys() {
@@ -56,26 +60,43 @@ void TerminalRelay::read_lent_keys() {
 }
 
 void TerminalRelay::draw(std::string_view bytes) {
-  if (prompt_mode_ && std::exchange(prompt_mode_->drawn, bytes) != bytes)
-    ignore_failure(write_all(user_.output, bytes));
+  if (!prompt_mode_) return;
+  // The terminal's time to reply starts when it has been sent the query.
+  if (!writer_.has_written(prompt_mode_->query_end))
+    prompt_mode_->deadline_ms = steady_clock_ms() + kReplyWaitMs;
+  if (writer_.unwritten() <= kMostUndrawn && std::exchange(prompt_mode_->drawn, bytes) != bytes)
+    writer_.add(bytes);
+}
+
+// Reads the reply to our query, which is neither for the sandbox nor for the shell.
+void TerminalRelay::await_caught_up() {
+  while (!has_caught_up() && wait_for(user_.input, POLLIN, kReplyWaitMs)) {
+    const std::string input = read_available(user_.input);
+    if (input.empty()) break;
+    count_replies(input);
+  }
 }
 
 void TerminalRelay::leave_prompt_mode() {
   if (!prompt_mode_) return;
   loop_.forget(user_.input);
   const bool is_ours = user_.is_in_foreground();
-  while (is_ours && !has_caught_up() && wait_for(user_.input, POLLIN, kReplyWaitMs)) {
-    const std::string input = read_available(user_.input);
-    if (input.empty()) break;
-    count_replies(input);
+  writer_.await_written(kStallMs);
+  if (writer_.has_written(prompt_mode_->query_end)) {
+    if (is_ours) await_caught_up();
+    status_replies_ = std::max(status_replies_, prompt_mode_->awaited_replies);
+  } else {
+    is_reply_overdue_ = true;
   }
-  status_replies_ = std::max(status_replies_, prompt_mode_->awaited_replies);
   if (has_keyboard_) unsent_keys_ += prompt_mode_->earlier_keys;
   prompt_mode_.reset();
   {
     const std::scoped_lock lock(output_mutex_);
     const termios& settings = has_keyboard_ ? raw_ : original_;
-    if (is_ours) tcsetattr(user_.input, TCSAFLUSH, &settings);
+    if (is_ours) {
+      tcflush(user_.input, TCIFLUSH);
+      tcsetattr(user_.input, TCSANOW, &settings);
+    }
     if (has_keyboard_) {
       restorer_->note_raw(original_, raw_);
     } else {

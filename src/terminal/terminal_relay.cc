@@ -5,12 +5,12 @@
 
 #include <array>
 
-#include "terminal/stalled_output.h"
-
 namespace redoubt::terminal {
 namespace {
 
 constexpr int kMostLinesAhead = 256;
+// Backpressure: the sandbox's output is not read while more than this waits for the terminal.
+constexpr size_t kMostUnshown = 8192;
 
 int first_terminal(std::initializer_list<int> descriptors) {
   for (const int fd : descriptors) {
@@ -58,7 +58,13 @@ Result<std::unique_ptr<TerminalRelay>> TerminalRelay::start(UserTerminal user, F
 TerminalRelay::~TerminalRelay() {
   leave_prompt_mode();
   stop_.second.close();
-  if (output_thread_.joinable()) output_thread_.join();
+  if (output_thread_.joinable()) {
+    while (output_ended_.wait_for(std::chrono::milliseconds(kStallMs)) !=
+           std::future_status::ready) {
+      if (writer_.is_stalled_for(kLastOutputWaitMs)) writer_.abandon();
+    }
+    output_thread_.join();
+  }
   give_back();
   report_grants_used();
 }
@@ -72,6 +78,7 @@ std::string TerminalRelay::read_available(int fd) {
 
 void TerminalRelay::relay_output() {
   while (true) {
+    writer_.await_room(kMostUnshown);
     std::array<pollfd, 2> waits{
         {{.fd = inner_.get(), .events = POLLIN}, {.fd = stop_.first.get(), .events = POLLIN}}};
     poll(waits.data(), waits.size(), -1);
@@ -104,16 +111,15 @@ bool TerminalRelay::drain(int milliseconds) {
   stop_.second.close();
   is_drained_ =
       output_ended_.wait_for(std::chrono::milliseconds(milliseconds)) == std::future_status::ready;
-  return is_drained_ && wait_for(user_.output, POLLOUT, milliseconds);
+  if (!is_drained_) return false;
+  if (writer_.await_written(milliseconds)) return wait_for(user_.output, POLLOUT, milliseconds);
+  poll(nullptr, 0, milliseconds);
+  return false;
 }
 
 void TerminalRelay::show(std::string_view bytes) {
   restorer_->note_modes(filter_.modes().undoing());
-  ignore_failure(write_all(user_.output, bytes));
-}
-
-void TerminalRelay::interrupt_writes() {
-  interrupt_write(output_thread_);
+  writer_.add(bytes);
 }
 
 void TerminalRelay::take_screen() {
@@ -134,8 +140,9 @@ void TerminalRelay::take_keyboard() {
   }
   {
     const std::scoped_lock lock(output_mutex_);
+    writer_.await_written(kStallMs);
     restorer_->note_raw(original_, raw_);
-    if (tcsetattr(user_.input, TCSADRAIN, &raw_) < 0) return;
+    if (tcsetattr(user_.input, TCSANOW, &raw_) < 0) return;
     has_keyboard_ = true;
     adds_returns_ = (raw_.c_oflag & OPOST) != 0;
   }
@@ -160,12 +167,15 @@ void TerminalRelay::give_back() {
   loop_.forget(inner_.get());
   const std::scoped_lock lock(output_mutex_);
   if (!is_drained_) show_last_output();
-  ignore_failure(write_all(user_.output, filter_.modes().suspend()));
-  const bool provoked = filter_.take_provoked();
+  writer_.add(filter_.modes().suspend());
+  const bool is_shown = writer_.await_written(kLastOutputWaitMs);
+  const bool provoked = filter_.take_provoked() || is_reply_overdue_;
+  is_reply_overdue_ = false;
   // After a SIGSTOP from outside, the shell has already taken the terminal back.
   if (std::exchange(has_keyboard_, false) && user_.is_in_foreground()) {
-    if (provoked) swallow_replies();
-    tcsetattr(user_.input, provoked ? TCSAFLUSH : TCSADRAIN, &original_);
+    if (provoked && is_shown) swallow_replies();
+    if (provoked) tcflush(user_.input, TCIFLUSH);
+    tcsetattr(user_.input, TCSANOW, &original_);
   }
   adds_returns_ = true;
   restorer_->note_restored();
@@ -174,7 +184,7 @@ void TerminalRelay::give_back() {
 // A terminal replies in order, so its reply to our status query comes after all its replies to the
 // sandbox.
 void TerminalRelay::swallow_replies() {
-  ignore_failure(write_all(user_.output, kStatusQuery));
+  writer_.add(kStatusQuery);
   const uint64_t expected = filter_.status_queries() + ++own_status_queries_;
   while (status_replies_ < expected && wait_for(user_.input, POLLIN, kReplyWaitMs)) {
     const std::string input = read_available(user_.input);

@@ -14,6 +14,7 @@
 #include "base/event_loop.h"
 #include "terminal/image_paster.h"
 #include "terminal/output_filter.h"
+#include "terminal/queued_writer.h"
 #include "terminal/restorer.h"
 #include "terminal/screen_memory.h"
 
@@ -30,8 +31,9 @@ struct UserTerminal {
   bool has_unread_line() const;
 };
 
-// Joins the sandbox's pty to the user's terminal. Output flows on a thread of its own, so that a
-// stalled terminal blocks nothing else.
+// Joins the sandbox's pty to the user's terminal. One thread filters the sandbox's output and
+// another does all the writing, so that a stalled terminal blocks nothing but that output. Settings
+// are changed with TCSANOW, since the other modes of tcsetattr wait for any write that is blocked.
 class TerminalRelay {
  public:
   static Result<std::unique_ptr<TerminalRelay>> start(UserTerminal user, Fd inner, EventLoop& loop,
@@ -54,7 +56,11 @@ class TerminalRelay {
   // Once the sandbox has ended: waits that long for its last output to be shown and for the
   // terminal to be writable. Returns false on a timeout.
   bool drain(int milliseconds);
-  void interrupt_writes();
+  void interrupt_writes() { writer_.interrupt(); }
+  // Whether the terminal has taken all that there is to show, and whether it has stopped taking
+  // any.
+  bool has_shown_all() const { return writer_.unwritten() == 0; }
+  bool is_stalled() const { return writer_.is_stalled_for(kStallMs); }
   // Copies the window size to the pty. Reporting fewer rows for a moment forces a program to
   // redraw.
   void copy_size(int rows_fewer = 0) const;
@@ -73,17 +79,25 @@ class TerminalRelay {
   static constexpr std::string_view kStatusQuery = "\x1b[5n";
   static constexpr std::string_view kStatusReply = "\x1b[0n";
   static constexpr int kReplyWaitMs = 2000;
+  static constexpr int kStallMs = 100;
+  // Before the shell gets the terminal back, it is worth waiting longer for its modes to be reset.
+  static constexpr int kLastOutputWaitMs = 2000;
 
   struct PromptMode {
     KeyHandler on_keys;
     uint64_t awaited_replies = 0;
+    uint64_t query_end = 0;  // where our status query ends in the writer's stream
     int64_t deadline_ms = 0;
     std::string earlier_keys;  // the sandbox gets them afterwards
     std::string drawn;
   };
 
   TerminalRelay(UserTerminal user, Fd inner, EventLoop& loop, TerminalAccess access)
-      : user_(user), inner_(std::move(inner)), loop_(loop), access_(std::move(access)) {}
+      : user_(user),
+        inner_(std::move(inner)),
+        loop_(loop),
+        access_(std::move(access)),
+        writer_(user.output) {}
 
   static std::string read_available(int fd);
   void relay_output();
@@ -100,11 +114,13 @@ class TerminalRelay {
   void send_keys();
   void count_replies(std::string_view input);
   void swallow_replies();
+  void await_caught_up();
 
   UserTerminal user_;
   Fd inner_;
   EventLoop& loop_;
   TerminalAccess access_;
+  QueuedWriter writer_;
   std::optional<ImagePaster> paster_;
   std::atomic<bool> takes_pastes_ = false;
   std::unique_ptr<TerminalRestorer> restorer_;
@@ -113,7 +129,7 @@ class TerminalRelay {
   std::future<void> output_ended_;
   bool is_drained_ = false;
 
-  std::mutex output_mutex_;  // for the filter, and for writing to the user's terminal
+  std::mutex output_mutex_;  // for the filter, and for the order of what is shown
   OutputFilter filter_;
   ScreenMemory screen_;
   std::atomic<bool> is_paused_ = false;
@@ -134,6 +150,7 @@ class TerminalRelay {
   std::string last_input_;
   uint64_t status_replies_ = 0;
   uint64_t own_status_queries_ = 0;
+  bool is_reply_overdue_ = false;  // prompt mode has ended before its query was even written
 };
 
 }  // namespace redoubt::terminal

@@ -32,8 +32,13 @@ export class Approver {
     return approvals.filter((approval) => name === null || approval.sandbox === name);
   }
 
-  approve(approval: Approval | string, options: { scope?: Scope } = {}): Promise<void> {
-    return this.#answer(approval, { ...options, verdict: "allow" });
+  /** With `readOnly`, an unlisted host is opened to GET and HEAD alone. */
+  approve(
+    approval: Approval | string,
+    options: { scope?: Scope; readOnly?: boolean } = {},
+  ): Promise<void> {
+    const { readOnly, ...rest } = options;
+    return this.#answer(approval, { read_only: readOnly, ...rest, verdict: "allow" });
   }
 
   /** The sandbox is told the reason. */

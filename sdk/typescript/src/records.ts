@@ -138,4 +138,10 @@ export interface Approval {
   grant: string;
   waiting: number;
   expires: string;
+  saves?: string;
+  read_only_grant?: string;
+  read_only_saves?: string;
+  saved_for?: string;
+  sandbox_id?: string;
+  sandbox_about?: string;
 }

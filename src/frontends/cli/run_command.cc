@@ -13,6 +13,7 @@
 #include "frontends/cli/run_summary.h"
 #include "frontends/cli/sandbox_options.h"
 #include "terminal/prompt.h"
+#include "terminal/queued_reports.h"
 
 namespace redoubt::cli {
 namespace {
@@ -55,6 +56,8 @@ Result<int> run(const store::Host& host, const Arguments& arguments) {
   const store::State& state = sandboxes.state();
   const client::RunOutcome outcome = TRY(sandboxes.run(request));
 
+  std::optional<terminal::QueuedReports> reports;
+  if (outcome.ending.is_hurried) reports.emplace();
   say_cause(outcome.ending, request.command);
   if (request.trace_missing) say_missing(host, outcome);
   if (outcome.review_failure) say(*outcome.review_failure);
@@ -66,6 +69,7 @@ Result<int> run(const store::Host& host, const Arguments& arguments) {
   if (arguments.has("quiet")) return leave_with(status, outcome.ending);
   say_summary(outcome);
   if (outcome.has_changes && terminal::can_prompt() && !arguments.has("no-review")) {
+    reports.reset();
     if (const auto reviewed = review_interactively(host, state, outcome.record, outcome.is_live);
         !reviewed)
       say(reviewed.error());

@@ -102,7 +102,7 @@ Result<> announce_server(const http::ServerAccess& access, bool as_json) {
   if (as_json) {
     JsonObject json;
     json.text("url", access.url)
-        .text("console", console.empty() ? "" : console + access.approver_token);
+        .text("console", console.empty() ? "" : console + access.console_token);
     json.text("token", access.run_token).text("approver_token", access.approver_token);
     return print(json.number("pid", getpid()).str() + "\n");
   }
@@ -111,7 +111,7 @@ Result<> announce_server(const http::ServerAccess& access, bool as_json) {
   if (!console.empty()) {
     say_more(concat(
         "the console: ", console,
-        isatty(STDERR_FILENO) != 0 ? access.approver_token : "$(redoubt serve --token approver)"));
+        isatty(STDERR_FILENO) != 0 ? access.console_token : "$(redoubt serve --token approver)"));
   }
   say_more(concat("for programs: REDOUBT_URL=", access.url,
                   " REDOUBT_TOKEN=$(redoubt serve --token default)"));

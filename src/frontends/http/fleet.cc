@@ -13,13 +13,16 @@ std::optional<std::string> owner_seen_by(const ApiCaller& caller) {
 }
 
 bool is_of_stored_token(const store::SandboxRecord& record) {
-  return !record.owner.empty() && !record.owner.starts_with(Fleet::kPrivateOwner);
+  return !record.owner.empty() && !record.owner.starts_with(policy::kPrivateTokenPrefix);
 }
 
 }  // namespace
 
-Result<std::vector<client::SandboxInfo>> Fleet::list(const ApiCaller& caller, size_t ended) const {
-  return TRY(sandboxes_.list({.owner = owner_seen_by(caller), .most_ended = ended})).sandboxes;
+Result<std::vector<client::SandboxInfo>> Fleet::list(const ApiCaller& caller, size_t ended,
+                                                     const std::string& search) const {
+  return TRY(sandboxes_.list(
+                 {.owner = owner_seen_by(caller), .most_ended = ended, .search = search}))
+      .sandboxes;
 }
 
 Result<client::SandboxInfo> Fleet::find(const ApiCaller& caller, const std::string& name) const {
@@ -28,9 +31,8 @@ Result<client::SandboxInfo> Fleet::find(const ApiCaller& caller, const std::stri
               "create another: it was closed, timed out, or belongs to another token");
 }
 
-Result<std::vector<approvals::OpenQuestion>> Fleet::questions(const ApiCaller& caller) const {
-  return TRY(sandboxes_.questions({.owner = owner_seen_by(caller), .skips_suspended = true}))
-      .questions;
+Result<client::QuestionListing> Fleet::questions(const ApiCaller& caller) const {
+  return sandboxes_.questions({.owner = owner_seen_by(caller)});
 }
 
 Result<client::LiveSandbox> Fleet::running(const client::SandboxInfo& sandbox) const {
@@ -97,15 +99,12 @@ Result<client::SandboxInfo> Fleet::adopt(const client::LiveSandbox& sandbox,
     const std::lock_guard lock(ties_mutex_);
     ties_[sandbox.id()] = std::move(tie);
   }
-  const std::string terms =
-      TRY(terms_digest(sandboxes_.host(), settings_, sandbox.record().project));
+  const std::string terms = TRY(terms_digest(sandboxes_.host(), settings_, sandbox.record()));
   store::SandboxRecord record = TRY(sandboxes_.annotate(sandbox.id(), label, terms));
   return client::SandboxInfo{std::move(record)};
 }
 
-Result<client::SandboxInfo> Fleet::create(const ApiCaller& caller, SandboxOrder order,
-                                          const std::string& label) {
-  order.request.owner = caller.name;
+Result<client::SandboxInfo> Fleet::create(SandboxOrder order, const std::string& label) {
   if (!order.request.discard_at_exit) TRY(check_room_to_keep());
   const auto starter = [&] {
     auto made = sandboxes_.with_host(order.host).create(order.request, order.idle_timeout_ms);

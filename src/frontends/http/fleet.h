@@ -13,23 +13,20 @@ namespace redoubt::http {
 // record names its owner, so a new server goes on where the last one ended.
 class Fleet {
  public:
-  // A private server's sandboxes have owners that begin so, which no stored token's name can.
-  static constexpr std::string_view kPrivateOwner = "private.";
-
   Fleet(const client::Sandboxes& sandboxes, const ServerSettings& settings)
       : sandboxes_(sandboxes), settings_(settings) {}
 
   // The latest first, and then up to `ended` of those that have ended.
-  Result<std::vector<client::SandboxInfo>> list(const ApiCaller& caller, size_t ended = 0) const;
+  Result<std::vector<client::SandboxInfo>> list(const ApiCaller& caller, size_t ended,
+                                                const std::string& search) const;
   Result<client::SandboxInfo> find(const ApiCaller& caller, const std::string& name) const;
-  Result<std::vector<approvals::OpenQuestion>> questions(const ApiCaller& caller) const;
+  Result<client::QuestionListing> questions(const ApiCaller& caller) const;
   Result<client::LiveSandbox> running(const client::SandboxInfo& sandbox) const;
   bool is_running(const std::string& id) const { return sandboxes_.is_running(id); }
   // Those that count towards the operator's cap.
   Result<uint64_t> count_running();
 
-  Result<client::SandboxInfo> create(const ApiCaller& caller, SandboxOrder order,
-                                     const std::string& label);
+  Result<client::SandboxInfo> create(SandboxOrder order, const std::string& label);
   Result<client::SandboxInfo> fork(const client::SandboxInfo& original, const std::string& label);
   // Stops it, and removes it if a token made it without `keep`.
   Result<> close(const client::SandboxInfo& sandbox) const;

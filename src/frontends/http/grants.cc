@@ -49,17 +49,21 @@ void append_all(Strings& to, const Strings& more) {
 
 class OrderTaker {
  public:
-  OrderTaker(const store::Host& host, const ServerSettings& settings, const JsonValue& asked)
-      : settings_(settings), asked_(asked), order_{host, settings.sandbox} {}
+  OrderTaker(const store::Host& host, const ServerSettings& settings, const std::string& token,
+             const JsonValue& asked)
+      : settings_(settings), asked_(asked), order_{host, settings.sandbox} {
+    request_.owner = token;
+  }
 
   Result<SandboxOrder> take() {
     TRY(choose_workspace());
     TRY(choose_system());
     append_all(request_.policy.variables, TRY(assignments_in(asked_["env"])));
     TRY(settings_.is_private ? add_grants() : narrow_grants());
-    const policy::Policy policy = TRY(as_bad_input(profiles::load_users_policy(
-                                          order_.host, request_.workspace, request_.policy)))
-                                      .policy;
+    const policy::Policy policy =
+        TRY(as_bad_input(profiles::load_owners_policy(order_.host, request_.workspace,
+                                                      request_.policy, request_.owner)))
+            .policy;
     if (const std::string excess = policy::unreachable_in_narrowing(policy); !excess.empty())
       return above_operator(excess, "a rule for it");
     for (const std::string& path : request_.policy.narrowing.read) {
@@ -187,12 +191,12 @@ class OrderTaker {
 }  // namespace
 
 Result<SandboxOrder> order_sandbox(const store::Host& host, const ServerSettings& settings,
-                                   const JsonValue& asked) {
-  return OrderTaker(host, settings, asked).take();
+                                   const std::string& token, const JsonValue& asked) {
+  return OrderTaker(host, settings, token, asked).take();
 }
 
 Result<std::string> terms_digest(const store::Host& host, const ServerSettings& settings,
-                                 const std::string& project) {
+                                 const store::SandboxRecord& sandbox) {
   const client::RunRequest& request = settings.sandbox;
   const auto& [files, profiles, allow, allow_irreversible, allow_push, secrets, variables,
                plain_variables, read, publish, limits, live, never_live, narrowing] =
@@ -203,7 +207,8 @@ Result<std::string> terms_digest(const store::Host& host, const ServerSettings& 
          settings.idle_timeout_ms.value_or(kServedIdleTimeoutMs));
   for (const auto& [name, value] : limits) fields(name, value);
   const policy::Limits most =
-      TRY(profiles::load_users_policy(host, project, request.policy)).policy.limits;
+      TRY(profiles::load_owners_policy(host, sandbox.project, request.policy, sandbox.owner))
+          .policy.limits;
   for (const ServedLimit& limit : kServedLimits) fields((most.*limit.value).value_or(0));
   return sha256_hex(fields.bytes());
 }
@@ -213,7 +218,7 @@ Result<> check_forkable(const store::Host& host, const ServerSettings& settings,
   const bool has_image =
       original.image.empty() ? settings.images.empty() : contains(settings.images, original.image);
   if (settings.is_private ||
-      (original.terms == TRY(terms_digest(host, settings, original.project)) && has_image &&
+      (original.terms == TRY(terms_digest(host, settings, original)) && has_image &&
        (!original.is_root || settings.sandbox.root) &&
        (original.project.empty() || contains(settings.workspaces, original.project))))
     return {};

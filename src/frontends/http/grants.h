@@ -13,13 +13,13 @@ struct SandboxOrder {
 
 // Turns a request for a sandbox, a NewSandbox of openapi.json, into what the operator lets it have.
 Result<SandboxOrder> order_sandbox(const store::Host& host, const ServerSettings& settings,
-                                   const JsonValue& asked);
+                                   const std::string& token, const JsonValue& asked);
 
 // Of all that the operator's options decide for a sandbox, but for its project and its image.
 // Policy files count by name, since each start reads them afresh; but a request's limits would beat
 // theirs, so those count by value.
 Result<std::string> terms_digest(const store::Host& host, const ServerSettings& settings,
-                                 const std::string& project);
+                                 const store::SandboxRecord& sandbox);
 // A fork starts as its original did, which may have been under another server's ceiling.
 Result<> check_forkable(const store::Host& host, const ServerSettings& settings,
                         const store::SandboxRecord& original);

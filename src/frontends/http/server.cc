@@ -131,7 +131,7 @@ Result<> run_server(const store::Host& host, ServerSettings settings,
   if (settings.is_private) {
     settings.listen.path =
         directory.emplace(TRY(PrivateDirectory::make(state.directory()))).socket_path();
-    run_name = concat(Fleet::kPrivateOwner, to_hex(random_bytes(6)));
+    run_name = concat(policy::kPrivateTokenPrefix, to_hex(random_bytes(6)));
   }
   const TokenStore tokens = settings.is_private ? TokenStore::in_memory(run_name)
                                                 : TRY(TokenStore::open(state.directory()));
@@ -140,14 +140,18 @@ Result<> run_server(const store::Host& host, ServerSettings settings,
   TRY(worker.start());
 
   const client::Sandboxes sandboxes = opened.with_host(host_of_sandboxes(host, state));
-  ServerParts parts{.sandboxes = sandboxes, .settings = settings, .tokens = tokens};
+  const Sessions sessions(tokens, listener.url(!settings.tls_key.empty()));
+  ServerParts parts{
+      .sandboxes = sandboxes, .settings = settings, .tokens = tokens, .sessions = sessions};
   ApiRouter router(parts, TRY(ApiContract::load()), setup.most_connections);
   // A route may run on for a while after its connection has closed.
   RequestThreads threads(2 * setup.most_connections, [&](RoundTrip& trip) { router.handle(trip); });
   parts.count_connections = [&] { return worker.count_connections(); };
-  TRY(on_ready({.url = listener.url(!settings.tls_key.empty()),
+  const std::string approver_token = TRY(tokens.token_named(kApproverName));
+  TRY(on_ready({.url = sessions.url(),
                 .run_token = TRY(tokens.token_named(run_name)),
-                .approver_token = TRY(tokens.token_named(kApproverName))}));
+                .approver_token = approver_token,
+                .console_token = sessions.token_for(approver_token)}));
 
   Result<> served;
   while (served && ending.await_input(worker.fd())) served = worker.serve(threads);

@@ -13,6 +13,7 @@ struct ServerAccess {
   std::string url;
   std::string run_token;
   std::string approver_token;
+  std::string console_token;  // the approver's, for as long as this process lives
 };
 
 // Serves until it is told to end. `on_ready` is called once clients can connect.

@@ -77,15 +77,21 @@ Result<> TokenStore::revoke(const std::string& name) const {
               "their names are those of the files in " + directory_.path());
 }
 
-Result<std::optional<ApiCaller>> TokenStore::identify(std::string_view token) const {
-  for (const auto& [name, own] : unstored_) {
-    if (is_same_token(token, own)) return ApiCaller{name};
-  }
-  if (!unstored_.empty() || !is_whole_token(token)) return std::nullopt;
+Result<std::map<std::string, std::string>> TokenStore::all() const {
+  if (!unstored_.empty()) return unstored_;
+  std::map<std::string, std::string> tokens;
   for (const DirectoryEntry& entry : TRY(TRY(Directory::open(directory_.path())).entries())) {
-    if (store::check_sandbox_name(entry.name) &&
-        is_same_token(token, trim(directory_.read(entry.name).value_or(""))))
-      return ApiCaller{entry.name};
+    if (!store::check_sandbox_name(entry.name)) continue;
+    if (auto token = read_stored_token(directory_, entry.name))
+      tokens[entry.name] = std::move(*token);
+  }
+  return tokens;
+}
+
+Result<std::optional<ApiCaller>> TokenStore::identify(std::string_view token) const {
+  if (!is_whole_token(token)) return std::nullopt;
+  for (const auto& [name, own] : TRY(all())) {
+    if (is_same_token(token, own)) return ApiCaller{name};
   }
   return std::nullopt;
 }

@@ -12,6 +12,7 @@ constexpr const char* kDefaultTokenName = "default";
 // Who has sent a request: the name of a token.
 struct ApiCaller {
   std::string name;
+  std::string console_key{};  // where it has sent a session token; see Sessions
 
   bool is_approver() const { return name == kApproverName; }
 };
@@ -27,6 +28,8 @@ class TokenStore {
   // It is made if it is new.
   Result<std::string> token_named(const std::string& name) const;
   Result<> revoke(const std::string& name) const;
+  // By name, without those that are damaged.
+  Result<std::map<std::string, std::string>> all() const;
   Result<std::optional<ApiCaller>> identify(std::string_view token) const;
 
  private:

@@ -29,15 +29,14 @@ Result<> FlowApprovals::ask(const gateway_protocol::AskApproval& message) {
   }
   if (decision.action != policy::Action::kAsk || flow.needs_examining(decision))
     return fail("it has asked for an approval that the policy does not call for");
-  if (flow.request && !described.preview.is_taken &&
-      parts_.approvals.would_wait(decision.approval_reasons)) {
-    reply(id, Approval::Outcome::kNeedsPreview);
-    return {};
-  }
   approvals::Question question = flow.request
                                      ? request_question(*flow.request, described.over_tls, decision,
                                                         flow.request->secrets, described.preview)
                                      : tunnel_question(flow.destination(), decision);
+  if (flow.request && !described.preview.is_taken && parts_.approvals.would_wait(question)) {
+    reply(id, Approval::Outcome::kNeedsPreview);
+    return {};
+  }
   if (waiting_.size() >= gateway_protocol::kMaxConnections + gateway_protocol::kMaxRequests ||
       !waiting_.emplace(id, Waiting{std::move(flow), std::move(decision)}).second)
     return fail("too many requests are waiting, or two have the same id");

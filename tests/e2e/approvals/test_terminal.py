@@ -152,6 +152,21 @@ def test_another_terminal_can_answer_and_a_background_run_waits(user, terminal, 
     assert not open_questions(user)
 
 
+def test_the_rest_of_a_reason_is_not_typed_into_the_agent(user, terminal, serve):
+    start(user, terminal, serve(), f'{DELETE}; echo type on; read -r line; echo "got [$line]"')
+    terminal.expect(PROMPT + "$")
+    terminal.type("n ")
+    terminal.expect(PROMPT + " n")
+    user.redoubt("deny", next_question(user)["id"])
+    terminal.expect("This is over")
+    for word in "keep", " the", " item", "\r":
+        time.sleep(0.4)
+        terminal.type(word)
+    terminal.expect("type on")
+    terminal.enter("afterwards")
+    terminal.expect(r"got \[afterwards\]")
+
+
 def test_it_asks_though_input_and_output_are_redirected(user, terminal, serve):
     settings = terminal.settings()
     start(user, terminal, serve(), DELETE, then="< /dev/null > out")

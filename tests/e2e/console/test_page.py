@@ -86,6 +86,20 @@ def test_the_page_wants_a_token_and_keeps_it_out_of_the_address(user, page):
     page.find("#no-sandbox", "No such sandbox")
 
 
+def test_a_search_finds_a_sandbox_that_is_too_old_for_the_list(user, page):
+    user.redoubt("run", "echo", "Needle")
+    user.redoubt("run", "true")
+    latest = max(user.state.glob("journals/*"), key=lambda path: path.stat().st_mtime_ns)
+    for number in range(25):
+        user.write(latest.with_stem(f"{number:0{len(latest.stem)}x}"), latest.read_bytes())
+    page.open()
+    page.find("#older-sandboxes")
+    assert not page.all("#sandbox-list a", "echo")
+    page.press("s", "needle", Keys.ENTER)
+    page.find("#sandbox-facts", "echo Needle")
+    assert len(page.all("#sandbox-list a")) == 1
+
+
 def test_keys_reach_everything_in_any_theme_and_width(user, page):
     user.sh("echo a > first; echo b > second", "--name", "older")
     user.sh("true")

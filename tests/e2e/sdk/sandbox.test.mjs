@@ -199,7 +199,9 @@ test("a request waits for the approver, and is in the events", async (t) => {
   await approver.deny(await until(async () => (await box.approvals())[0]), { reason: "not that" });
   assert.match((await denied).stdout, /not that/);
   const allowed = box.run("curl -s -X DELETE https://api.test/b");
-  await approver.approve(await until(async () => (await approver.pending(box))[0]));
+  const question = await until(async () => (await approver.pending(box))[0]);
+  await assert.rejects(approver.approve(question, { readOnly: true }), /for reading only/);
+  await approver.approve(question);
   assert.equal((await allowed).stdout, "hello\n");
   assert.equal((await box.hosts())[0].host, "api.test");
   const events = await collect(box.events({ type: "net.request" }));

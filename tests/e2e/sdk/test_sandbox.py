@@ -181,6 +181,12 @@ def test_a_request_waits_for_the_other_token(start_server, user, serve):
         approver.approve(*wait_until(lambda: approver.pending(box)))
         assert command.wait().stdout == "hello\n"
         assert [request.path for request in api.requests] == ["/b"]
+
+        command = box.start("curl -s -X DELETE https://api.test/c")
+        question, = wait_until(box.approvals)
+        assert "with no workspace, until its server ends" in question.saved_for
+        with pytest.raises(ConflictError, match="for reading only"):
+            approver.approve(question, scope="always", read_only=True)
         host, = box.hosts()
         assert (host.host, host.allowed, host.refused) == ("api.test", 1, 1)
         assert [event.record["path"] for event in box.events(type="net.request",

@@ -26,7 +26,7 @@ def test_every_route_wants_a_token_of_the_right_kind(server, box):
             if {role: []} not in operation["security"]:
                 getattr(server, role)(method, filled(path, box), error="forbidden")
                 names.append(operation["operationId"])
-    assert open_to_all == ["/healthz", "/openapi.json"]
+    assert open_to_all == ["/healthz", "/instance", "/openapi.json"]
     assert closed_to == {
         "run": ["undo", "undoApply", "discard", "answerApproval"],
         "approver": ["createSandbox", "forkSandbox", "exec", "writeStdin", "signalExec", "killExec",
@@ -72,8 +72,8 @@ def test_a_token_is_printed_on_a_terminal_and_in_no_log(user):
     process.terminate()
     assert "rdbt_" not in "".join(process.communicate(timeout=60))
     shown = user.spawn("script", "-qec", "redoubt serve", "/dev/null")
-    token = user.redoubt("serve", "--token", "approver").stdout
-    assert [shown.stdout.readline() for _ in range(2)][1].endswith(":7411/#token=" + token)
+    link, token = [shown.stdout.readline() for _ in range(2)][1].split()[-1].split("/#token=")
+    assert Client(link, token)("GET", "/v1/server")["role"] == "approver"
     shown.communicate("\003", 60)
 
 
@@ -120,4 +120,4 @@ def test_the_consoles_files_are_served_under_a_strict_policy(server):
         assert "frame-ancestors 'none'" in policy and "unsafe" not in policy
         assert response.headers["X-Content-Type-Options"] == "nosniff"
     server.nobody("GET", "/../openapi.json", error="not_found")
-    assert server.facts["console"] == f"{server.url}/#token={server.approver.token}"
+    assert server.facts["console"].startswith(f"{server.url}/#token=rdbt_session_")

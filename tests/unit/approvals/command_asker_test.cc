@@ -26,6 +26,7 @@ TEST(ApprovalCommand, AnswersByItsStatusAndWhatItPrints) {
                 {0, "asking\n\"no\"\n", kNone},
                 {0, "asking\n{\"verdict\": \"deny\"}\n", kNone},
                 {0, "{\"allow\": false}\n", kNone},
+                {0, "{\"read_only\": \"yes\"}\n", kNone, "neither true nor false"},
                 {0, "{\"verdict\": true}\n", kNone},
                 {0, "{\"scope\": \"for ever\"}\n", kNone},
                 {0, "{\"verdict\": \"de\n", kNone, "broken JSON"}};

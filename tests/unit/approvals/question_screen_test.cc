@@ -46,17 +46,32 @@ TEST(QuestionScreen, EveryLineOfALongPreviewIsOnSomePageAboveTheChoices) {
   EXPECT_EQ(shown, expected);
 }
 
+TEST(QuestionScreen, SaysWhatEachLastingAnswerCoversAndForWhichSandboxes) {
+  QuestionScreen screen{.question = {.widest = policy::Scope::kAlways,
+                                     .grant = "all",
+                                     .read_only_grant = "reads",
+                                     .saved_for = "a project"}};
+  EXPECT_TRUE(contains(rows_of(screen, 80, 24), "  a  allow that always, for a project"));
+  EXPECT_TRUE(contains(rows_of(screen, 80, 24), "  g  always, for reading only: reads"));
+  const Answer always = parse_typed_answer("g", screen.question).value().answer;
+  EXPECT_TRUE(always.is_read_only && always.scope == policy::Scope::kAlways);
+
+  screen.question.widest = policy::Scope::kRun;
+  EXPECT_TRUE(contains(rows_of(screen, 80, 24), "  g  for this run, for reading only: reads"));
+  EXPECT_EQ(parse_typed_answer("g", screen.question).value().answer.scope, policy::Scope::kRun);
+}
+
 TEST(TypedAnswer, ASentenceMeantForTheAgentApprovesNothing) {
   for (const char* line :
-       {"", "yes please fix it", "a test is missing", "run the tests", "yy", "x 2"})
-    EXPECT_FALSE(parse_typed_answer(line)) << line;
-  EXPECT_EQ(parse_typed_answer(" Y ").value().answer.scope, policy::Scope::kOnce);
-  EXPECT_EQ(parse_typed_answer("run").value().answer.scope, policy::Scope::kRun);
-  EXPECT_EQ(parse_typed_answer("a").value().answer.scope, policy::Scope::kAlways);
-  const TypedAnswer denial = parse_typed_answer("No, use the mirror").value();
+       {"", "yes please fix it", "a test is missing", "run the tests", "yy", "x 2", "g"})
+    EXPECT_FALSE(parse_typed_answer(line, {})) << line;
+  EXPECT_EQ(parse_typed_answer(" Y ", {}).value().answer.scope, policy::Scope::kOnce);
+  EXPECT_EQ(parse_typed_answer("run", {}).value().answer.scope, policy::Scope::kRun);
+  EXPECT_EQ(parse_typed_answer("a", {}).value().answer.scope, policy::Scope::kAlways);
+  const TypedAnswer denial = parse_typed_answer("No, use the mirror", {}).value();
   EXPECT_FALSE(denial.answer.approves() || denial.is_for_all);
   EXPECT_EQ(denial.answer.reason, "use the mirror");
-  const TypedAnswer all = parse_typed_answer("x").value();
+  const TypedAnswer all = parse_typed_answer("x", {}).value();
   EXPECT_TRUE(all.is_for_all && !all.answer.approves());
 }
 

@@ -31,14 +31,15 @@ class Approver:
                 if sandbox is None or approval.sandbox == _name_of(sandbox)]
 
     def approve(self, approval: Approval | str, *,
-                scope: Literal["once", "run", "always"] = "once") -> None:
-        self._answer(approval, verdict="allow", scope=scope)
+                scope: Literal["once", "run", "always"] = "once", read_only: bool = False) -> None:
+        """With `read_only`, an unlisted host is opened to GET and HEAD alone."""
+        self._answer(approval, verdict="allow", scope=scope, read_only=read_only or None)
 
     def deny(self, approval: Approval | str, *, reason: str | None = None) -> None:
         """The sandbox is told the reason."""
         self._answer(approval, verdict="deny", reason=reason)
 
-    def _answer(self, approval: Approval | str, **answer: str | None) -> None:
+    def _answer(self, approval: Approval | str, **answer: str | bool | None) -> None:
         id = approval if isinstance(approval, str) else approval.id
         self._endpoint.call("POST", route("approvals", id), body=answer)
 

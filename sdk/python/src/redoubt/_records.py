@@ -174,3 +174,9 @@ class Approval:
     grant: str
     waiting: int
     expires: str
+    saves: str = ""
+    read_only_grant: str = ""
+    read_only_saves: str = ""
+    saved_for: str = ""
+    sandbox_id: str = ""
+    sandbox_about: str = ""

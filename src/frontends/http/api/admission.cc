@@ -17,6 +17,17 @@ bool is_own_host(const ServerSettings& settings, std::string_view header) {
   return name && (name->str() == "localhost" || contains(settings.host_names, name->str()));
 }
 
+// The origins, besides the server's own, from which a page's requests can reach only this server:
+// one that a certificate protects, and one that the operator has named with --host.
+Strings vouched_origins(const ServerSettings& settings, const net::Headers& headers) {
+  const std::string host = lower_case(join(headers.values("host"), ","));
+  Strings origins = {"https://" + host};
+  const auto authority = net::parse_authority(host);
+  if (authority && settings.tls_key.empty() && contains(settings.host_names, authority->host))
+    origins.push_back("http://" + host);
+  return origins;
+}
+
 }  // namespace
 
 Result<> check_host_and_origin(const ServerSettings& settings, const net::Headers& headers) {
@@ -37,14 +48,17 @@ Result<> check_host_and_origin(const ServerSettings& settings, const net::Header
   return {};
 }
 
-Result<ApiCaller> authenticate(const TokenStore& tokens, const net::Headers& headers) {
+Result<ApiCaller> authenticate(const ServerParts& server, const net::Headers& headers) {
   const Strings values = headers.values("authorization");
   const Halves halves = cut(values.size() == 1 ? std::string_view(values[0]) : "", ' ');
   if (!equal_ignoring_case(halves.before, "bearer")) {
     return fail(ErrorKind::kUnauthenticated, "the request has no token",
                 "send Authorization: Bearer TOKEN; for one: redoubt serve --token default");
   }
-  if (auto caller = TRY(tokens.identify(trim(halves.after)))) return std::move(*caller);
+  const std::string_view token = trim(halves.after);
+  if (auto caller = TRY(server.tokens.identify(token))) return std::move(*caller);
+  if (auto caller = TRY(server.sessions.identify(token, vouched_origins(server.settings, headers))))
+    return std::move(*caller);
   return fail(ErrorKind::kUnauthenticated, "the token is not one of this server's, or was revoked",
               "get one where the server runs: redoubt serve --token NAME");
 }

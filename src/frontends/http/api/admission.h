@@ -1,7 +1,6 @@
 #pragma once
 
-#include "frontends/http/settings.h"
-#include "frontends/http/tokens.h"
+#include "frontends/http/api/call.h"
 #include "net/http_message.h"
 
 namespace redoubt::http {
@@ -10,6 +9,6 @@ namespace redoubt::http {
 // that was pointed at this machine.
 Result<> check_host_and_origin(const ServerSettings& settings, const net::Headers& headers);
 
-Result<ApiCaller> authenticate(const TokenStore& tokens, const net::Headers& headers);
+Result<ApiCaller> authenticate(const ServerParts& server, const net::Headers& headers);
 
 }  // namespace redoubt::http

@@ -4,11 +4,18 @@
 namespace redoubt::http {
 namespace {
 
-Result<> serve_approvals(ApiCall& call) {
+std::string questions_json(const std::vector<approvals::OpenQuestion>& questions) {
   Strings all;
-  for (const approvals::OpenQuestion& question : TRY(call.server.fleet.questions(call.caller)))
-    all.push_back(question.json().str());
-  return call.trip.reply_json(200, JsonObject().raw("approvals", json_array(all)).str());
+  for (const approvals::OpenQuestion& question : questions) all.push_back(question.json().str());
+  return json_array(all);
+}
+
+Result<> serve_approvals(ApiCall& call) {
+  const client::QuestionListing listing = TRY(call.server.fleet.questions(call.caller));
+  JsonObject json;
+  json.raw("approvals", questions_json(listing.questions));
+  if (!listing.suspended.empty()) json.raw("suspended", questions_json(listing.suspended));
+  return call.trip.reply_json(200, json.str());
 }
 
 Result<> serve_answer(ApiCall& call) {
@@ -16,6 +23,7 @@ Result<> serve_answer(ApiCall& call) {
   approvals::Answer answer{.by = "api", .reason = call.body["reason"].text()};
   if (call.body["verdict"].text() == "allow") {
     answer.scope = scope.empty() ? policy::Scope::kOnce : TRY(policy::parse_scope(scope));
+    answer.is_read_only = call.body["read_only"].flag();
   } else if (!scope.empty() && scope != "once") {
     return fail_input("a denial is for one action alone", "leave scope out");
   }

@@ -12,7 +12,7 @@ Result<> ApiCall::keep_alive() {
   constexpr int64_t kTokenCheckMs = 1000;
   if (steady_clock_ms() - token_checked_ms >= kTokenCheckMs) {
     token_checked_ms = steady_clock_ms();
-    TRY(authenticate(server.tokens, trip.head().headers));
+    TRY(authenticate(server, trip.head().headers));
   }
   return trip.keep_alive();
 }

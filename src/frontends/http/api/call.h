@@ -8,6 +8,7 @@
 #include "frontends/http/http/round_trip.h"
 #include "frontends/http/journal_index.h"
 #include "frontends/http/metrics.h"
+#include "frontends/http/sessions.h"
 
 namespace redoubt::http {
 
@@ -19,6 +20,7 @@ struct ServerParts {
   const client::Sandboxes& sandboxes;
   const ServerSettings& settings;
   const TokenStore& tokens;
+  const Sessions& sessions;
   const store::Host& host = sandboxes.host();
   const store::State& state = sandboxes.state();
   Fleet fleet{sandboxes, settings};

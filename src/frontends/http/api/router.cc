@@ -74,7 +74,7 @@ Result<> ApiRouter::route(RoundTrip& trip, std::string& operation_id) {
   if (security.type() == JsonValue::Type::kArray && security.items().empty())
     return perform(match, query, call);
 
-  call.caller = TRY(authenticate(server_.tokens, head.headers));
+  call.caller = TRY(authenticate(server_, head.headers));
   TRY(check_role(*match.operation, call.caller));
   TRY(call.share.emplace(quotas_, call.caller).take_turn());
   TRY(trip.mark_authenticated());

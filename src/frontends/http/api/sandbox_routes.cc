@@ -32,8 +32,8 @@ Result<> reply_started(ApiCall& call, const client::SandboxInfo& sandbox) {
 
 Result<> serve_sandboxes(ApiCall& call) {
   Strings all;
-  for (const client::SandboxInfo& one :
-       TRY(call.server.fleet.list(call.caller, call.number("ended", 0))))
+  for (const client::SandboxInfo& one : TRY(call.server.fleet.list(
+           call.caller, call.number("ended", 0), call.query["search"].text())))
     all.push_back(sandbox_json(call, one));
   return call.trip.reply_json(200, JsonObject().raw("sandboxes", json_array(all)).str());
 }
@@ -44,9 +44,9 @@ Result<> serve_sandbox(ApiCall& call) {
 
 Result<> serve_create(ApiCall& call) {
   ServerParts& server = call.server;
-  SandboxOrder order = TRY(order_sandbox(server.host, server.settings, call.body));
-  return reply_started(
-      call, TRY(server.fleet.create(call.caller, std::move(order), call.body["label"].text())));
+  SandboxOrder order =
+      TRY(order_sandbox(server.host, server.settings, call.caller.name, call.body));
+  return reply_started(call, TRY(server.fleet.create(std::move(order), call.body["label"].text())));
 }
 
 Result<> serve_fork(ApiCall& call) {

@@ -10,17 +10,25 @@ Result<> serve_health(ApiCall& call) {
   return call.trip.reply_json(200, JsonObject().text("status", "ok").str());
 }
 
+Result<> serve_instance(ApiCall& call) {
+  const Sessions& sessions = call.server.sessions;
+  JsonObject json;
+  json.text("instance", sessions.instance()).text("url", sessions.url());
+  return call.trip.reply_json(200, json.str());
+}
+
 Result<> serve_contract(ApiCall& call) {
   return call.trip.reply(200, kJsonType, ApiContract::text());
 }
 
 Result<> serve_metrics(ApiCall& call) {
   ServerParts& server = call.server;
-  const ServerMetrics::Gauges gauges{.sandboxes = TRY(server.fleet.count_running()),
-                                     .max_sandboxes = server.settings.max_sandboxes,
-                                     .commands = server.commands.count(),
-                                     .approvals = TRY(server.fleet.questions(call.caller)).size(),
-                                     .connections = server.count_connections()};
+  const ServerMetrics::Gauges gauges{
+      .sandboxes = TRY(server.fleet.count_running()),
+      .max_sandboxes = server.settings.max_sandboxes,
+      .commands = server.commands.count(),
+      .approvals = TRY(server.fleet.questions(call.caller)).questions.size(),
+      .connections = server.count_connections()};
   return call.trip.reply(200, "text/plain; version=0.0.4", server.metrics.render(gauges));
 }
 
@@ -31,6 +39,7 @@ Result<> serve_facts(ApiCall& call) {
   json.text("token", call.caller.name).flag("private", settings.is_private);
   json.flag("may_apply", call.may_apply()).texts("workspaces", settings.workspaces);
   json.number("max_sandboxes", static_cast<int64_t>(settings.max_sandboxes));
+  if (!call.caller.console_key.empty()) json.text("console_key", call.caller.console_key);
   return call.trip.reply_json(200, json.str());
 }
 
@@ -38,6 +47,7 @@ Result<> serve_facts(ApiCall& call) {
 
 ApiHandlers server_handlers() {
   return {{"health", serve_health},
+          {"getInstance", serve_instance},
           {"describe", serve_contract},
           {"metrics", serve_metrics},
           {"getServer", serve_facts}};

@@ -1,6 +1,7 @@
-// The client of /v1. The token lasts as long as the tab, and is sent only as a header.
+// The client of /v1.
 
-const TOKEN = "redoubt.token";
+import { renewSession, sessionToken } from "./session.js";
+
 // The server pings a stream every 15 seconds.
 const LONGEST_SILENCE_MS = 45_000;
 
@@ -16,11 +17,6 @@ const unreachable = () => new ApiError({
   code: "unreachable", cause: "The server does not answer", fix: "Is redoubt serve still running?",
 });
 
-export const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
-export const forgetToken = () => sessionStorage.removeItem(TOKEN);
-// What a header cannot hold would look like a server that is away.
-export const keepToken = (token) => sessionStorage.setItem(TOKEN, token.trim().replace(/[^!-~]/g, "?"));
-
 // U+EF80 to U+EFFF stand for bytes that are not UTF-8.
 const encode = (value) => encodeURIComponent(value).replace(/%EE%B[EF]%../g,
   (escaped) => `%${(decodeURIComponent(escaped).charCodeAt(0) & 0xff).toString(16)}`);
@@ -29,10 +25,18 @@ export const sandboxPath = (id, rest = "") => `sandboxes/${encode(id)}${rest}`;
 
 async function send(method, path, { query = {}, body, signal }) {
   const parameters = Object.entries(query).flatMap(([name, values]) => [values].flat().map((value) => `${name}=${encode(value)}`));
-  const headers = { Authorization: `Bearer ${sessionStorage.getItem(TOKEN)}` };
-  if (body) headers["Content-Type"] = "application/json";
-  const reply = await fetch(`v1/${path}${parameters.length ? "?" : ""}${parameters.join("&")}`,
-    { method, headers, signal, body: body && JSON.stringify(body), cache: "no-store", redirect: "error" });
+  const attempt = (token) => fetch(`v1/${path}${parameters.length ? "?" : ""}${parameters.join("&")}`, {
+    method, signal, body: body && JSON.stringify(body), cache: "no-store", redirect: "error",
+    headers: { Authorization: `Bearer ${token}`, ...body && { "Content-Type": "application/json" } },
+  });
+  if (sessionToken() === null) await renewSession();
+  const token = sessionToken();
+  let reply = await attempt(token);
+  if (reply.status === 401) {
+    // The server may have been restarted.
+    await renewSession();
+    if (sessionToken() !== token) reply = await attempt(sessionToken());
+  }
   if (!reply.ok) throw new ApiError((await reply.json()).error);
   return reply;
 }

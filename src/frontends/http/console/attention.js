@@ -30,10 +30,12 @@ export function showWaiting(count) {
 
 export function announceQuestion(question) {
   const title = `${question.sandbox} needs your approval`;
-  fill(byId("announcer"), `${title}: ${question.summary.slice(0, 200)}`);
+  fill(byId("announcer"), `${title} (${question.sandbox_about}): ${question.summary.slice(0, 200)}`);
   if (!isOn() || document.hasFocus()) return;
-  // Some desktops read markup in a notification, so it has none of the sandbox's text.
-  new Notification(printable(title), { tag: "redoubt", icon: "icon-waiting.svg" }).onclick = () => {
+  // Some desktops read markup in a notification, so it has none of the sandbox's text, nor a
+  // sign of markup from its label.
+  const body = printable(question.sandbox_about).replace(/[<>&]/g, " ");
+  new Notification(printable(title), { body, tag: "redoubt", icon: "icon-waiting.svg" }).onclick = () => {
     showPane("approvals");
     window.focus();
   };

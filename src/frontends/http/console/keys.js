@@ -2,13 +2,16 @@
 
 import { focusQuestion } from "./approvals.js";
 import * as changes from "./changes.js";
+import { ANSWER_KEYS } from "./choices.js";
 import { byId, element, fact, fill } from "./dom.js";
+import { hint } from "./hint.js";
 import * as hosts from "./hosts.js";
 import { hideRecord } from "./record.js";
 import { currentRoute, go, showPane } from "./route.js";
 import { focusFilter, moveInList, selectNeighbour } from "./sandbox_list.js";
 import { nextTheme } from "./theme.js";
 import * as timeline from "./timeline.js";
+import { isInText, takeForText } from "./typing.js";
 
 const SETTING = "redoubt.keys";
 const hasFocus = (id) => byId(id).contains(document.activeElement);
@@ -52,6 +55,7 @@ const SHORTCUTS = {
     ["y Enter", "Allow once"],
     ["r Enter", "Allow for this run"],
     ["a Enter", "Allow always"],
+    ["g Enter", "Allow always, for reading only"],
     ["n Enter", "Deny; type a reason in between"],
   ],
   Timeline: [
@@ -70,6 +74,21 @@ const SHORTCUTS = {
 const actions = new Map(Object.values(SHORTCUTS).flat().flatMap(([keys, , ...acts]) =>
   acts.map((act, index) => [keys.split(" ")[index], act])));
 
+function takeShortcut(event) {
+  const isLetter = /^\S$/u.test(event.key);
+  if (event.target === byId("approvals") && ANSWER_KEYS.includes(event.key)) {
+    if (isLetter) takeForText(event);
+    return hint("Nothing was sent: no question has the focus. Go to one with j, k or q.");
+  }
+  if (!byId("letter-keys").checked || !isLetter) return;
+  if (isInText(event) || !actions.has(event.key)) {
+    takeForText(event);
+    return hint("That looks like text, so keys are ignored until you pause or press Esc. ? lists the shortcuts.");
+  }
+  event.preventDefault();
+  actions.get(event.key)();
+}
+
 addEventListener("keydown", (event) => {
   const isCommand = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
   if (event.defaultPrevented || isCommand || byId("console").hidden || document.querySelector("dialog[open]")) return;
@@ -77,9 +96,8 @@ addEventListener("keydown", (event) => {
   if (event.key === "Escape") {
     if (!isTyping) hideRecord();
     else if (event.target.value === "") event.target.blur();
-  } else if (!isTyping && byId("letter-keys").checked && actions.has(event.key)) {
-    event.preventDefault();
-    actions.get(event.key)();
+  } else if (!isTyping) {
+    takeShortcut(event);
   }
 });
 

@@ -1,17 +1,21 @@
 // Signs in, keeps asking the server what there is, and hands that to the three panes.
 
-import { call, forgetToken, hasToken, keepToken, sandboxPath } from "./api.js";
-import { showQuestions } from "./approvals.js";
+import { call, sandboxPath } from "./api.js";
+import { forgetQuestions, showQuestions } from "./approvals.js";
 import { byId, element, emptyState, fill, setText, update } from "./dom.js";
 import "./keys.js";
 import { currentRoute, go, showPane, takeToken } from "./route.js";
 import { showSandboxes } from "./sandbox_list.js";
 import { showSandbox } from "./sandbox_view.js";
+import { keepConsoleKey, leaveLocalhost, renewSession, sessionToken, signIn, signOut } from "./session.js";
 
 const POLL_MS = 1000;
 const LONGEST_PAUSE_MS = 5000;
 const TIMEOUT_MS = 20_000;
 const MOST_ENDED = 1000;
+const REFUSED = "The server does not know that token. It may have been revoked, or be from the link of a server that has ended. " +
+  "Through a tunnel on another port, only the link's token works.";
+const NEEDS_LINK = "At this address, only the token in the link that redoubt serve printed can be used.";
 
 let server = null;
 let sandboxes = [];
@@ -52,12 +56,18 @@ function draw() {
 
 async function poll() {
   const signal = AbortSignal.timeout(TIMEOUT_MS);
-  server ??= await call("GET", "server", { signal });
+  if (!server) {
+    const { console_key, ...facts } = await call("GET", "server", { signal });
+    await keepConsoleKey(console_key);
+    server = facts;
+  }
   const isApprover = server.role === "approver";
-  [{ sandboxes }, { approvals: questions }] = await Promise.all([
+  const [listing, { approvals, suspended = [] }] = await Promise.all([
     call("GET", "sandboxes", { query: isApprover ? { ended: endedWanted } : {}, signal }),
     call("GET", "approvals", { signal }),
   ]);
+  sandboxes = listing.sandboxes;
+  questions = [...approvals, ...suspended.map((question) => ({ ...question, isSuspended: true }))];
   const name = currentRoute().sandbox;
   if (name && !find(name) && name !== missing) {
     await call("GET", sandboxPath(name), { signal }).then((sandbox) => sandboxes.push(sandbox), (error) => {
@@ -71,10 +81,10 @@ async function poll() {
 }
 
 function askForToken(why) {
-  forgetToken();
+  signOut();
   server = null;
   showSandbox(null);
-  showQuestions([], false);
+  forgetQuestions();
   showConnection("", "");
   byId("console").hidden = byId("panes").hidden = true;
   byId("sign-in").hidden = false;
@@ -89,32 +99,38 @@ async function keepPolling() {
       await poll();
       pause = POLL_MS;
     } catch (error) {
-      if (error.code === "unauthorized") return askForToken("The server does not know that token. It may have been revoked.");
+      if (error.code === "unauthorized") return askForToken(REFUSED);
       showConnection("lost", `${error.message}. Reconnecting…`);
       pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS);
     }
   }
 }
 
-function signIn(token) {
-  keepToken(token);
-  location.reload();
+async function changeToken(token) {
+  byId("token").value = "";
+  if (!await signIn(token)) return askForToken(NEEDS_LINK);
+  await renewSession().then(() => location.reload(), () => askForToken("The server does not answer."));
+}
+
+async function start() {
+  if (await leaveLocalhost()) return;
+  const token = takeToken() ?? sessionToken();
+  if (token === null) askForToken("");
+  else if (await signIn(token)) await keepPolling();
+  else askForToken(NEEDS_LINK);
 }
 
 byId("sign-in").addEventListener("submit", (event) => {
   event.preventDefault();
-  signIn(byId("token").value.replace(/.*#token=/, ""));
+  changeToken(byId("token").value.replace(/.*#token=/, ""));
 });
 byId("older-sandboxes").addEventListener("click", () => { endedWanted = Math.min(endedWanted * 5, MOST_ENDED); });
 for (const button of byId("panes").children) button.addEventListener("click", () => showPane(button.dataset.pane));
 addEventListener("hashchange", () => {
   const token = takeToken();
-  if (token) signIn(token);
+  if (token) changeToken(token);
   else draw();
 });
 
 showPane("sandbox");
-const linked = takeToken();
-if (linked) keepToken(linked);
-if (hasToken()) keepPolling();
-else askForToken("");
+start().catch(() => showConnection("lost", "The server does not answer. Reload the page."));
