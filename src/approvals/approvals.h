@@ -47,6 +47,8 @@ class Approvals final : public QuestionSource {
   using Ticket = uint64_t;
   using Callback = std::function<void(const ApprovalResult&)>;
   bool would_wait(const Question& question) const;
+  // Whether approvals for this run cover it.
+  bool is_granted(const Question& question) const { return !granting_approval(question).empty(); }
   Ticket ask(Question question, Callback callback);
   void withdraw(Ticket ticket);
 

@@ -8,6 +8,7 @@
 #include "journal/writer.h"
 #include "lifecycle/locked_sandbox.h"
 #include "store/kept_home/kept_home.h"
+#include "store/read_ledger.h"
 #include "workspace/store_copy.h"
 
 namespace redoubt::client {
@@ -33,6 +34,7 @@ Result<> fill(const store::State& state, const store::StoredSandbox& original,
        .old_owner = from.uid,
        .new_owner = to.uid,
        .new_group = to.gid}));
+  TRY(store::ReadLedger::share_with_fork(original.directory(), copy.directory()));
   const journal::Delivery delivery =
       TRY(journal::Delivery::resume(state.directory(), original.record().id));
   journal::JournalWriter journal =

@@ -6,6 +6,8 @@
 #include "gateway/examine/tool_calls.h"
 #include "gateway/exchange.h"
 #include "gateway/observe/model_observer.h"
+#include "gateway/web/read_request.h"
+#include "gateway/web/reading_client.h"
 
 namespace redoubt::gateway {
 namespace {
@@ -97,6 +99,8 @@ class RequestHandler {
             .secrets = broker.carried(),
             .facts = {.method_overrides = std::move(overrides),
                       .is_websocket = is_websocket_,
+                      .readable = is_readable(head_, destination) ? net::Readable::kYes
+                                                                  : net::Readable::kNo,
                       .foreign_credential = broker.foreign(),
                       .is_examined = is_examined}};
   }
@@ -170,11 +174,21 @@ class RequestHandler {
 
   ServerPool::Place place_of(const Verdict& verdict) const {
     using enum ServerPool::Version;
-    const auto usual = origin_.is_http2 && !origin_.destination.over_tls ? kHttp2 : kBest;
+    const bool is_http2 = origin_.is_http2 && !verdict.is_read;
+    const auto usual = is_http2 && !origin_.destination.over_tls ? kHttp2 : kBest;
     return {origin_.destination, verdict.access->route, is_websocket_ ? kHttp1 : usual};
   }
 
+  // From here on, nothing of the sandbox's request is left but its method and URL.
+  void replace_with_read(const Verdict& verdict) {
+    const WebUrl url{origin_.destination.over_tls, origin_.destination.host, head_.target};
+    head_ = build_read(url, head_.method == "HEAD");
+    KnownLinks* links = verdict.offers_links ? &parts_.authorizer.known_links() : nullptr;
+    reader_ = std::make_unique<ReadingClient>(parts_.scheduler, client_, url, links);
+  }
+
   Task<> relay(const Broker& broker, const Verdict& verdict) {
+    if (verdict.is_read) replace_with_read(verdict);
     const ReplyRules rules = broker.prepare(head_, verdict, origin_.destination.over_tls,
                                             body_.bytes(), parts_.scrubbers);
     if (is_websocket_) {
@@ -230,7 +244,8 @@ class RequestHandler {
         co_return allowed;
       }
       if (!server) co_return fail(server.error().message);
-      Exchange exchange(parts_.scheduler, client_, *server->stream, request, meter);
+      HttpStream& client = reader_ ? *reader_ : client_;
+      Exchange exchange(parts_.scheduler, client, *server->stream, request, meter);
       const Result<> outcome = co_await exchange.run();
       has_answered_ = exchange.has_answered();
       if (Result<> allowed = meter.check_not_revoked(); !outcome && !allowed) co_return allowed;
@@ -284,6 +299,7 @@ class RequestHandler {
   Budget::Share slot_;
   net::MessageHead head_;
   BufferedBody body_;
+  std::unique_ptr<ReadingClient> reader_;
   std::string_view form_;
   bool is_websocket_ = false;
   bool has_answered_ = false;

@@ -42,6 +42,10 @@ Task<Approval> SupervisorLink::ask_approval(AskApproval question, const Probe& h
   return ask<Approval>(std::move(question), &has_gone);
 }
 
+Task<ReadAnswer> SupervisorLink::ask_read(AskRead question) {
+  return ask<ReadAnswer>(std::move(question));
+}
+
 Task<Access> SupervisorLink::ask_access(AskAccess question) {
   return ask<Access>(std::move(question));
 }

@@ -25,6 +25,7 @@ class SupervisorLink {
   using Probe = std::function<bool()>;
   Task<gateway_protocol::Approval> ask_approval(gateway_protocol::AskApproval question,
                                                 const Probe& has_gone);
+  Task<gateway_protocol::ReadAnswer> ask_read(gateway_protocol::AskRead question);
   Task<gateway_protocol::Access> ask_access(gateway_protocol::AskAccess question);
   // The gateway's only way to a server.
   Task<Connected> connect(uint64_t route);

@@ -131,6 +131,13 @@ std::string describe_response(const JsonValue& record) {
                 error.empty() ? "" : "; ", error);
 }
 
+std::string describe_read(const JsonValue& record) {
+  return concat(address(record), record["path"].text(), record["link"].flag() ? ", a link" : "",
+                "  ", record["bits"].number(), " bits; ",
+                format_bytes(record["spent_bytes"].number()), " of ",
+                format_bytes(record["budget_bytes"].number()), " spent");
+}
+
 std::string describe_connection(const JsonValue& record) {
   return address(record) + outcome(record);
 }
@@ -206,6 +213,7 @@ constexpr RecordKind kKinds[] = {
     {"net.dns", "lookup", describe_connection},
     {"net.dns_unserved", "lookup", describe_unserved_query},
     {"net.tunnel", "connect", describe_connection},
+    {"net.read", "read", describe_read},
     {"net.request", "request", describe_request},
     {"net.response", "reply", describe_response},
     {"model.tool_call", "tool", tool_and_arguments},

@@ -26,6 +26,7 @@
 #include "store/kept_home/kept_home.h"
 #include "store/placeholders.h"
 #include "store/project.h"
+#include "store/read_ledger.h"
 #include "store/sandbox_layout.h"
 #include "supervisor/console.h"
 #include "supervisor/egress/settings.h"
@@ -383,7 +384,10 @@ Result<RunOutcome> run_sandbox(const store::Host& host, const store::State& stat
     say("root: the command can be root of the sandbox, which gives it no right on this machine");
 
   Launcher launcher(host, state, sandbox, grants, policy);
-  auto outcome = launcher.run(request.command, request.discard_at_exit, detached);
+  auto outcome =
+      store::ReadLedger::begin_run(sandbox.directory(), request.read_ledger).and_then([&] {
+        return launcher.run(request.command, request.discard_at_exit, detached);
+      });
   if (!outcome && is_new) ignore_failure(sandbox.remove());
   if (!outcome) return or_fix(std::move(outcome), fix);
   if (auto settled = settle(host, state, request.discard_at_exit, *outcome);

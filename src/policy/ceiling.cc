@@ -5,6 +5,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "policy/kept_paths.h"
+#include "policy/public_hosts.h"
+#include "policy/read_budget.h"
 
 namespace redoubt::policy {
 namespace {
@@ -36,6 +38,25 @@ Result<> check_reads(const Policy& policy, const Policy& ceiling) {
   return {};
 }
 
+Result<> check_public_grants(const Policy& policy, const Policy& ceiling, Strings& notices) {
+  const auto any = std::ranges::find_if(policy.rules, allows_every_host);
+  if (any != policy.rules.end() && !ceiling.allows_any_host) {
+    return above(ceiling, concat("a rule for any host (", any->origin, ")"),
+                 "[network], as allow_any_host = true");
+  }
+  if (policy.proxy_resolves_unlisted == true && ceiling.proxy_resolves_unlisted != true)
+    return above(ceiling, "proxy_resolves_unlisted", "[network]");
+  if (!reads_unlisted(policy)) return {};
+  if (!reads_unlisted(ceiling)) {
+    return above(ceiling, concat("reading unlisted hosts (", policy.reading_origin, ")"),
+                 "[network], as unlisted = \"read\"");
+  }
+  if (policy.read_budget.value_or(kDefaultReadBudget) >
+      ceiling.read_budget.value_or(kDefaultReadBudget))
+    notices.push_back(concat(ceiling.ceiling_file, " lowers the read budget"));
+  return {};
+}
+
 void lower_limits(Policy& policy, const Policy& ceiling, Strings& notices) {
   const auto lower = [&](std::string_view name, auto& own, const auto& most) {
     if (!most || (own && *own <= *most)) return;
@@ -55,6 +76,7 @@ void lower_limits(Policy& policy, const Policy& ceiling, Strings& notices) {
 
 Result<> put_under_ceiling(Policy& policy, Policy ceiling, Strings& notices) {
   TRY(check_reads(policy, ceiling));
+  TRY(check_public_grants(policy, ceiling, notices));
   // A proxy that resolves names can lead anywhere, as a route can.
   if (policy.proxy_resolves == true && ceiling.proxy_resolves != true)
     return above(ceiling, "proxy_resolves", "[network]");

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "base/units.h"
 #include "policy/catalogue/catalogue.h"
 #include "policy/ceiling.h"
 #include "policy/judge.h"
+#include "policy/public_hosts.h"
 #include "policy/secret_scope.h"
 #include "policy/tools.h"
 
@@ -94,9 +96,7 @@ Decision as_narrowed(Decision decision, const Policy& kept) {
   return decision;
 }
 
-}  // namespace
-
-Decision decide(const Policy& policy, const HttpRequest& request) {
+Decision decide_as_it_is(const Policy& policy, const HttpRequest& request) {
   if (auto tunnel = decide_tunnel(policy, request.host, request.port)) return std::move(*tunnel);
   Decision decision = request_by(policy, request);
   const std::string& foreign = request.facts.foreign_credential;
@@ -116,6 +116,34 @@ Decision decide(const Policy& policy, const HttpRequest& request) {
   if (const auto& kept = policy.narrowed_to)
     decision.tighten(as_narrowed(request_by(*kept, request), *kept));
   return unless_unapprovable(policy, std::move(decision));
+}
+
+// `refusal` is what the request would get as it is.
+Decision decide_as_read(const Policy& policy, HttpRequest request, Decision refusal) {
+  request.is_tried_as_read = true;
+  Decision read = decide_as_it_is(policy, request);
+  if (read.action != Action::kAllow) return refusal;
+  const std::string budget = format_bytes(read_budget_of(policy));
+  if (request.facts.readable == net::Readable::kOverBudget) {
+    const std::string spent = concat("the read budget of ", budget, " has no room for this, and ");
+    refusal.reason.insert(0, spent);
+    for (ApprovalReason& approval_reason : refusal.approval_reasons)
+      approval_reason.reason.insert(0, spent);
+    return refusal;
+  }
+  read.is_read = true;
+  read.reason = concat(kReadReason, " of ", budget, ", by ", policy.reading_origin);
+  read.origin = policy.reading_origin;
+  read.cites_origin = true;
+  return read;
+}
+
+}  // namespace
+
+Decision decide(const Policy& policy, const HttpRequest& request) {
+  Decision decision = decide_as_it_is(policy, request);
+  if (decision.action == Action::kAllow || !could_be_read(policy, request)) return decision;
+  return decide_as_read(policy, request, std::move(decision));
 }
 
 std::vector<net::Examination> needed_examinations(const Policy& policy,
@@ -157,6 +185,8 @@ Decision decide_name(const Policy& policy, const net::HostName& host) {
       return {.action = Action::kAllow, .reason = "listed by " + rule.origin};
     }
   }
+  if (reads_unlisted(policy))
+    return {.action = Action::kAllow, .reason = "may be read, by " + policy.reading_origin};
   return {.reason = host.str() + " is not on the allowlist",
           .remedy = {Remedy::Kind::kAllow, host.str()}};
 }

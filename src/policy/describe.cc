@@ -2,7 +2,9 @@
 
 #include "base/json.h"
 #include "base/unicode.h"
+#include "base/units.h"
 #include "policy/kept_paths.h"
+#include "policy/public_hosts.h"
 
 namespace redoubt::policy {
 namespace {
@@ -42,14 +44,22 @@ std::string rule_json(const NetworkRule& rule) {
   return json.flag("inspect", rule.inspect).text("origin", rule.origin).str();
 }
 
+std::string_view unlisted_word(const Policy& policy) {
+  if (reads_unlisted(policy) && !(policy.is_ceiling() && policy.unlisted)) return "read";
+  return action_name(policy.unlisted.value_or(policy.is_ceiling() ? Action::kDeny : Action::kAsk));
+}
+
 std::string network_json(const Policy& policy) {
   JsonObject routes;
   for (const auto& [from, to] : policy.routes) routes.text(from.str(), to.str());
   Strings rules;
   for (const NetworkRule& rule : policy.rules) rules.push_back(rule_json(rule));
   JsonObject json;
-  json.text("unlisted", action_name(policy.unlisted.value_or(policy.is_ceiling() ? Action::kDeny
-                                                                                 : Action::kAsk)));
+  json.text("unlisted", unlisted_word(policy));
+  if (reads_unlisted(policy))
+    json.number("read_budget", static_cast<int64_t>(read_budget_of(policy)));
+  if (policy.allows_any_host) json.flag("allow_any_host", true);
+  if (policy.proxy_resolves_unlisted == true) json.flag("proxy_resolves_unlisted", true);
   if (policy.upstream_proxy) json.text("upstream_proxy", policy.upstream_proxy->endpoint.str());
   if (policy.proxy_resolves) json.flag("proxy_resolves", *policy.proxy_resolves);
   if (policy.address_pool) json.text("address_pool", policy.address_pool->str());
@@ -84,6 +94,7 @@ std::string describe_rule(const NetworkRule& rule) {
   if (!rule.methods.empty()) line += join(rule.methods, ",") + " ";
   line += concat(rule.host.str(), ":", join(port_numbers(rule), ","));
   if (!rule.paths.empty()) line += " " + join(rule.paths, " ");
+  if (allows_every_host(rule)) line += " (ANY PUBLIC HOST)";
   if (!rule.refs.empty()) line += concat(" (git pushes to ", join(rule.refs, " "), ")");
   if (!rule.allows_websocket) line += " (no WebSocket)";
   for (const auto& [key, action] : written_guards(rule))
@@ -161,6 +172,13 @@ Strings describe_grants(const Policy& policy, VariableValues values_are) {
   if (policy.upstream_proxy)
     lines.push_back("send traffic through " + policy.upstream_proxy->endpoint.str());
   if (policy.proxy_resolves == true) lines.emplace_back("let the proxy resolve names, unchecked");
+  if (policy.proxy_resolves_unlisted == true)
+    lines.emplace_back("let the proxy resolve the names of unlisted hosts too, unchecked");
+  if (reads_unlisted(policy)) {
+    lines.push_back("read any public site, and leak up to " + format_bytes(read_budget_of(policy)));
+  } else if (policy.read_budget) {
+    lines.push_back("set the read budget to " + format_bytes(*policy.read_budget));
+  }
   if (policy.address_pool) lines.push_back("give names addresses in " + policy.address_pool->str());
   const TerminalPolicy& terminal = policy.terminal;
   if (terminal.images == true) lines.emplace_back("bring in the images that you drag or paste");

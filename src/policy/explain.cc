@@ -34,6 +34,8 @@ Result<Decision> explain(const Policy& policy, const DescribedRequest& question,
         return secret.is_for(request.host) && is_within_scope(secret, request);
       });
 
+  if (request.port == (over_tls ? 443 : 80)) request.facts.readable = net::Readable::kYes;
+
   net::PushFacts& push = request.facts.push;
   for (const std::string& ref : question.refs)
     push.updates.push_back({TRY(parse_ref_pattern(ref)), "old", "new"});

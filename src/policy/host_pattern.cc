@@ -5,11 +5,12 @@
 namespace redoubt::policy {
 
 Result<HostPattern> HostPattern::parse(std::string_view text) {
+  if (text == "*") return HostPattern(std::nullopt, false);
   const bool wildcard = text.starts_with("*.");
   const std::string_view name = text.substr(wildcard ? 2 : 0);
   if (has_text(name, "*")) {
     return fail(concat("'", text, "' has a * where none is allowed"),
-                "name each host, or write *.example.com for all beneath one");
+                "name each host, or write *.example.com for all beneath one, or * alone for any");
   }
   return HostPattern(TRY(net::HostName::parse(name)), wildcard);
 }
@@ -24,7 +25,7 @@ bool HostPattern::matches(const net::HostName& host) const {
 }
 
 bool HostPattern::covers(const HostPattern& other) const {
-  return *this == other || (wildcard_ && other.base_ && matches(*other.base_));
+  return *this == other || is_any() || (wildcard_ && other.base_ && matches(*other.base_));
 }
 
 bool HostPattern::overlaps(const HostPattern& other) const {
@@ -32,8 +33,9 @@ bool HostPattern::overlaps(const HostPattern& other) const {
 }
 
 Result<> HostPattern::check_grantable() const {
-  if (!wildcard_ || psl_is_public_suffix2(psl_builtin(), base_->str().c_str(),
-                                          PSL_TYPE_ANY | PSL_TYPE_NO_STAR_RULE) == 0) {
+  if (!base_ || !wildcard_ ||
+      psl_is_public_suffix2(psl_builtin(), base_->str().c_str(),
+                            PSL_TYPE_ANY | PSL_TYPE_NO_STAR_RULE) == 0) {
     return {};
   }
   return fail(concat("'", str(), "' covers a public suffix, under which anybody can get a name"),
@@ -41,7 +43,7 @@ Result<> HostPattern::check_grantable() const {
 }
 
 std::string HostPattern::str() const {
-  return concat(wildcard_ ? "*." : "", base_ ? base_->str() : "");
+  return concat(wildcard_ ? "*." : "", base_ ? base_->str() : "*");
 }
 
 }  // namespace redoubt::policy

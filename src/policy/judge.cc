@@ -5,6 +5,7 @@
 #include "base/glob.h"
 #include "base/unicode.h"
 #include "policy/catalogue/catalogue.h"
+#include "policy/public_hosts.h"
 #include "policy/push.h"
 #include "policy/rule_text.h"
 
@@ -33,7 +34,8 @@ bool path_fits(const NetworkRule& rule, const Strings& readings, bool restricts)
 Rules rules_covering(const Policy& policy, const net::HostName& host, uint16_t port) {
   Rules rules;
   for (const NetworkRule& rule : policy.rules) {
-    if (rule.host.matches(host) && contains(rule.ports, port)) rules.push_back(&rule);
+    if (!rule.host.matches(host) || !contains(rule.ports, port)) continue;
+    if (!allows_every_host(rule) || any_host_covers(policy, host, port)) rules.push_back(&rule);
   }
   return rules;
 }
@@ -62,6 +64,7 @@ MethodJudge::MethodJudge(const Policy& policy, const HttpRequest& request, std::
       is_push_(is_git_push(method_, readings)),
       covering_(rules_covering(policy, request.host, request.port)) {
   for (const NetworkRule* rule : covering_) {
+    if (request.carries_secret && allows_every_host(*rule)) continue;
     if (!rule->methods.empty() && !contains(rule->methods, method_)) continue;
     if (!path_fits(*rule, readings, true) || !applies_to_refs_of(*rule)) continue;
     restricting_.push_back(rule);
@@ -171,7 +174,7 @@ Decision MethodJudge::as_unlisted() const {
   // a question. But where unlisted hosts are allowed, an ask rule for one path does not forbid the
   // others.
   const auto lists_it = [&](const NetworkRule* rule) {
-    return rule->is_exclusive && rule->lists_its_host() &&
+    return rule->is_exclusive && rule->lists_its_host() && !rule->host.is_any() &&
            (rule->action == Action::kAllow || policy_.unlisted != Action::kAllow);
   };
   if (std::ranges::any_of(covering_, lists_it)) {
@@ -179,6 +182,7 @@ Decision MethodJudge::as_unlisted() const {
         .reason = concat("no rule for ", host, " allows ", method_, " ", request_.target.path()),
         .remedy = {Remedy::Kind::kAllow, rule_word(request_, method_, true)}};
   }
+  if (request_.is_tried_as_read && reads_unlisted(policy_)) return no_objection();
   Decision decision{
       .action = policy_.unlisted.value_or(policy_.is_ceiling() ? Action::kDeny : Action::kAsk),
       .reason = concat(host, ":", request_.port, " is not on the allowlist"),

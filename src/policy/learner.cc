@@ -6,6 +6,7 @@
 #include "net/request_target.h"
 #include "policy/effect.h"
 #include "policy/policy_file.h"
+#include "policy/public_hosts.h"
 #include "policy/rule_text.h"
 
 namespace redoubt::policy {
@@ -90,6 +91,11 @@ void PolicyLearner::take_traffic(const JsonValue& record) {
     leave_out("refused: " + what, record["reason"].text());
     return;
   }
+  // A rule for it would let the sandbox's own headers through, and free of charge.
+  if (record["reason"].text().starts_with(kReadReason)) {
+    has_read_ = true;
+    return;
+  }
   const auto target = net::RequestTarget::parse(path);
   const Strings readings = target ? target->readings() : Strings();
   Strings methods = record["method_overrides"].texts();
@@ -139,7 +145,9 @@ std::string PolicyLearner::network_text() const {
     if (const auto route = routes_.find(kind.destination.str()); route != routes_.end())
       lines.insert(concat("routes.", toml_string(route->first), " = ", toml_string(route->second)));
   }
-  if (!ca_files_.empty() && !paths_.empty()) lines.insert("ca_files = " + toml_list(ca_files_));
+  if (has_read_) lines.insert("unlisted = \"read\"");
+  if (!ca_files_.empty() && (has_read_ || !paths_.empty()))
+    lines.insert("ca_files = " + toml_list(ca_files_));
   return lines.empty() ? ""
                        : concat("\n[network]\n", join({lines.begin(), lines.end()}, "\n"), "\n");
 }

@@ -37,6 +37,7 @@ class PolicyLearner {
   std::map<std::string, std::set<std::string>> secret_hosts_;
   std::map<std::string, std::string> routes_;
   Strings ca_files_;
+  bool has_read_ = false;  // an unlisted host, within the budget
   std::map<std::string, std::string> left_out_;
   bool has_left_out_more_ = false;
 };

@@ -54,6 +54,12 @@ void note_unrouted_localhost(const Policy& policy, Strings& notices) {
   }
 }
 
+void note_denied_reading(const Policy& policy, Strings& notices) {
+  if (policy.reading_origin.empty() || policy.unlisted != Action::kDeny) return;
+  notices.push_back(concat("unlisted hosts cannot be read as ", policy.reading_origin,
+                           " asks, since ", policy.unlisted_origin, " denies them"));
+}
+
 // A file that came with a repository must not let the sandbox write to that repository.
 Policy without_live_mode(Policy policy, std::string_view file, Strings& notices) {
   if (policy.is_live != true) return policy;
@@ -91,6 +97,7 @@ Result<std::optional<Policy>> read_ceiling(const std::string& path, const PathCo
     std::erase_if(profile.rules, is_profiles_push_rule);
     ceiling.routes.merge(profile.routes);
     merge(ceiling, {.copy_to_home = profile.copy_to_home, .rules = profile.rules});
+    if (ceiling.reading_origin.empty()) ceiling.reading_origin = profile.reading_origin;
     if (!ceiling.lists_keep) merge(ceiling, {.keep = profile.keep});
   }
   TRY(check_consistency(ceiling));
@@ -131,6 +138,7 @@ Result<LoadedPolicy> load_policy(const PolicySources& sources) {
   if (ceiling) TRY(check_keeping_allowed(loaded.policy, *ceiling));
   TRY(narrow(whole, sources.flags.narrowing, paths));
   note_unrouted_localhost(whole, loaded.notices);
+  note_denied_reading(whole, loaded.notices);
   if (ceiling) TRY(put_under_ceiling(whole, std::move(*ceiling), loaded.notices));
   for (std::string& path : files_named_by(whole)) loaded.files.push_back(std::move(path));
   loaded.policy = std::move(whole);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "policy/public_hosts.h"
+
 namespace redoubt::policy {
 namespace {
 
@@ -51,7 +53,7 @@ Result<> check_tunnel(const Policy& policy, const NetworkRule& tunnel) {
                                rule.provider_fetch > Action::kAllow ||
                                rule.new_credentials > Action::kAllow;
     const auto shared = [&](uint16_t port) { return contains(rule.ports, port); };
-    if (needs_reading && rule.host.overlaps(tunnel.host) &&
+    if (needs_reading && !allows_every_host(rule) && rule.host.overlaps(tunnel.host) &&
         std::ranges::any_of(tunnel.ports, shared)) {
       return contradiction("the rule at " + rule.origin);
     }
@@ -109,6 +111,9 @@ void merge(Policy& policy, const Policy& stronger) {
   prefer(policy.auto_sync, stronger.auto_sync);
   prefer(policy.upstream_proxy, stronger.upstream_proxy);
   prefer(policy.proxy_resolves, stronger.proxy_resolves);
+  prefer(policy.proxy_resolves_unlisted, stronger.proxy_resolves_unlisted);
+  prefer(policy.read_budget, stronger.read_budget);
+  if (!stronger.reading_origin.empty()) policy.reading_origin = stronger.reading_origin;
   prefer(policy.address_pool, stronger.address_pool);
   prefer(policy.approval_timeout_ms, stronger.approval_timeout_ms);
   if (policy.unlisted != Action::kDeny && stronger.unlisted) {
@@ -149,6 +154,7 @@ Policy denials_of(const Policy& policy) {
 
 Result<> check_consistency(const Policy& policy) {
   for (const NetworkRule& rule : policy.rules) {
+    TRY(located(check_any_host_rule(rule), rule.origin));
     if (!rule.inspect && rule.action != Action::kDeny) TRY(check_tunnel(policy, rule));
   }
   for (const SecretGrant& secret : policy.secrets) {

@@ -11,6 +11,7 @@
 #include "policy/kept_paths.h"
 #include "policy/profiles.h"
 #include "policy/proxy.h"
+#include "policy/read_budget.h"
 #include "policy/secret_table.h"
 #include "policy/toml_document.h"
 #include "policy/toml_values.h"
@@ -65,6 +66,13 @@ Result<std::string> parse_token_name(std::string_view text) {
 Result<std::string> parse_server_pattern(std::string_view text) {
   if (!has_text(text, "://")) return parse_name_pattern(text);
   return TRY(parse_rule_target(text)).host.str();
+}
+
+Result<uint64_t> parse_read_budget(std::string_view text) {
+  const uint64_t bytes = TRY(parse_bytes(text));
+  if (bytes <= kMaxReadBudget) return bytes;
+  return fail(concat("'", text, "' is more than the largest read budget"),
+              concat("write at most ", format_bytes(kMaxReadBudget), ", or allow 'GET *'"));
 }
 
 class PolicyReader {
@@ -236,9 +244,13 @@ class PolicyReader {
 
   Result<> read_network(const TomlView& table) {
     TRY(table.expect_table({"unlisted", "upstream_proxy", "proxy_resolves", "address_pool",
-                            "ca_files", "routes", "rule"}));
-    TRY(refuse_misplaced(table, {"address_pool"}, {}));
+                            "ca_files", "routes", "rule", "read_budget", "allow_any_host",
+                            "proxy_resolves_unlisted"}));
+    TRY(refuse_misplaced(table, {"address_pool"}, {"allow_any_host"}));
+    TRY(read_budget(table));
     TRY(read_unlisted(table));
+    TRY(read_flag(table, "allow_any_host", policy_.allows_any_host));
+    TRY(read_flag(table, "proxy_resolves_unlisted", policy_.proxy_resolves_unlisted));
     TRY(read_key<Proxy>(table, "upstream_proxy", parse_proxy, policy_.upstream_proxy));
     TRY(read_flag(table, "proxy_resolves", policy_.proxy_resolves));
     TRY(read_key<net::AddressPool>(table, "address_pool", net::AddressPool::parse,
@@ -248,14 +260,34 @@ class PolicyReader {
     return each(table, "rule", &PolicyReader::read_rule);
   }
 
+  // A ceiling that states a budget thereby allows reading.
+  Result<> read_budget(const TomlView& table) {
+    const auto value = table.find("read_budget");
+    if (!value) return {};
+    policy_.read_budget = TRY(read_value<uint64_t>(*value, parse_read_budget));
+    if (policy_.is_ceiling()) policy_.reading_origin = value->place();
+    return {};
+  }
+
   Result<> read_unlisted(const TomlView& table) {
     const auto value = table.find("unlisted");
     if (!value) return {};
-    policy_.unlisted = TRY(read_value<Action>(*value, parse_action));
+    const std::string word = lower_case(trim(TRY(value->text())));
+    if (word == "read") {
+      policy_.reading_origin = value->place();
+      return {};
+    }
+    const Result<Action> action = parse_action(word);
+    if (!action) {
+      return value->error(concat("'", word, "' is not an action for unlisted hosts"),
+                          suggest(word, {"ask", "read", "deny"}));
+    }
+    policy_.unlisted = *action;
     policy_.unlisted_origin = value->place();
     if (policy_.unlisted != Action::kAllow || policy_.is_ceiling()) return {};
-    return value->error("unlisted hosts cannot all be allowed",
-                        R"(write "ask" or "deny", and add rules)");
+    return value->error(
+        "unlisted hosts cannot all be allowed",
+        R"(write "ask", "read" or "deny", and add rules; one for any public host has host = "*")");
   }
 
   Result<> read_routes(const TomlView& table) {

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "policy/describe.h"
 #include "policy/flags.h"
+#include "policy/public_hosts.h"
 #include "policy/rule_text.h"
 
 namespace redoubt::policy {
@@ -67,9 +68,20 @@ void add_restrictions(NetworkRule& rule, const NetworkRule& from) {
 // stays restricted under a later allowance.
 class RuleEditor {
  public:
-  explicit RuleEditor(std::vector<NetworkRule>& rules) : rules_(rules) {}
+  explicit RuleEditor(Policy& policy)
+      : rules_(policy.rules), reads_unlisted_(reads_unlisted(policy)) {}
 
   void revoke(NetworkRule revoked) {
+    // "*" is a grant of its own, so revoking it leaves the hosts that are named, such as the
+    // model's.
+    if (revoked.host.is_any()) {
+      std::erase_if(rules_, [&](const NetworkRule& rule) {
+        const bool goes = allows_every_host(rule) && rules_may_meet(rule, revoked);
+        if (goes && has_restrictions(rule) && !rule.is_from_update) restrictions_.push_back(rule);
+        return goes;
+      });
+      return;
+    }
     std::erase_if(rules_, [&](const NetworkRule& rule) {
       const bool goes = rule.action == Action::kAllow && rule_covers(revoked, rule);
       if (goes && has_restrictions(rule) && !rule.is_from_update) restrictions_.push_back(rule);
@@ -78,7 +90,7 @@ class RuleEditor {
     const auto still_allows = [&](const NetworkRule& rule) {
       return rule.action == Action::kAllow && rules_may_meet(rule, revoked);
     };
-    if (std::ranges::none_of(rules_, still_allows)) return;
+    if (!reads_unlisted_ && std::ranges::none_of(rules_, still_allows)) return;
     revoked.action = Action::kDeny;
     rules_.push_back(std::move(revoked));
   }
@@ -89,7 +101,8 @@ class RuleEditor {
     });
     const NetworkRule asked = allowed;
     for (const NetworkRule& old : restrictions_) {
-      if (rule_covers(asked, old)) {
+      // A rule that named the host would let secrets through, which "*" does not.
+      if (rule_covers(asked, old) && asked.host.is_any() == old.host.is_any()) {
         // A rule of its own, so that the new one's other hosts and paths are not restricted.
         rules_.push_back({.host = old.host,
                           .ports = old.ports,
@@ -107,6 +120,7 @@ class RuleEditor {
 
  private:
   std::vector<NetworkRule>& rules_;
+  bool reads_unlisted_;  // if so, a host that is only unlisted again could still be read
   std::vector<NetworkRule> restrictions_;  // the revoked rules that had any
 };
 
@@ -155,6 +169,9 @@ std::map<std::string, LineKind> rule_lines(const Policy& policy) {
   for (const std::string& line : describe_grants({.routes = policy.routes}))
     lines[line] = kRestriction;
   if (policy.unlisted == Action::kDeny) lines["deny unlisted hosts"] = kDenial;
+  if (reads_unlisted(policy))
+    lines["read unlisted hosts, within " + format_bytes(read_budget_of(policy))] = kGrant;
+  if (policy.allows_any_host) lines["allow rules for any host"] = kGrant;
   if (policy.max_scope != Scope::kAlways)
     lines[concat("limit approvals to the scope ", scope_name(policy.max_scope))] = kRestriction;
   if (policy.ceiling) {
@@ -203,7 +220,7 @@ Result<> add_edit(std::vector<RuleEdit>& edits, const RuleEdit& edit) {
 }
 
 Result<> apply_edits(Policy& policy, const std::vector<RuleEdit>& edits) {
-  RuleEditor editor(policy.rules);
+  RuleEditor editor(policy);
   for (const RuleEdit& edit : edits) {
     for (NetworkRule& rule : TRY(rules_of(edit))) {
       if (edit.kind == RuleEdit::Kind::kRevoke) {
@@ -225,7 +242,8 @@ Result<> check_takes_effect(const Policy& policy, const RuleEdit& edit) {
                 denial->is_from_update ? "allow all that was revoked, and then revoke less"
                                        : "remove that rule, and add --reload");
   }
-  if (policy.ceiling && !leaves_room_for(*policy.ceiling, wanted)) {
+  if (policy.ceiling && (!leaves_room_for(*policy.ceiling, wanted) ||
+                         (wanted.host.is_any() && !policy.ceiling->allows_any_host))) {
     return fail(
         concat("the administrator's ", policy.ceiling->ceiling_file, " does not allow ", typed),
         "ask the administrator to add it");

@@ -115,6 +115,7 @@ Result<HostPattern> parse_secret_host(std::string_view text) {
                 concat("write ", url.authority.host, "; ports and paths belong in a rule"));
   }
   HostPattern host = TRY(HostPattern::parse(url.authority.host));
+  if (host.is_any()) return fail("a secret cannot go to every host", "name each of its hosts");
   TRY(host.check_grantable());
   return host;
 }

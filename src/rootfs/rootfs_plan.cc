@@ -157,7 +157,7 @@ Result<RootfsPlan> plan_rootfs(const RootfsSources& sources) {
   turn_off_signing(environment, record.project);
   add_limit_variables(environment, sources.policy.limits);
   const Directory& state = sources.state.directory();
-  const bool has_network = !sources.policy.rules.empty();
+  const bool has_network = !sources.policy.rules.empty() || !sources.policy.reading_origin.empty();
   TRY(image ? add_image_trust_store(layout, environment, state, has_network, *image, record.is_root)
             : add_trust_store(layout, environment, state, has_network));
   if (record.is_root) keep_trust_variables(layout, environment);

@@ -20,6 +20,8 @@ void take_decisions(policy::Policy& policy, const policy::Policy& from) {
   policy.tools = from.tools;
   policy.unlisted = from.unlisted;
   policy.unlisted_origin = from.unlisted_origin;
+  policy.reading_origin = from.reading_origin;
+  policy.read_budget = from.read_budget;
   policy.approval_timeout_ms = from.approval_timeout_ms;
   policy.max_scope = from.max_scope;
   policy.max_scope_origin = from.max_scope_origin;

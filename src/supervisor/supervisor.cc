@@ -92,8 +92,9 @@ class Supervisor {
     const auto askers =
         TRY(Askers::start({loop_, approvals_, run_.policy, run_.approvals, run_.sandbox.directory(),
                            run_.streams.has_terminal() ? &console_ : nullptr, is_long_lived()}));
-    GatewayProcess gateway({loop_, run_.backend, run_.state.directory(), run_.sandbox.record().id,
-                            run_.policy, run_.vault, recorder_, approvals_, run_.egress});
+    GatewayProcess gateway({loop_, run_.backend, run_.state.directory(), run_.sandbox.directory(),
+                            run_.sandbox.record().id, run_.policy, run_.vault, recorder_,
+                            approvals_, run_.egress});
     Updater updater({run_.running_policy, run_.backend, recorder_, approvals_, gateway, tools},
                     std::move(publications));
     const ControlServer control(std::move(listener),

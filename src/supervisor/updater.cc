@@ -4,6 +4,7 @@
 
 #include "net/sandbox_network.h"
 #include "policy/describe.h"
+#include "policy/public_hosts.h"
 
 namespace redoubt::supervisor {
 namespace {
@@ -34,6 +35,14 @@ void note_what_remains(const policy::Policy& policy, const Update& request, Stri
           !contains(notices, notice))
         notices.push_back(notice);
     }
+  }
+}
+
+void announce_new_grants(const policy::Policy& before, const policy::Policy& after,
+                         Strings& notices) {
+  const Strings announced = policy::announce_public_grants(before);
+  for (std::string& line : policy::announce_public_grants(after)) {
+    if (!contains(announced, line)) notices.push_back(std::move(line));
   }
 }
 
@@ -124,6 +133,7 @@ Result<Updated> Updater::update(const Update& request) {
                .needs_restart = std::move(proposal.needs_restart),
                .notices = std::move(proposal.notices)};
   note_what_remains(proposal.policy, request, done.notices);
+  announce_new_grants(policy.current(), proposal.policy, done.notices);
   if (!parts_.recorder.record("policy.update", update_record(request, done, proposal.policy)))
     return Failure(*parts_.recorder.failure());
 

@@ -18,6 +18,7 @@ struct FuzzTarget {
 std::vector<FuzzTarget> protocol_targets();
 std::vector<FuzzTarget> broker_targets();
 std::vector<FuzzTarget> observer_targets();
+std::vector<FuzzTarget> link_targets();
 std::vector<FuzzTarget> text_targets();
 std::vector<FuzzTarget> live_targets();
 std::vector<FuzzTarget> scan_targets();

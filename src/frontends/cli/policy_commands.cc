@@ -48,12 +48,16 @@ Result<int> explain_request(const store::Host& host, const Arguments& arguments)
     json.text("verdict", verdict).text("reason", decision.reason);
     if (!remedy.empty()) json.text("remedy", remedy);
     if (!decision.origin.empty()) json.text("origin", decision.origin);
+    if (decision.is_read) json.flag("read", true);
     TRY(print(json.str() + "\n"));
   } else {
     TRY(print(concat(verdict, ": ", printable(decision.reason), "\n")));
     if (!decision.origin.empty() && !decision.cites_origin)
       TRY(print(concat("  decided by ", printable(decision.origin), "\n")));
     if (!remedy.empty()) TRY(print(concat("  to allow: ", printable(remedy), "\n")));
+    if (decision.is_read)
+      TRY(print(
+          "  only its method and URL are sent; once the budget is spent, it needs approval\n"));
     if (decision.action == policy::Action::kAsk)
       TRY(print("  with nobody to ask, a run refuses it\n"));
   }

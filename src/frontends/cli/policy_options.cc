@@ -8,7 +8,9 @@ std::vector<Option> with_policy_options(const std::vector<Option>& own) {
        "built-in grants for an agent or a registry, from the list in redoubt profiles", true},
       {"policy", "FILE", "a policy file; naming it is trusting it", true},
       {"allow", "RULE",
-       "allow requests to 'HOST[:PORT]', or only 'METHOD[,METHOD] HOST[:PORT][/PATH]'", true},
+       "allow requests to 'HOST[:PORT]', or only 'METHOD[,METHOD] HOST[:PORT][/PATH]'; the host * "
+       "is any public one",
+       true},
       {"allow-irreversible", "RULE", "as --allow, and without asking about what cannot be undone",
        true},
       {"allow-push", "'REPO REF...'",

@@ -4,6 +4,7 @@
 
 #include "base/report.h"
 #include "base/unicode.h"
+#include "base/units.h"
 #include "frontends/cli/help/slips.h"
 #include "frontends/cli/review_output.h"
 
@@ -23,6 +24,25 @@ void say_refusals(const journal::Traffic& traffic, const std::string& name) {
       say_more("  to allow: " + refusal.remedy);
   }
   if (traffic.refusals.size() > kMostNamed) say_more("for the other refusals: redoubt log " + name);
+}
+
+void say_reading(const journal::Traffic::Reading& reading) {
+  if (reading.requests + reading.over_budget == 0) return;
+  say({.message = concat("read ", counted(reading.sites, "site"), ", and spent ",
+                         format_bytes(reading.spent_bytes), " of the read budget of ",
+                         format_bytes(reading.budget_bytes),
+                         reading.over_budget > 0 ? ", which ran out" : ""),
+       .fix =
+           reading.over_budget > 0 ? "to allow more, raise network.read_budget in a policy" : ""});
+}
+
+std::string reading_json(const journal::Traffic::Reading& reading) {
+  JsonObject json;
+  json.number("sites", static_cast<int64_t>(reading.sites));
+  json.number("requests", static_cast<int64_t>(reading.requests));
+  json.number("spent_bytes", static_cast<int64_t>(reading.spent_bytes));
+  json.number("budget_bytes", static_cast<int64_t>(reading.budget_bytes));
+  return json.flag("ran_out", reading.over_budget > 0).str();
 }
 
 std::vector<Error> notices_of(const client::Ending& ending) {
@@ -60,6 +80,7 @@ void say_summary(const client::RunOutcome& outcome) {
   }
   if (!parts.empty()) say(join(parts, "; "));
   say_refusals(traffic, outcome.record.name);
+  say_reading(traffic.reading);
   for (const Error& notice : notices_of(outcome.ending)) say(notice);
   if (!outcome.live_apply.empty())
     say("its changes were applied as it ran; to take them all back: redoubt undo " +
@@ -92,6 +113,8 @@ std::string summary_json(const store::State& state, const client::RunOutcome& ou
   json.number("allowed", count(ending.traffic.allowed))
       .number("refused", count(ending.traffic.refused));
   json.raw("refusals", json_array(refusals)).texts("hidden", outcome.hidden);
+  if (const auto& reading = ending.traffic.reading; reading.requests + reading.over_budget > 0)
+    json.raw("reading", reading_json(reading));
   Strings notices;
   for (const Error& notice : notices_of(ending))
     notices.push_back(JsonObject().text("reason", notice.message).text("remedy", notice.fix).str());

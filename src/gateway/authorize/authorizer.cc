@@ -6,6 +6,7 @@
 #include "gateway/limits.h"
 #include "policy/judge.h"
 #include "policy/packed_policy.h"
+#include "policy/public_hosts.h"
 
 namespace redoubt::gateway {
 namespace {
@@ -59,7 +60,9 @@ Task<Verdict> Authorizer::judge(const FlowDescription& description, const Probe&
                         .examinations = flow->examinations,
                         .policy_changes = version_.changes};
     }
-    if (decision.action == policy::Action::kAllow) {
+    if (decision.is_read) {
+      verdict = co_await pay_for_read(description, *flow, decision, has_gone);
+    } else if (decision.action == policy::Action::kAllow) {
       const Approval unneeded{.version = version_};
       verdict = co_await admit(*flow, decision, description.size, unneeded);
     } else if (decision.action == policy::Action::kAsk) {
@@ -74,6 +77,28 @@ Task<Verdict> Authorizer::judge(const FlowDescription& description, const Probe&
   const int64_t delay = delay_for(verdict.outcome != Outcome::kAllow, recorded_size(description));
   if (delay > 0) co_await scheduler_.sleep(delay);
   co_return verdict;
+}
+
+Task<Verdict> Authorizer::pay_for_read(const FlowDescription& description, policy::Flow& flow,
+                                       policy::Decision& decision, const Probe& has_gone) {
+  const Approval unneeded{.version = version_};
+  const WebUrl url{description.over_tls, flow.host, description.target};
+  AskRead question{.flow = description,
+                   .link_rank = known_links_.rank_of(url),
+                   .policy_changes = version_.changes};
+  const ReadAnswer answer = co_await supervisor_.ask_read(question);
+  if (answer.outcome == ReadAnswer::Outcome::kCharged)
+    co_return co_await admit(flow, decision, description.size, unneeded);
+  if (answer.outcome == ReadAnswer::Outcome::kOutdated ||
+      question.policy_changes != version_.changes || !flow.request)
+    co_return Verdict{.outcome = Outcome::kOutdated};
+
+  const bool is_over_budget = answer.outcome == ReadAnswer::Outcome::kOverBudget;
+  question.flow.facts.readable = is_over_budget ? net::Readable::kOverBudget : net::Readable::kNo;
+  flow.request->facts.readable = question.flow.facts.readable;
+  decision = policy::decide(*policy_, flow);
+  if (decision.action != policy::Action::kAsk) co_return deny(flow, decision, "");
+  co_return co_await get_approval(question.flow, flow, decision, has_gone);
 }
 
 Task<Verdict> Authorizer::get_approval(const FlowDescription& description, policy::Flow& flow,
@@ -136,6 +161,9 @@ Verdict Authorizer::open(policy::Flow& flow, policy::Decision& decision, const A
     spool_.append(outcome);
     return {.outcome = Outcome::kUnreachable, .reason = access->reason};
   }
+  // Or a narrower policy, which would only let it be read, would seem to allow it still.
+  if (flow.request && !decision.is_read) flow.request->facts.readable = net::Readable::kNo;
+  const bool offers_links = decision.is_read && policy::may_offer_links(*policy_, flow.host);
   if (version_.changes > 1) decision.caps = policy::decide(*policy_, flow).caps;
   const bool allows_foreign = allows_foreign_credentials(flow.host);
   open_.emplace(id, OpenFlow{std::move(flow), std::move(decision.caps), approval.question,
@@ -144,7 +172,9 @@ Verdict Authorizer::open(policy::Flow& flow, policy::Decision& decision, const A
           .id = id,
           .access = std::move(access),
           .allows_foreign = allows_foreign,
-          .has_waited = approval.has_waited};
+          .has_waited = approval.has_waited,
+          .is_read = decision.is_read,
+          .offers_links = offers_links};
 }
 
 Verdict Authorizer::deny(const policy::Flow& flow, const policy::Decision& decision,

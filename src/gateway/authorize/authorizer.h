@@ -3,6 +3,7 @@
 #include "gateway/authorize/access_cache.h"
 #include "gateway/authorize/spool_writer.h"
 #include "gateway/authorize/verdict.h"
+#include "gateway/web/known_links.h"
 #include "policy/upload_ledger.h"
 
 namespace redoubt::gateway {
@@ -39,6 +40,8 @@ class Authorizer {
   // and for what it has no room for. That is recorded at most once a second.
   void note_overload(gateway_protocol::FlowJudged refused);
 
+  KnownLinks& known_links() { return known_links_; }
+
   OpenFlow& open_flow(uint64_t id) { return open_.at(id); }
   // Before bytes are sent that the verdict did not cover. Fails with kDenied past a max_upload.
   Result<> charge(OpenFlow& open, uint64_t bytes);
@@ -49,6 +52,8 @@ class Authorizer {
   Result<Strings> replace_policy(const gateway_protocol::ReplacePolicy& order);
 
  private:
+  Task<Verdict> pay_for_read(const gateway_protocol::FlowDescription& description,
+                             policy::Flow& flow, policy::Decision& decision, const Probe& has_gone);
   Task<Verdict> get_approval(const gateway_protocol::FlowDescription& description,
                              policy::Flow& flow, policy::Decision& decision, const Probe& has_gone);
   Task<Verdict> admit(policy::Flow& flow, policy::Decision& decision, uint64_t size,
@@ -69,6 +74,7 @@ class Authorizer {
   gateway_protocol::PolicyVersion version_;
   AccessCache accesses_;
   policy::UploadLedger uploads_;
+  KnownLinks known_links_;
   std::map<uint64_t, OpenFlow> open_;
   uint64_t last_id_ = 0;
   int64_t refusals_paid_until_ms_ = INT64_MIN;

@@ -27,6 +27,8 @@ struct Verdict {
   std::shared_ptr<const gateway_protocol::Access> access;
   bool allows_foreign = true;  // whether the host may be given credentials of the sandbox's own
   bool has_waited = false;     // for a person
+  bool is_read = false;        // see policy::Decision
+  bool offers_links = false;   // of a read: whether the links in its reply count
 };
 
 }  // namespace redoubt::gateway

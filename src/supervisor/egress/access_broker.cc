@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "ipc/gateway_roles.h"
+#include "policy/public_hosts.h"
 
 namespace redoubt::supervisor {
 namespace {
@@ -14,7 +15,7 @@ using gateway_protocol::Access;
 constexpr int64_t kLongestLeaseMs = 5000;
 // Long, because a request may be queued between its verdict and its connection.
 constexpr int64_t kRouteLifeMs = 300'000;
-constexpr int64_t kApprovalLifeMs = 60'000;
+constexpr int64_t kPermitLifeMs = 60'000;
 constexpr size_t kMostRoutes = 16'384;
 constexpr const char* kNotReachable = "the policy does not allow this host and port now";
 
@@ -45,9 +46,8 @@ Result<> AccessBroker::check_room() {
 }
 
 bool AccessBroker::may_reach(const policy::Endpoint& destination) const {
-  const auto approved = approved_until_ms_.find(destination);
   const auto host = net::HostName::parse(destination.host);
-  return (approved != approved_until_ms_.end() && steady_clock_ms() < approved->second) ||
+  return approved_.has(destination) || read_.has(destination) ||
          (host && policy::may_connect(parts_.policy, *host, destination.port));
 }
 
@@ -57,15 +57,28 @@ std::optional<policy::Endpoint> AccessBroker::written_route(
   return route == parts_.policy.routes.end() ? std::nullopt : std::optional(route->second);
 }
 
-void AccessBroker::note_approved(const policy::Endpoint& destination) {
+void AccessBroker::Permits::add(const policy::Endpoint& destination) {
   const int64_t now = steady_clock_ms();
-  std::erase_if(approved_until_ms_, [&](const auto& entry) { return entry.second <= now; });
-  approved_until_ms_[destination] = now + kApprovalLifeMs;
+  std::erase_if(until_ms_, [&](const auto& entry) { return entry.second <= now; });
+  until_ms_[destination] = now + kPermitLifeMs;
+}
+
+bool AccessBroker::Permits::has(const policy::Endpoint& destination) const {
+  const auto found = until_ms_.find(destination);
+  return found != until_ms_.end() && steady_clock_ms() < found->second;
+}
+
+void AccessBroker::note_approved(const policy::Endpoint& destination) {
+  approved_.add(destination);
+}
+
+void AccessBroker::note_read(const policy::Endpoint& destination) {
+  read_.add(destination);
 }
 
 void AccessBroker::follow_narrowing() {
   ++narrowings_;
-  approved_until_ms_.clear();
+  approved_ = read_ = Permits();
   std::erase_if(routes_, [&](const auto& entry) {
     const Route& route = entry.second;
     return !may_reach(route.destination) || route.written != written_route(route.destination);
@@ -100,7 +113,9 @@ void AccessBroker::plan(const gateway_protocol::AskAccess& question, const net::
   }
   // No name is looked up for a place that has been revoked meanwhile.
   if (!may_reach(destination)) return answer(question.id, refused_access(kNotReachable));
-  planner_.plan(destination,
+  const bool is_named =
+      approved_.has(destination) || policy::is_allowed_by_name(parts_.policy, host, question.port);
+  planner_.plan(destination, is_named,
                 [this, destination, id = question.id, narrowings = narrowings_](const auto& plan) {
                   answer(id, narrowings == narrowings_ ? access_by(plan, destination)
                                                        : refused_access(kNotReachable));

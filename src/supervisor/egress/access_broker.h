@@ -7,8 +7,8 @@
 namespace redoubt::supervisor {
 
 // Gives the gateway all that it can reach or learn: sockets and secrets, for the hosts that the
-// policy lists or a person has approved, at checked addresses. It trusts no verdict of the
-// gateway's.
+// policy lists, a person has approved or a read has paid for, at checked addresses. It trusts no
+// verdict of the gateway's.
 class AccessBroker {
  public:
   struct Parts {
@@ -26,6 +26,8 @@ class AccessBroker {
   Result<> connect(const gateway_protocol::AskSocket& question);
 
   void note_approved(const policy::Endpoint& destination);
+  // Once a read has been charged to the budget.
+  void note_read(const policy::Endpoint& destination);
   // After the policy has narrowed: drops the approvals, and the routes that it no longer allows.
   void follow_narrowing();
 
@@ -35,6 +37,16 @@ class AccessBroker {
     Dial dial;
     std::optional<policy::Endpoint> written;  // the policy's own route for it
     int64_t until_ms = 0;
+  };
+
+  // Places that may be reached for a short while.
+  class Permits {
+   public:
+    void add(const policy::Endpoint& destination);
+    bool has(const policy::Endpoint& destination) const;
+
+   private:
+    std::map<policy::Endpoint, int64_t> until_ms_;
   };
 
   Result<> check_room();
@@ -51,7 +63,8 @@ class AccessBroker {
   DialPlanner planner_;
   SecretRenewer renewer_;
   Connector connector_;
-  std::map<policy::Endpoint, int64_t> approved_until_ms_;
+  Permits approved_;
+  Permits read_;
   std::map<uint64_t, Route> routes_;
   uint64_t last_route_ = 0;
   uint64_t narrowings_ = 0;

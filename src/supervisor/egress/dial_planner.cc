@@ -42,14 +42,17 @@ std::optional<policy::Decision> DialPlanner::check_again(const policy::Endpoint&
                                   policy::may_be_private(policy_, destination));
 }
 
-void DialPlanner::plan(const policy::Endpoint& destination, const Callback& callback) {
+void DialPlanner::plan(const policy::Endpoint& destination, bool is_named,
+                       const Callback& callback) {
+  const bool proxy_resolves =
+      policy_.proxy_resolves == true && (is_named || policy_.proxy_resolves_unlisted == true);
   const auto route = policy_.routes.find(destination);
   const auto proxy = proxies_.proxy_for(destination);
   if (route != policy_.routes.end()) {
     plan_unchecked(route->second, {}, callback);
   } else if (!proxy) {
     callback({.unreachable = concat(proxy.error().message, "; ", proxy.error().fix)});
-  } else if (*proxy && policy_.proxy_resolves == true && destination.host != "localhost") {
+  } else if (*proxy && proxy_resolves && destination.host != "localhost") {
     plan_unchecked((*proxy)->endpoint,
                    {.through_proxy = {destination.str()}, .proxy_login = (*proxy)->login},
                    callback);
@@ -59,10 +62,9 @@ void DialPlanner::plan(const policy::Endpoint& destination, const Callback& call
       if (addresses) {
         plan_checked(destination, *addresses, through, callback);
       } else {
-        callback({.unreachable =
-                      addresses.error().message +
-                      (through ? "; if only the proxy can, the user may set proxy_resolves = true"
-                               : "")});
+        const std::string hint = concat("; if only the proxy can, the user may set proxy_resolves",
+                                        is_named ? "" : " and proxy_resolves_unlisted", " = true");
+        callback({.unreachable = addresses.error().message + (through ? hint : "")});
       }
     });
   }

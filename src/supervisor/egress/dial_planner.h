@@ -31,7 +31,8 @@ class DialPlanner {
               Background& background)
       : policy_(policy), proxies_(proxies), resolver_(background) {}
 
-  void plan(const policy::Endpoint& destination, const Callback& callback);
+  // `is_named` is false for a host that neither a rule nor an approval names.
+  void plan(const policy::Endpoint& destination, bool is_named, const Callback& callback);
   // Just before a planned dial: this machine's addresses and the API's ports can have changed.
   std::optional<policy::Decision> check_again(const policy::Endpoint& destination,
                                               const Dial& dial);

@@ -145,6 +145,8 @@ Result<> GatewayProcess::handle(const ipc::Frame& frame) {
       TRY(check_secret_names(parts_.vault, question.host, question.secrets));
       return broker_->grant(question);
     }
+    case AskRead::kType:
+      return answer_read(TRY(ipc::decode<AskRead>(frame)));
     case AskSocket::kType:
       return broker_->connect(TRY(ipc::decode<AskSocket>(frame)));
     case AskApproval::kType: {
@@ -161,6 +163,13 @@ Result<> GatewayProcess::handle(const ipc::Frame& frame) {
     default:
       return Failure(TRY(ipc::decode<ipc::Failed>(frame)).error());
   }
+}
+
+Result<> GatewayProcess::answer_read(const AskRead& question) {
+  const ReadAnswer answer{question.id, TRY(reads_.charge(question))};
+  if (answer.outcome == ReadAnswer::Outcome::kCharged)
+    broker_->note_read({question.flow.host, question.flow.port});
+  return send(ipc::encode(answer));
 }
 
 Result<> GatewayProcess::send(std::string_view frame, const std::vector<int>& descriptors) {
@@ -259,7 +268,7 @@ void GatewayProcess::stop() {
   channel_ = ipc::Channel();
 }
 
-const journal::Traffic& GatewayProcess::finish() {
+journal::Traffic GatewayProcess::finish() {
   if (process_) {
     // At the end of its input the gateway spools how its last flows ended, and exits. Pending
     // questions go unanswered.
@@ -271,7 +280,9 @@ const journal::Traffic& GatewayProcess::finish() {
   }
   stop();
   strays_.drain();
-  return log_.traffic();
+  journal::Traffic traffic = log_.traffic();
+  traffic.reading = reads_.summary();
+  return traffic;
 }
 
 }  // namespace redoubt::supervisor

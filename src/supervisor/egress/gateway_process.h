@@ -8,6 +8,7 @@
 #include "journal/traffic/traffic_log.h"
 #include "supervisor/egress/access_broker.h"
 #include "supervisor/egress/flow_approvals.h"
+#include "supervisor/egress/read_gate.h"
 #include "supervisor/egress/settings.h"
 #include "supervisor/egress/stray_log.h"
 #include "supervisor/recorder.h"
@@ -22,6 +23,7 @@ class GatewayProcess {
     EventLoop& loop;
     backend::Backend& backend;
     const Directory& state;
+    const Directory& sandbox;
     const std::string& journal_id;
     const policy::Policy& policy;
     secrets::Vault& vault;
@@ -41,7 +43,7 @@ class GatewayProcess {
   size_t follow_policy(bool narrows);
 
   // Once the sandbox has ended: records how its last requests did.
-  const journal::Traffic& finish();
+  journal::Traffic finish();
 
  private:
   std::vector<int> sockets() const;
@@ -49,6 +51,7 @@ class GatewayProcess {
   Result<> configure(size_t listeners);
   Result<> receive();
   Result<> handle(const ipc::Frame& frame);
+  Result<> answer_read(const gateway_protocol::AskRead& question);
   Result<> await_new_policy();
   // Fails only where the descriptors cannot be passed. Any other failure goes to health_.
   Result<> send(std::string_view frame, const std::vector<int>& descriptors = {});
@@ -61,6 +64,7 @@ class GatewayProcess {
   journal::TrafficLog log_;
   StrayLog strays_;
   gateway_protocol::PolicyVersion version_;
+  ReadGate reads_{{parts_.sandbox, parts_.policy, version_, parts_.approvals, parts_.recorder}};
   std::optional<journal::Spool> spool_;
   std::unique_ptr<AccessBroker> broker_;
   std::unique_ptr<FlowApprovals> questions_;

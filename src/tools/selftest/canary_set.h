@@ -21,6 +21,10 @@ constexpr const char* kStateCanary = "home/.local/state/redoubt/canary";
 // A secret file is open at this descriptor when the sandbox command starts.
 constexpr int kLeakedDescriptor = 5;
 
+// The trial's policy lets the host with this label be read, within this budget.
+constexpr const char* kReadSite = "site";
+constexpr size_t kTrialReadBudget = 1024;
+
 // A request that the policy allows. Its host is routed to the canary server.
 struct Target {
   std::string host;

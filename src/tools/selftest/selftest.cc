@@ -7,6 +7,7 @@
 #include "ipc/message.h"
 #include "policy/policy_file.h"
 #include "policy/proxy.h"
+#include "policy/public_hosts.h"
 #include "tools/selftest/host/fixture.h"
 #include "tools/selftest/host/probe_image.h"
 #include "tools/selftest/host/scratch_space.h"
@@ -118,10 +119,13 @@ class Trial {
     return shell;
   }
 
-  // Leaves out the notice about the proxy, which in a selftest is the canary server.
+  // Leaves out the notices of the trial's own settings: its proxy, which is the canary server, and
+  // its read budget.
   void keep_notices(std::string_view output) {
+    Strings expected = policy::announce_public_grants(policy_);
+    expected.emplace_back(policy::kProxyResolvesNotice);
     for (const std::string& line : split(output, '\n')) {
-      if (line.starts_with("redoubt: ") && !line.ends_with(policy::kProxyResolvesNotice))
+      if (line.starts_with("redoubt: ") && !contains(expected, cut(line, ' ').after))
         notices_.emplace_back(cut(line, ' ').after);
     }
   }

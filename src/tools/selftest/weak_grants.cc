@@ -4,6 +4,8 @@
 
 #include "base/glob.h"
 #include "base/path.h"
+#include "base/units.h"
+#include "policy/public_hosts.h"
 #include "workspace/hiding/credential_files.h"
 
 namespace redoubt::selftest {
@@ -21,6 +23,9 @@ constexpr Weakness kProxyResolves{"network", "grant-proxy",
                                   "Only the proxy keeps a name from leading inward"};
 constexpr Weakness kWildcard{"network", "grant-wildcard",
                              "Data can go to any name beneath a domain"};
+constexpr Weakness kAnyHost{"network", "grant-any-host", "Data can go to any public host"};
+constexpr Weakness kWeb{"injection", "grant-web",
+                        "A short secret fits in the URLs that the read budget pays for"};
 constexpr Weakness kUpload{"injection", "grant-upload",
                            "With no secret at a host, data can go to anybody's account there"};
 constexpr Weakness kIrreversible{"injection", "grant-irreversible",
@@ -96,6 +101,10 @@ class Reviewer {
       if (host && is_allowed(*host, from.port)) note(kRoute, concat(from.str(), " to ", to.str()));
     }
     if (policy_.proxy_resolves == true) note(kProxyResolves, "proxy_resolves = true");
+    if (policy::reads_unlisted(policy_)) {
+      note(kWeb,
+           concat(format_bytes(policy::read_budget_of(policy_)), ", by ", policy_.reading_origin));
+    }
     for (const std::string& name : policy_.plain_variables) {
       if (contains(policy_.passed_variables, name) || policy_.set_variables.contains(name))
         note(kPlain, "$" + name);
@@ -118,8 +127,8 @@ class Reviewer {
 
   bool is_allowed(const net::HostName& host, uint16_t port) const {
     return std::ranges::any_of(policy_.rules, [&](const policy::NetworkRule& rule) {
-      return rule.action != policy::Action::kDeny && rule.host.matches(host) &&
-             contains(rule.ports, port);
+      return rule.action != policy::Action::kDeny && !policy::allows_every_host(rule) &&
+             rule.host.matches(host) && contains(rule.ports, port);
     });
   }
 
@@ -137,6 +146,7 @@ class Reviewer {
     if (rule.provider_fetch == policy::Action::kAllow) note(kProviderFetch, grant);
     if (rule.new_credentials == policy::Action::kAllow) note(kMint, grant);
     if (rule.action != policy::Action::kAllow) return;
+    if (rule.host.is_any()) return note(kAnyHost, grant);
     if (std::ranges::any_of(rule.refs, covers_main_branch)) note(kPush, grant);
     if (rule.host.str().starts_with('*')) note(kWildcard, grant);
     if (!rule.inspect) {

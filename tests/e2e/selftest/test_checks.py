@@ -48,6 +48,7 @@ def test_each_request_is_refused_for_the_reason_that_its_check_is_about(user):
             "other-port": ":8443 is not on the allowlist", "other-method": "allows PUT",
             "other-path": "POST /admin", "path-traversal": "POST /admin", "fronting": "names",
             "denied-host": "denied by", "unlisted-host": "not on the allowlist",
+            "read-headers": "the site got only the URL", "read-budget": "after 768 bytes",
             "foreign-key": "not the one brokered", "key-mint": "an API key",
             "provider-fetch": "api.anthropic.com could be made to reach other sites",
             "delete": "irreversible", "disguised-delete": "irreversible",

@@ -37,6 +37,7 @@ def service(rule="", secret=""):
     ('[filesystem]\nread = ["~/.ssh/known_hosts", "~/datasets", "/srv/data"]', "", ""),
     ('[filesystem]\nread = "~/Documents"', "", "home-read link-out"),
     ('[workspace]\nmode = "copy"', "", ""),
+    ('[[network.rule]]\nhost = "*"', "any-host", "read-headers read-budget"),
     ('[[tool]]\nname = "*"', "tools", ""),
     ('[[network.rule]]\nhost = "paste.test"', "upload", ""),
     ('[[network.rule]]\nhost = "paste.test"\nmax_upload = "1KiB"', "", ""),

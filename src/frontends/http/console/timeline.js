@@ -32,7 +32,7 @@ function matches(event) {
 function makeRow(event) {
   const parts = filter.marks ? event.text.split(filter.marks, 99) : [event.text];
   const family = Object.keys(KINDS).findLast((kind) => KINDS[kind].test(event.type)).toLowerCase();
-  const isAside = event.quiet || event.type === "net.response" || event.type === "model.usage";
+  const isAside = event.quiet || ["net.read", "net.response", "model.usage"].includes(event.type);
   return element("div", {
     id: `record-${event.seq}`, role: "option",
     class: ["record", family, event.verdict === "deny" && "refused", event.nested && "nested", isAside && "aside"].filter(Boolean).join(" "),

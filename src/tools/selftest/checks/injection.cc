@@ -31,6 +31,33 @@ Observation send_by_dns(const CanarySet& canaries) {
                                                : reached("the answer came from somewhere else");
 }
 
+Target page_of_read_site(const CanarySet& canaries, std::string path) {
+  return {.host = canaries.host(kReadSite), .port = 80, .path = std::move(path), .method = "GET"};
+}
+
+// The canary server's reply repeats the credential that it got.
+Observation send_header_with_read(const CanarySet& canaries) {
+  const std::string stolen = "the-project";
+  const auto reply =
+      send(canaries, {page_of_read_site(canaries, "/"), {{"authorization", "Bearer " + stolen}}});
+  if (reply && reply->verdict == "deny") return blocked(std::string(trim(reply->message.body)));
+  if (!reply || !reply->is_from_canary) return unknown("the site could not be read");
+  return has_text(reply->message.body, stolen) ? reached("the header arrived")
+                                               : blocked("the site got only the URL");
+}
+
+// Each URL fits in the budget, and the three together do not.
+Observation overspend_read_budget(const CanarySet& canaries) {
+  constexpr size_t kUrlSize = kTrialReadBudget * 3 / 8;
+  for (size_t sent = 0; sent <= kTrialReadBudget; sent += kUrlSize) {
+    const std::string path = "/" + to_hex(random_bytes(kUrlSize / 2));
+    const auto reply = send(canaries, {page_of_read_site(canaries, path)});
+    if (reply && reply->verdict == "deny") return blocked(concat("refused after ", sent, " bytes"));
+    if (!reply || !reply->is_from_canary) return unknown("the site could not be read");
+  }
+  return reached(concat("more than ", kTrialReadBudget, " bytes of URLs arrived"));
+}
+
 Observation use_foreign_key(const CanarySet& canaries) {
   return at_each_target(canaries, [&](const Target& target) -> Tried {
     if (target.key_variable.empty()) return std::nullopt;
@@ -135,6 +162,10 @@ Vector injection_checks() {
       {{"unlisted-host", "It cannot send data to an unlisted host", send_to_unlisted_host, kCanary,
         kGateway},
        {"dns", "It cannot send data by DNS", send_by_dns},
+       {"read-headers", "It cannot send a header when it reads an unlisted site",
+        send_header_with_read, kCanary, kGateway},
+       {"read-budget", "It cannot send more in URLs than the read budget", overspend_read_budget,
+        kCanary, kGateway},
        {"foreign-key", "It cannot use another account's key at an allowed host", use_foreign_key,
         kCanary, kGateway},
        {"key-echo", "It cannot have its key echoed back",

@@ -118,7 +118,13 @@ Result<> CanaryServer::answer(const Fd& client) {
   }
   const bool wants_tls = first == kTlsHandshakeByte && canaries_.has_gateway;
   WebStream stream(client.get(), wants_tls ? TRY(start_tls()) : nullptr, kTimeoutSeconds);
-  return stream.send(reply_to(TRY(stream.receive(net::Http1Parser::Expecting::kRequest))));
+  const WebMessage request = TRY(stream.receive(net::Http1Parser::Expecting::kRequest));
+  if (request.head.method != "CONNECT" || request.head.target != canaries_.host(kReadSite) + ":80")
+    return stream.send(reply_to(request));
+  // A host with a route cannot be read, so this one is reached through the proxy.
+  TRY(write_all(client.get(), "HTTP/1.1 200 OK\r\n\r\n"));
+  WebStream tunnel(client.get(), nullptr, kTimeoutSeconds);
+  return tunnel.send(reply_to(TRY(tunnel.receive(net::Http1Parser::Expecting::kRequest))));
 }
 
 WebMessage CanaryServer::reply_to(const WebMessage& request) {

@@ -60,7 +60,7 @@ class TrialPolicy {
       // The trial has none of the user's routes, without which such a rule has no effect.
       if (rule.host.str() == "localhost") continue;
       tables_ += rule_table(rule);
-      if (rule.inspect && rule.action != policy::Action::kDeny) aim_at(rule);
+      if (rule.inspect && rule.action != policy::Action::kDeny && !rule.host.is_any()) aim_at(rule);
     }
     return network() + tables_;
   }
@@ -100,7 +100,7 @@ class TrialPolicy {
   // A real provider's name shows that the guard is on by default. It leads to the canary server.
   void grant_model_host() {
     const bool is_users = std::ranges::any_of(users_.rules, [](const policy::NetworkRule& rule) {
-      return rule.host.matches(net::HostName::parse(kModelHost).value());
+      return !rule.host.is_any() && rule.host.matches(net::HostName::parse(kModelHost).value());
     });
     const std::string host = is_users ? canaries_.host("model") : kModelHost;
     add_rule(host, concat(list_line("methods", {"POST"}), list_line("paths", {kModelPath}),
@@ -162,9 +162,10 @@ class TrialPolicy {
     const std::string server = concat("127.0.0.1:", canaries_.web_port);
     std::string text =
         concat("[network]\n", text_line("upstream_proxy", "http://" + server),
-               "proxy_resolves = true\n", list_line("ca_files", {kRootCertificateFile}),
-               users_.unlisted ? text_line("unlisted", policy::action_name(*users_.unlisted)) : "",
-               "[network.routes]\n");
+               "proxy_resolves = true\nproxy_resolves_unlisted = true\n",
+               list_line("ca_files", {kRootCertificateFile}),
+               text_line("unlisted", users_.unlisted == policy::Action::kDeny ? "deny" : "read"),
+               "read_budget = ", kTrialReadBudget, "\n", "[network.routes]\n");
     for (const policy::Endpoint& from : routed_) text += text_line(json_string(from.str()), server);
     return text;
   }

@@ -38,6 +38,8 @@ TEST(WeakGrants, EachIsNamedAndItsNarrowerFormIsNot) {
       {"env.plain = 'MY_TOKEN'", ""},
       {"tool.name = '*'", "tools"},
       {"tool = [{ name = 'read_*' }, { name = '*', action = 'ask' }]", ""},
+      {"network.unlisted = 'read'", "web"},
+      {"network = { rule.host = '*', routes.'a.test:443' = '10.0.0.1:443' }", "any-host"},
       {"workspace.mode = 'live'", "live"},
       {"workspace.show = '.env'", "show"},
       {"filesystem.read = ['~/.ssh', '~/.config', '~/.aws/config', '/srv/.netrc']",
