@@ -7,6 +7,7 @@
 
 #include "base/crypto.h"
 #include "base/path.h"
+#include "base/report.h"
 #include "confine/owner_access.h"
 #include "image/layer_store.h"
 #include "image/tree_copy.h"
@@ -15,6 +16,8 @@ namespace redoubt::image {
 namespace {
 
 constexpr uint32_t kNobody = 65534;
+// Of the file that has an owners layer's size, since the user cannot read all of that layer.
+constexpr std::string_view kOwnersSizeSuffix = ".bytes";
 
 bool own_is_root(const confine::IdMap& ids) {
   return ids.users.own == 0 && ids.groups.own == 0;
@@ -40,6 +43,7 @@ Result<> fill_owners_layer(const Directory& layer, const Directory& tree,
   LayerStack stack;
   TRY(stack.add_stored(TRY(layer.subdirectory(""))));
   const std::set<std::string> listed = TRY(listed_with_parents(layer));
+  uint64_t bytes = 0;
   TreeCopy how;
   how.takes = [&](const std::string& path) { return !own_is_root(ids) || listed.contains(path); };
   how.on_disk = [&](const LayerStack::Found& found) -> std::optional<Ownership> {
@@ -47,9 +51,11 @@ Result<> fill_owners_layer(const Directory& layer, const Directory& tree,
     const bool is_right = entry.uid == ids.users.own && entry.gid == ids.groups.own &&
                           entry.mode == (found.status.st_mode & 07777);
     if (is_right && entry.kind != LayerEntry::Kind::kDirectory) return std::nullopt;
+    bytes += found.status.st_blocks * S_BLKSIZE;
     return owner_on_host(entry, ids);
   };
   TRY(copy_stack(stack, tree, how));
+  TRY(layer.replace(concat(owners_layer_name(ids), kOwnersSizeSuffix), concat(bytes)));
   // An idmapped mount goes by the owner of the top directory.
   return check(fchown(tree.fd(), ids.users.own_on_host, ids.groups.own_on_host),
                "cannot set the owner of ", tree.path());
@@ -61,6 +67,9 @@ Result<> make_owners_layer(const Directory& layer, const std::string& name,
   const Fd turn = TRY(layer.open_regular(kLayerRecordName));
   TRY(check(TEMP_FAILURE_RETRY(flock(turn.get(), LOCK_EX)), "cannot lock ", layer.path()));
   if (layer.has(name)) return {};
+  if (!own_is_root(ids) && TRY(read_layer_record(layer)).bytes > 100 * kMiB)
+    say(concat("copying a layer of the image for the user ", ids.users.own,
+               "; later runs reuse it"));
   return TRY(confine::OwnerAccess::open()).run([&]() -> Result<> {
     constexpr const char* kDraft = "owners-draft";
     TRY(layer.remove(kDraft));
@@ -73,6 +82,15 @@ Result<> make_owners_layer(const Directory& layer, const std::string& name,
 }
 
 }  // namespace
+
+uint64_t owners_layers_bytes(const Directory& layer) {
+  uint64_t bytes = 0;
+  for (const DirectoryEntry& entry : layer.entries().value_or(std::vector<DirectoryEntry>())) {
+    if (entry.name.ends_with(kOwnersSizeSuffix))
+      bytes += parse_unsigned(layer.read(entry.name).value_or("")).value_or(0);
+  }
+  return bytes;
+}
 
 Ownership owner_on_host(const LayerEntry& entry, const confine::IdMap& ids) {
   const auto on_host = [](const confine::IdLine& line, uint32_t id) {

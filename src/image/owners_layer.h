@@ -11,6 +11,9 @@ namespace redoubt::image {
 // The directories to mount for an image, the topmost first. `ids` is as find_id_map gives it.
 Result<Strings> lower_directories(const Image& image, const std::optional<confine::IdMap>& ids);
 
+// What those of a stored layer take on the disk.
+uint64_t owners_layers_bytes(const Directory& layer);
+
 // An entry's owner and mode on the disk. An id that is not mapped becomes nobody's.
 Ownership owner_on_host(const LayerEntry& entry, const confine::IdMap& ids);
 

@@ -11,6 +11,7 @@
 #include "base/crypto.h"
 #include "base/path.h"
 #include "confine/owner_access.h"
+#include "image/owners_layer.h"
 #include "image/store.h"
 
 namespace redoubt::image {
@@ -59,7 +60,9 @@ class SizeSum {
   uint64_t add(const ImageRecord& record) {
     uint64_t added = record.layers.empty() ? record.bytes : 0;
     for (const std::string& id : record.layers) {
-      if (seen_.insert(id).second) added += layer(id).bytes + layer(id).blob_bytes;
+      if (!seen_.insert(id).second) continue;
+      added += layer(id).bytes + layer(id).blob_bytes +
+               layer_directory(images_, id).map(owners_layers_bytes).value_or(0);
     }
     return added;
   }

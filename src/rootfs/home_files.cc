@@ -61,6 +61,14 @@ void remove_outdated_files(const JsonValue& written, const JsonValue& wanted,
 
 }  // namespace
 
+Strings written_home_files(const store::StoredSandbox& sandbox) {
+  const JsonValue written =
+      sandbox.directory().read(kWrittenFilesName).and_then(JsonValue::parse).value_or(JsonValue());
+  Strings paths;
+  for (const JsonValue& file : written.items()) paths.push_back(file.key());
+  return paths;
+}
+
 Result<> write_home_files(const std::map<std::string, std::string>& files,
                           const Environment& inside, const store::StoredSandbox& sandbox) {
   const std::string before = sandbox.directory().read(kWrittenFilesName).value_or("{}");

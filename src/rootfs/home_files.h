@@ -12,4 +12,7 @@ namespace redoubt::rootfs {
 Result<> write_home_files(const std::map<std::string, std::string>& files,
                           const Environment& inside, const store::StoredSandbox& sandbox);
 
+// The paths of those that the last start wrote.
+Strings written_home_files(const store::StoredSandbox& sandbox);
+
 }  // namespace redoubt::rootfs

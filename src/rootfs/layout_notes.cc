@@ -4,6 +4,7 @@
 
 #include "base/crypto.h"
 #include "base/path.h"
+#include "rootfs/home_files.h"
 #include "store/sandbox_layout.h"
 
 namespace redoubt::rootfs {
@@ -53,7 +54,7 @@ Result<> note_layout(const store::StoredSandbox& sandbox, const std::vector<back
     if (std::ranges::any_of(trees, holds)) note_mount(layout, mount);
   }
   layout.settings.insert(policy.copy_to_home.begin(), policy.copy_to_home.end());
-  for (const auto& [path, text] : policy.home_files) layout.settings.insert(path);
+  for (std::string& path : written_home_files(sandbox)) layout.settings.insert(std::move(path));
   return layout.save(own);
 }
 

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "base/path.h"
-#include "base/report.h"
 #include "confine/owner_access.h"
 #include "image/rooted_path.h"
 #include "net/tls/server_verifier.h"

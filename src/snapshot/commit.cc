@@ -24,6 +24,7 @@ std::string inside(const std::string& target, const std::string& path = {}) {
   return join_path(target.substr(1), path);
 }
 
+// The directories of its plan stay as they are while it lives.
 class PackPlanner {
  public:
   PackPlanner(const CommitRequest& request, store::SandboxLayout layout)
@@ -83,10 +84,12 @@ class PackPlanner {
           plan_.withheld_patterns[inside(home, path.pattern)] =
               "it belongs to the project's kept home";
       }
-      for (const std::string& path : terms->shown_caches)
-        plan_.withheld_patterns[inside(home, path)] = "it belongs to the project's kept home";
     }
-    return add_own_tree(store::kHomeTree, layout_.home, in_image);
+    TRY(add_own_tree(store::kHomeTree, layout_.home, in_image));
+    kept_ = TRY(store::open_kept_layers(request_.state.directory(), own_));
+    Strings& directories = plan_.trees.back().directories;
+    directories.insert(directories.end(), kept_.directories.begin(), kept_.directories.end());
+    return {};
   }
 
   Result<> add_scratch() { return add_own_tree(store::kScratchTree, layout_.scratch, ""); }
@@ -126,6 +129,7 @@ class PackPlanner {
   const Directory& own_;
   store::SandboxLayout layout_;
   PackPlan plan_;
+  store::KeptLayers kept_;
 };
 
 Strings layer_directories(const image::LayerStack& stack) {
@@ -179,7 +183,8 @@ Result<PackedChanges> pack_changes(const image::ImageJob& job, const CommitReque
       .archive = TRY(image::make_archive_file(job.store)),
       .home = layout->home.target,
       .workspace = record.project.empty() ? layout->scratch.target : record.project};
-  PackPlan plan = TRY(PackPlanner(request, std::move(*layout)).plan(image ? &*image : nullptr));
+  PackPlanner planner(request, std::move(*layout));
+  PackPlan plan = TRY(planner.plan(image ? &*image : nullptr));
   plan.most_bytes = job.most_bytes;
   if (image) TRY(plan_base(job.store, *image, request.takes_home, plan, changes));
   PackReport report = TRY(run_packer_on(plan, changes.archive.get(), job.progress));

@@ -60,9 +60,10 @@ class RootBuilder {
     return {};
   }
 
+  // Those that show the image are made once it is the root, and before any mount covers it.
   Result<> make_layers() {
     for (const Mount& mount : plan_.mounts) {
-      if (mount.kind != Kind::kLayered || mount.shows_image) continue;
+      if (mount.kind != Kind::kLayered || mount.shows_image != has_image_) continue;
       layers_[mount.target] = TRY(located(make_layered(mount), mount.target));
     }
     return {};
@@ -80,8 +81,8 @@ class RootBuilder {
       case Kind::kWritable:
         return put(TRY(clone_tree(trees_.at(mount.source).get(), "", own_attributes())), path);
       case Kind::kLayered:
-        return mount.shows_image ? put(TRY(make_layered(mount)), path)
-                                 : put(layers_.at(mount.target), path);
+        TRY(put(layers_.at(mount.target), path));
+        return mount.is_root() ? make_layers() : Result<>();
       case Kind::kMemory:
         return put(TRY(new_filesystem("tmpfs", memory_options(), own_attributes())), path);
       case Kind::kHidden:

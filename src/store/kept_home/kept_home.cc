@@ -228,6 +228,27 @@ Result<std::optional<HomeTerms>> home_terms_of(const Directory& sandbox) {
   return TRY(std::move(terms));
 }
 
+Result<KeptLayers> open_kept_layers(const Directory& state, const Directory& sandbox) {
+  KeptLayers layers;
+  const auto terms = TRY(home_terms_of(sandbox));
+  if (!terms || !sandbox.has(kHomeWorkName)) return layers;
+  const Directory own = TRY(sandbox.subdirectory(kKeptHomeName));
+  layers.directories = {own.path_of(kBasesName)};
+  if (cache_paths(*terms).empty()) return layers;
+  const ProjectHome& project =
+      layers.lock.emplace(TRY(ProjectHome::use(state, terms->key, terms->project)));
+  const KeptCaches caches = TRY(KeptCaches::open(project));
+  constexpr const char* kMaskName = "snapshot-mask";
+  TRY(own.remove(kMaskName));
+  TRY(caches.mask_all_but(caches.present(cache_paths(*terms)),
+                          TRY(own.make_subdirectory(kMaskName))));
+  layers.directories.push_back(own.path_of(kMaskName));
+  for (const std::string& name : caches.layers())
+    layers.directories.push_back(
+        project.directory().path_of(join_path(KeptCaches::kFolderName, name)));
+  return layers;
+}
+
 Result<KeptHomeRun> attach_kept_home(const KeptHomeRequest& request,
                                      std::vector<backend::Mount>& mounts) {
   const SandboxRecord& record = request.sandbox.record();

@@ -5,6 +5,7 @@
 #include "backend/launch_plan.h"
 #include "store/kept_home/home_terms.h"
 #include "store/kept_home/kept_report.h"
+#include "store/kept_home/project_home.h"
 #include "store/stored_sandbox.h"
 
 // What lasts of a sandbox's home from run to run, for one project. The home is an overlay: its
@@ -52,6 +53,14 @@ Result<Strings> describe_waiting_memory(const Directory& sandbox);
 // the user what is dropped. No failure stops that, since removing sandboxes is how a full disk is
 // freed.
 void abandon_kept_home(const Directory& state, const Directory& sandbox, const std::string& name);
+
+// What lies beneath the sandbox's own layer of its home, the topmost first. None of it changes
+// while `lock` lives.
+struct KeptLayers {
+  std::optional<ProjectHome> lock;
+  Strings directories;
+};
+Result<KeptLayers> open_kept_layers(const Directory& state, const Directory& sandbox);
 
 // Nothing where the sandbox has never had a kept home.
 Result<std::optional<HomeTerms>> home_terms_of(const Directory& sandbox);

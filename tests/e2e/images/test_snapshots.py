@@ -4,6 +4,7 @@ import base64
 import gzip
 import io
 import json
+import re
 import subprocess
 import tarfile
 
@@ -63,8 +64,8 @@ def test_a_sandbox_starts_from_the_system_home_and_workspace_without_a_copy(anyo
     assert inside(first, look) == before and kilobytes(anyone.state) - used < 1024
     inside(first, "rm made ~/note; echo second >> kept")
     anyone.redoubt("snapshot", first.fork().name, "saved:2")
-    assert run_in(anyone, "test ! -e made; test ! -e ~/note; cat kept twin /opt/new ~/closed/*", *BARE,
-                  image="saved:2") == "project\nsecond\nwork\nsystem\nx\n"
+    assert run_in(anyone, "test ! -e made; test ! -e ~/note; cat kept twin /opt/new ~/closed/*",
+                  *BARE, image="saved:2") == "project\nsecond\nwork\nsystem\nx\n"
     assert len(stored_layers(anyone)) == 3
     assert len(top_layer(anyone, "saved:2")[0]) == 3
 
@@ -76,8 +77,8 @@ def test_a_sandbox_starts_from_the_system_home_and_workspace_without_a_copy(anyo
 @pytest.mark.parametrize("flags", [[], ["--root"]], ids=["plain", "root"])
 def test_nothing_of_redoubts_or_secret_is_left_and_all_is_named(user, flags):
     give_range(user)
-    add_small_system(user, file("etc/ssl/certs/ca-certificates.crt", ROOTS), link("bin/base64", "busybox"),
-                     link("bin/mkfifo", "busybox"))
+    add_small_system(user, file("etc/ssl/certs/ca-certificates.crt", ROOTS),
+                     link("bin/base64", "busybox"), link("bin/mkfifo", "busybox"))
     user.write(".env", "API_KEY=hidden-canary-value\n")
     user.write(user.home / ".toolrc", "copied-canary\n")
     user.write(user.home / ".gitconfig", "[user]\nname = git-canary\nemail = a@b.test\n")
@@ -130,16 +131,31 @@ def test_owners_and_set_id_bits_last_through_a_snapshot(anyone):
         "x\n.:\nmade\n\n/root:\nnote\n")
 
 
+def test_a_project_within_the_home_is_saved_under_root(user):
+    give_range(user)
+    add_image(user, tar(*busybox(), file("etc/passwd", f"me:x:9:9::{user.home}:/bin/sh\n")))
+    flags = ["--root", "--user", "me"]
+    run_in(user, "echo a > a; echo b > ~/b", "--name", "kept", *flags)
+    user.redoubt("snapshot", "kept", "saved")
+    assert run_in(user, "echo c >> a; cat a ../b; stat -c %u a . ..", *flags, *BARE,
+                  image="saved").split() == ["a", "c", "b", "9", "9", "9"]
+
+
 def test_a_sandbox_without_an_image_is_saved_for_this_machine(user):
     user.write("kept", "project\n")
-    user.sh("echo home > ~/note; echo work > made", "--name", "kept")
-    assert "this machine's own system" in user.redoubt("snapshot", "kept", "saved").stderr
-    script = "cat kept made ~/note; test -x /usr/bin/git; echo $PWD; rm made"
+    user.host_sh("git init -q; git add .; git -c user.name=a -c user.email=a@b.test commit -qm one")
+    keep = user.policy('version = 1\n[filesystem]\nkeep = ["~/.cache/tool", "~/memory"]')
+    user.sh("mkdir -p ~/.cache/tool; echo cached > ~/.cache/tool/a; touch ~/memory", *keep)
+    user.sh("echo home > ~/note; echo work > made", "--name", "kept", *keep)
+    said = user.redoubt("snapshot", "kept", "saved").stderr
+    assert "this machine's own system" in said and "/memory: it belongs" in said
+    script = """cat kept made ~/note ~/.cache/tool/a; test ! -e ~/memory; git status -s; echo $PWD
+        rm made"""
     for _ in range(2):
         assert user.sh(script, "--image", "saved", *BARE).stdout == (
-            f"project\nwork\nhome\n{user.project}\n")
+            f"project\nwork\nhome\ncached\n?? made\n{user.project}\n")
     assert "--image" in user.redoubt("image", "export", "saved", "out.tar", status=1).stderr
-    assert sorted(path.name for path in user.project.iterdir()) == ["kept"]
+    assert sorted(path.name for path in user.project.iterdir()) == [".git", "kept"]
 
 
 def test_what_cannot_be_saved_is_refused_and_leaves_nothing(user):
@@ -149,6 +165,19 @@ def test_what_cannot_be_saved_is_refused_and_leaves_nothing(user):
                                       (["absent", "saved"], 2, "absent")]:
         assert reason in user.redoubt("snapshot", *arguments, status=status).stderr
     assert listed_images(user) == [] and not stored_layers(user)
+
+
+def test_the_packer_is_confined_before_it_reads_a_sandboxs_file(user, top):
+    logs = user.mkdir(top / "logs")
+    user.sh("echo canary-content > file", "--name", "kept", "--no-workspace")
+    user.host("strace", "-ff", "-o", logs / "calls", "-e",
+              "trace=execve,landlock_restrict_self,seccomp,read,pread64,getdents64",
+              user.program, "snapshot", "kept", "saved")
+    readers = [calls for log in logs.iterdir() if "canary-content" in (calls := log.read_text())]
+    packer, = [calls for calls in readers if "--image-packer" in calls]
+    before, after = re.split(r"landlock_restrict_self.*= 0\nseccomp.*= 0\n", packer)
+    assert "getdents64" not in before and "canary-content" not in before
+    assert all('"--image-' in calls for calls in readers)
 
 
 @pytest.mark.extended

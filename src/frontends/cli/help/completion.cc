@@ -139,9 +139,10 @@ bool begins_a_command(const Strings& expected) {
 std::string complete_word(const Command& command, const Strings& expected, std::string_view begun) {
   Candidates candidates;
   for (const std::string& word : expected) {
-    if (contains(Strings{"PATH...", "SOURCE", "DESTINATION"}, word)) return "files\n";
+    if (contains(Strings{"PATH...", "SOURCE", "DESTINATION", "FILE"}, word)) return "files\n";
     if (word == "NAME" && command.name == "profiles") return offer(profile_names(), begun);
-    if (word == "NAME..." && command.name == "image") return offer(image_names(), begun);
+    if (word == "IMAGE" || (word == "NAME..." && command.name == "image"))
+      return offer(image_names(), begun);
     if (word == "NAME" && command.name != "image") return offer(sandbox_names(), begun);
     if (is_literal(word)) candidates.push_back({word});
   }
