@@ -5,7 +5,7 @@ foreach(folder wire relay guest)
   add_library(${folder} STATIC ${sources})
 endforeach()
 target_link_libraries(wire PUBLIC ipc)
-target_link_libraries(relay PUBLIC wire)
+target_link_libraries(relay PUBLIC wire confine)
 target_link_libraries(guest PUBLIC wire backend)
 
 # They are made of the libraries' own objects, unless those are sanitized.

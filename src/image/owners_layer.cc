@@ -23,13 +23,6 @@ bool own_is_root(const confine::IdMap& ids) {
   return ids.users.own == 0 && ids.groups.own == 0;
 }
 
-std::string owners_layer_name(const confine::IdMap& ids) {
-  std::string text;
-  for (const confine::IdLine& line : {ids.users, ids.groups})
-    text += concat(line.own, " ", line.own_on_host, " ", line.first, " ");
-  return "owners-" + sha256_hex(text).substr(0, 16);
-}
-
 Result<std::set<std::string>> listed_with_parents(const Directory& layer) {
   std::set<std::string> paths;
   for (const auto& [path, owner] : TRY(read_owners(layer))) {
@@ -90,6 +83,13 @@ uint64_t owners_layers_bytes(const Directory& layer) {
       bytes += parse_unsigned(layer.read(entry.name).value_or("")).value_or(0);
   }
   return bytes;
+}
+
+std::string owners_layer_name(const confine::IdMap& ids) {
+  std::string text;
+  for (const confine::IdLine& line : {ids.users, ids.groups})
+    text += concat(line.own, " ", line.own_on_host, " ", line.first, " ");
+  return "owners-" + sha256_hex(text).substr(0, 16);
 }
 
 Ownership owner_on_host(const LayerEntry& entry, const confine::IdMap& ids) {

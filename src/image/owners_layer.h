@@ -14,6 +14,9 @@ Result<Strings> lower_directories(const Image& image, const std::optional<confin
 // What those of a stored layer take on the disk.
 uint64_t owners_layers_bytes(const Directory& layer);
 
+// It differs for each map.
+std::string owners_layer_name(const confine::IdMap& ids);
+
 // An entry's owner and mode on the disk. An id that is not mapped becomes nobody's.
 Ownership owner_on_host(const LayerEntry& entry, const confine::IdMap& ids);
 

@@ -32,8 +32,6 @@ Result<bool> choose_root(const RunRequest& request, const std::optional<store::S
     return fail_input("--root needs an image, since the host's system cannot be changed",
                       "redoubt image pull debian:stable, and add --image debian:stable");
   }
-  if (request.backend == "microvm")
-    return fail_input("the microVM has no --root", "use --backend container");
   TRY(image::require_owners(*image, kept ? kept->record().image : request.image));
   TRY(confine::find_id_map());
   return true;

@@ -213,7 +213,7 @@ class Launcher {
       if (!contains(plan_.published_ports, port.inside))
         plan_.published_ports.push_back(port.inside);
     }
-    if (system_image()) plan_.image = rootfs::describe_image(*system_image());
+    if (system_image()) plan_.image = TRY(rootfs::describe_image(*system_image(), record));
     plan_.traces_lookups = grants_.trace_missing;
     plan_.runs_as_another_user = plan_.on_host.uid != geteuid();
     if (record.is_root) {
@@ -299,7 +299,7 @@ class Launcher {
     std::vector<backend::Mount> own = layers.mounts();
     std::optional<rootfs::ImageMounts> image;
     if (grants_.image) {
-      image.emplace(sandbox_, *grants_.image, plan_);
+      image.emplace(sandbox_, *grants_.image, plan_, grants_.machine.has_value());
       rootfs::place_workspace(own, sandbox_, *grants_.image,
                               !sandbox_.directory().has(store::SandboxLayout::kName));
       if (plan_.image) own.push_back(TRY(image->prepare_root()));

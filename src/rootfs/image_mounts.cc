@@ -21,13 +21,27 @@ constexpr const char* kCopyDraftName = "draft";
 
 }  // namespace
 
-backend::ImageRoot describe_image(const image::Image& image) {
-  return {.directory = image.lock.path(),
-          .digest = image.record.digest,
-          .write_tree = [files = image.root](const std::string& directory) -> Result<> {
-            TRY(image::copy_stack(files, TRY(Directory::open(directory)), {.links = true}));
-            return {};
-          }};
+Result<backend::ImageRoot> describe_image(const image::Image& image,
+                                          const store::SandboxRecord& record) {
+  backend::ImageRoot root{.directory = image.lock.path(), .digest = image.record.digest};
+  image::TreeCopy how{.links = !record.is_root};
+  std::optional<confine::IdMap> ids;
+  if (record.is_root) {
+    ids = TRY(confine::find_id_map(record.own_uid, record.own_gid));
+    root.digest += " " + image::owners_layer_name(*ids);
+    how.on_disk = [map = *ids](const image::LayerStack::Found& found) {
+      return image::owner_on_host(found.entry, map);
+    };
+  }
+  root.write_tree = [files = image.root, how, ids](const std::string& path) -> Result<> {
+    const Directory top = TRY(Directory::open(path));
+    TRY(image::copy_stack(files, top, how));
+    if (!ids) return {};
+    // An idmapped mount goes by the owner of the top directory.
+    return check(fchown(top.fd(), ids->users.own_on_host, ids->groups.own_on_host),
+                 "cannot set the owner of ", path);
+  };
+  return root;
 }
 
 Result<Directory> ImageMounts::make_own(const Directory& parent, const std::string& name) const {
@@ -109,6 +123,24 @@ Result<backend::Mount> ImageMounts::prepare_root() const {
                         .source = TRY(make_own(own, kWholeCopyName)).path()};
 }
 
+// The directories at a path of the image, each beneath that of its owners layer if it has one.
+Result<Strings> ImageMounts::layers_at(const std::string& path,
+                                       const image::LayerStack& files) const {
+  if (!plan_.root_ids) return files.paths();
+  const Strings plain = files.paths();
+  Strings layers;
+  std::string above;
+  for (const std::string& lower : TRY(image::lower_directories(image_, TRY(stored_ids())))) {
+    if (contains(plain, lower + path)) {
+      if (parent_path(above) == parent_path(lower) && is_directory(above + path))
+        layers.push_back(above + path);
+      layers.push_back(lower + path);
+    }
+    above = lower;
+  }
+  return layers;
+}
+
 // `name` is that of the tree in the sandbox's directory, and `path` that of its files in the image.
 Result<bool> ImageMounts::show_in(backend::Mount& mount, const std::string& name,
                                   const std::string& path) const {
@@ -131,11 +163,12 @@ Result<bool> ImageMounts::show_in(backend::Mount& mount, const std::string& name
              .work = work.path(),
              .is_workspace = mount.is_workspace};
   }
-  // An owners layer has its ids only as part of the mounted image.
-  mount.shows_image = plan_.root_ids.has_value();
+  // Where root starts the sandbox, an owners layer has exact ids only as part of the mounted image.
+  // A microVM's image is not mounted on the host.
+  mount.shows_image = plan_.root_ids && !is_microvm_;
   if (mount.shows_image) return true;
   mount.layers = mount.lower_layers();
-  for (std::string& layer : files.paths()) mount.layers.push_back(std::move(layer));
+  for (std::string& layer : TRY(layers_at(path, files))) mount.layers.push_back(std::move(layer));
   return true;
 }
 

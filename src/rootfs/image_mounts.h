@@ -6,15 +6,17 @@
 
 namespace redoubt::rootfs {
 
-backend::ImageRoot describe_image(const image::Image& image);
+// With --root its tree has the image's owners, by the map of the sandbox's user.
+Result<backend::ImageRoot> describe_image(const image::Image& image,
+                                          const store::SandboxRecord& record);
 
 // Lays a sandbox's own trees over an image's files. Where the state directory cannot carry an
 // overlay, the sandbox gets copies of those instead.
 class ImageMounts {
  public:
   ImageMounts(const store::StoredSandbox& sandbox, const image::Image& image,
-              const backend::LaunchPlan& plan)
-      : sandbox_(sandbox), image_(image), plan_(plan) {}
+              const backend::LaunchPlan& plan, bool is_microvm)
+      : sandbox_(sandbox), image_(image), plan_(plan), is_microvm_(is_microvm) {}
 
   Result<backend::Mount> prepare_root() const;
   // Has the home, and the workspace of a sandbox without a project, show what the image has for
@@ -26,12 +28,14 @@ class ImageMounts {
   bool can_overlay() const;
   Result<std::optional<confine::IdMap>> stored_ids() const;
   Result<> copy(const image::LayerStack& files, const Directory& into) const;
+  Result<Strings> layers_at(const std::string& path, const image::LayerStack& files) const;
   Result<bool> show_in(backend::Mount& mount, const std::string& name,
                        const std::string& path) const;
 
   const store::StoredSandbox& sandbox_;
   const image::Image& image_;
   const backend::LaunchPlan& plan_;
+  bool is_microvm_;
 };
 
 // Gives a sandbox without a project its workspace where its snapshot had that. Tells one that has a

@@ -175,6 +175,8 @@ Result<RootfsPlan> plan_rootfs(const RootfsSources& sources) {
   if (!image) {
     add_install_prefix(layout, environment, host, record.project);
     add_sudo_advice(layout, environment);
+  } else if (!record.is_root && image->root.has(std::string(kUsualSudo).substr(1))) {
+    add_sudo_advice_to_image(layout);
   }
   std::map<std::string, std::string> home_files = sources.policy.home_files;
   home_files.merge(TRY(add_pnpm_store(layout, environment, sources)));

@@ -29,7 +29,7 @@ set(reached
     frontends/http/api/contract.cc frontends/http/http/fault.cc frontends/http/http/round_trip.cc
     frontends/http/worker/request_reader.cc
     confine/capabilities.cc confine/id_map.cc confine/owner_access.cc rootfs/image_accounts.cc
-    confine/landlock.cc workspace/*.cc workspace/hiding/*.cc workspace/mirror/*.cc
+    confine/id_map.cc confine/landlock.cc workspace/*.cc workspace/hiding/*.cc workspace/mirror/*.cc
     workspace/worker/baseline.cc workspace/worker/changes.cc workspace/worker/layer.cc
     workspace/worker/apply/host_writer.cc
     workspace/worker/git/*.cc workspace/worker/merge/*.cc workspace/worker/review/*.cc

@@ -65,10 +65,11 @@ struct SetUp {
   PackedStreams streams;
   std::string random_seed;
   bool traces_lookups = false;
+  std::optional<confine::IdMap> root_ids;
   static void fields(auto& self, auto& visit) {
     visit(self.uid, self.gid, self.umask, self.open_files, self.most_open_files, self.memory_bytes,
           self.pids, self.disk_bytes, self.mounts, self.routed_ports, self.published_ports,
-          self.address_pool, self.streams, self.random_seed, self.traces_lookups);
+          self.address_pool, self.streams, self.random_seed, self.traces_lookups, self.root_ids);
   }
 };
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "backend/container/namespaces.h"
 #include "backend/microvm/boot/image_disk.h"
 #include "backend/microvm/requirements.h"
 
@@ -124,7 +125,7 @@ Result<MachinePlan> plan_machine(const MachineChoice& choice, const LaunchPlan& 
   MachinePlan plan{.container = {.id = sandbox.id,
                                  .mounts = system_mounts(),
                                  .host_mounts = sandbox.host_mounts,
-                                 .inside = sandbox.inside,
+                                 .inside = identity_inside(),
                                  .on_host = sandbox.on_host,
                                  .runs_as_another_user = sandbox.runs_as_another_user,
                                  .limits = {.millicpus = sandbox.limits.millicpus},
@@ -143,7 +144,7 @@ Result<MachinePlan> plan_machine(const MachineChoice& choice, const LaunchPlan& 
   }
   plan.command = qemu_command(choice, plan);
   if (has_disk && sandbox.image) {
-    show("/disk", TRY(image_disk(*sandbox.image)));
+    show("/disk", TRY(image_disk(*sandbox.image, sandbox.root_ids.has_value())));
     plan.command.insert(
         plan.command.end(),
         {"-drive", "id=image,if=none,format=raw,readonly=on,file.locking=off,file=/disk", "-device",

@@ -22,6 +22,10 @@ Result<std::unique_ptr<MicroVm>> MicroVm::launch(LaunchPlan plan, MachineChoice 
                                                  const Directory& state) {
   std::unique_ptr<MicroVm> vm(new MicroVm(plan, std::move(choice)));
   vm->cache_ = TRY(BootCache::open(state));
+  if (plan.root_ids) {
+    vm->guest_ids_ = TRY(confine::find_id_map(plan.inside.uid, plan.inside.gid));
+    vm->set_owner_access(TRY(confine::OwnerAccess::open()));
+  }
   plan.limits = {.disk_bytes = plan.limits.disk_bytes};
   plan.traces_lookups = false;
   TRY(vm->relay_.launch(std::move(plan)));
@@ -47,7 +51,8 @@ guest_agent_protocol::SetUp MicroVm::guest_settings(const std::vector<Mount>& mo
           .address_pool = plan_.address_pool,
           .streams = guest_agent_protocol::PackedStreams::from(plan_.streams),
           .random_seed = random_bytes(kSeedSize),
-          .traces_lookups = plan_.traces_lookups};
+          .traces_lookups = plan_.traces_lookups,
+          .root_ids = guest_ids_};
 }
 
 Result<> MicroVm::confine(std::vector<Mount> mounts) {
@@ -59,7 +64,8 @@ Result<> MicroVm::confine(std::vector<Mount> mounts) {
                  .pids = "guest",
                  .cpus = qemu_.container().limit_mechanisms().cpus};
   link_ = std::make_unique<GuestLink>(std::move(socket), files().root());
-  link_->send(wire_protocol::Begin{plan_.routed_ports, plan_.published_ports, plan_.address_pool},
+  link_->send(wire_protocol::Begin{plan_.routed_ports, plan_.published_ports, plan_.address_pool,
+                                   guest_ids_},
               TRY(qemu_.confine(machine_.container.mounts)));
   streams_ = TRY(link_->offer_streams(0, plan_.streams));
   link_->send(guest_settings(mounts));

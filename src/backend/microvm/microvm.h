@@ -61,6 +61,8 @@ class MicroVm final : public Backend {
   Error explain_crash();
 
   LaunchPlan plan_;
+  // With --root. They are those on the image's disk, which all sandboxes of its user share.
+  std::optional<confine::IdMap> guest_ids_;
   MachineChoice choice_;
   MachinePlan machine_;
   BootCache cache_;

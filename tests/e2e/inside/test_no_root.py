@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from harness.images import Image, add_image, busybox, file, run_in, tar
 from harness.namespaces import mount
 
 
@@ -19,6 +20,12 @@ def test_sudo_says_how_to_get_root(user, top, host_has_sudo):
         shutil.copy("/usr/bin/true", "/usr/bin/sudo")
     said = user.sh("sudo touch made 2>&1 || echo status $?; ls").stdout
     assert "redoubt run --image debian:12 --root" in said and said.endswith("status 1\n")
+
+
+def test_an_images_sudo_asks_for_the_flag(user):
+    add_image(user, Image(tar(*busybox(), file("usr/bin/sudo", "#!/bin/sh\necho its own\n", 0o755))))
+    said = run_in(user, "sudo true 2>&1 || echo status $?")
+    assert "with --root" in said and said.endswith("status 1\n") and "its own" not in said
 
 
 def test_chown_is_refused_as_for_any_user_and_so_fakeroot_works(anyone):

@@ -12,7 +12,9 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/report.h"
+#include "confine/capabilities.h"
 #include "confine/landlock.h"
+#include "confine/owner_access.h"
 
 namespace redoubt::backend {
 namespace {
@@ -37,7 +39,8 @@ Result<> measure(const Directory& directory, Extent& extent) {
 }
 
 // The names in an image are a stranger's, so the program that reads them can write one file only.
-Result<> confine_to(const std::string& tree, const std::string& disk) {
+Result<> confine_to(const std::string& tree, const std::string& disk, bool has_owners) {
+  if (has_owners) TRY(confine::pass_on_file_capabilities());
   std::vector<confine::PathGrant> grants = {
       {tree}, {parent_path(disk), confine::PathAccess::kWriteExisting}};
   for (const char* path : {"/usr", "/lib", "/lib64", "/sbin", "/etc", "/proc"}) {
@@ -47,7 +50,7 @@ Result<> confine_to(const std::string& tree, const std::string& disk) {
   return confine::restrict_paths(TRY(confine::landlock_version()), grants);
 }
 
-Result<> make_disk(const std::string& tree, const std::string& disk) {
+Result<> make_disk(const std::string& tree, const std::string& disk, bool has_owners) {
   const std::string program = find_program("mke2fs", "/usr/sbin:/sbin:/usr/bin");
   if (program.empty())
     return fail("an image in a microVM needs mke2fs", install_command(Package::kDiskTools));
@@ -65,7 +68,7 @@ Result<> make_disk(const std::string& tree, const std::string& disk) {
        .arguments = {"mke2fs", "-q", "-t", "ext4", "-b", concat(kBlock), "-m", "0", "-N",
                      concat(extent.entries + 1024), "-O", "^has_journal,^resize_inode", "-E",
                      concat("root_owner=", owner.st_uid, ":", owner.st_gid), "-d", tree, disk},
-       .prepare = [&] { return confine_to(tree, disk); }},
+       .prepare = [&] { return confine_to(tree, disk, has_owners); }},
       kMiB));
   if (made.status == 0) return {};
   return fail("mke2fs could not make a disk of the image",
@@ -73,22 +76,28 @@ Result<> make_disk(const std::string& tree, const std::string& disk) {
 }
 
 // mke2fs takes one tree, which is needed only for as long as it runs.
-Result<> make_disk_of_layers(const ImageRoot& image, const std::string& disk) {
+Result<> make_disk_of_layers(const ImageRoot& image, const std::string& disk, bool has_owners) {
   const Directory own = TRY(Directory::open(image.directory));
   const Fd turn = TRY(own.open_file("tree.lock", O_WRONLY | O_CREAT, 0600));
   TRY(check(TEMP_FAILURE_RETRY(flock(turn.get(), LOCK_EX)), "cannot lock ", own.path()));
-  TRY(own.remove("tree"));
-  const std::string tree = TRY(own.make_subdirectory("tree")).path();
-  const Result<> made = image.write_tree(tree).and_then([&] { return make_disk(tree, disk); });
-  TRY(own.remove("tree"));
+  const char* name = has_owners ? "owned-tree" : "tree";
+  TRY(own.remove(name));
+  const std::string tree = TRY(own.make_subdirectory(name)).path();
+  const Result<> made =
+      image.write_tree(tree).and_then([&] { return make_disk(tree, disk, has_owners); });
+  TRY(own.remove(name));
   return made;
 }
 
 }  // namespace
 
-Result<std::string> image_disk(const ImageRoot& image) {
+Result<std::string> image_disk(const ImageRoot& image, bool has_owners) {
   return TRY(BootCache::open(TRY(Directory::open(image.directory))))
-      .obtain("disk", image.digest, std::bind_front(make_disk_of_layers, std::cref(image)));
+      .obtain("disk", image.digest, [&](const std::string& disk) -> Result<> {
+        return TRY(confine::OwnerAccess::open(has_owners)).run([&] {
+          return make_disk_of_layers(image, disk, has_owners);
+        });
+      });
 }
 
 }  // namespace redoubt::backend

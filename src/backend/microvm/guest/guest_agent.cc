@@ -47,18 +47,21 @@ Result<LaunchPlan> make_plan(const SetUp& settings) {
     return value == 0 ? std::nullopt : std::optional(value);
   };
   const Identity identity{.uid = settings.uid, .gid = settings.gid};
-  return LaunchPlan{.host_mounts = TRY(read_mount_table()),
-                    .inside = identity,
-                    .on_host = identity,
-                    .runs_as_another_user = true,
-                    .streams = settings.streams.unpacked(),
-                    .limits = {.memory_bytes = limit(settings.memory_bytes),
-                               .pids = limit(settings.pids),
-                               .disk_bytes = limit(settings.disk_bytes)},
-                    .routed_ports = settings.routed_ports,
-                    .published_ports = settings.published_ports,
-                    .address_pool = settings.address_pool,
-                    .traces_lookups = settings.traces_lookups};
+  const std::optional<confine::IdMap>& ids = settings.root_ids;
+  return LaunchPlan{
+      .host_mounts = TRY(read_mount_table()),
+      .inside = identity,
+      .on_host = ids ? Identity{ids->users.own_on_host, ids->groups.own_on_host} : identity,
+      .runs_as_another_user = true,
+      .root_ids = ids,
+      .streams = settings.streams.unpacked(),
+      .limits = {.memory_bytes = limit(settings.memory_bytes),
+                 .pids = limit(settings.pids),
+                 .disk_bytes = limit(settings.disk_bytes)},
+      .routed_ports = settings.routed_ports,
+      .published_ports = settings.published_ports,
+      .address_pool = settings.address_pool,
+      .traces_lookups = settings.traces_lookups};
 }
 
 // A failed send is ignored: it means that the pump has exited, which ends the machine.

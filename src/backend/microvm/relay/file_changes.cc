@@ -39,9 +39,7 @@ FileServer::Reply FileServer::set_attributes(FileRequest& request) {
     TRY(check(ftruncate(written.get(), static_cast<off_t>(wanted.size)), "truncate"));
   }
   if (has(FATTR_UID | FATTR_GID)) {
-    TRY(check(fchownat(file.get(), "", has(FATTR_UID) ? wanted.uid : ~0U,
-                       has(FATTR_GID) ? wanted.gid : ~0U, AT_EMPTY_PATH),
-              "chown"));
+    TRY(set_owner(file, has(FATTR_UID) ? wanted.uid : ~0U, has(FATTR_GID) ? wanted.gid : ~0U));
   }
   if (has(FATTR_MODE)) TRY(check(chmod(path.c_str(), permissions(request, wanted.mode)), "chmod"));
   if (has(FATTR_ATIME | FATTR_MTIME)) {
@@ -64,6 +62,7 @@ FileServer::Reply FileServer::create(FileRequest& request) {
   if (!file && file.error().errno_value == EEXIST && (how.flags & O_EXCL) == 0)
     file.error().errno_value = ESTALE;
   if (!file) return Failure(file.error());
+  TRY(give_to_creator(entry, request));
   const fuse_entry_out made = TRY(enter(entry.directory.get(), entry.place));
   return packed(made) + packed(keep_open(made.nodeid, std::move(*file), FOPEN_KEEP_CACHE));
 }
@@ -77,6 +76,7 @@ FileServer::Reply FileServer::make_node(FileRequest& request) {
   if (!is_whiteout && !S_ISREG(mode) && !S_ISFIFO(mode) && !S_ISSOCK(mode))
     return fail_with_errno(EPERM, "devices cannot be made");
   TRY(check(mknodat(entry.directory.get(), entry.name(), mode, 0), "mknod"));
+  TRY(give_to_creator(entry, request));
   return describe(entry);
 }
 
@@ -84,6 +84,7 @@ FileServer::Reply FileServer::make_directory(FileRequest& request) {
   const mode_t mode = permissions(request, TRY(request.take<fuse_mkdir_in>()).mode);
   const Entry entry = TRY(take_entry(request.node(), request));
   TRY(check(mkdirat(entry.directory.get(), entry.name(), mode), "mkdir"));
+  TRY(give_to_creator(entry, request));
   return describe(entry);
 }
 
@@ -91,6 +92,7 @@ FileServer::Reply FileServer::make_symbolic_link(FileRequest& request) {
   const Entry entry = TRY(take_entry(request.node(), request));
   const std::string target = TRY(request.take_text());
   TRY(check(symlinkat(target.c_str(), entry.directory.get(), entry.name()), "symlink"));
+  TRY(give_to_creator(entry, request));
   return describe(entry);
 }
 

@@ -13,9 +13,11 @@ namespace redoubt::backend {
 class FileRequest {
  public:
   FileRequest(const fuse_in_header& header, std::string_view arguments)
-      : node_(header.nodeid), rest_(arguments) {}
+      : header_(header), rest_(arguments) {}
 
-  uint64_t node() const { return node_; }
+  uint64_t node() const { return header_.nodeid; }
+  uint32_t uid() const { return header_.uid; }
+  uint32_t gid() const { return header_.gid; }
   std::string_view rest() const { return rest_; }
 
   // `size` is for a structure that has grown since the version of the protocol that we speak.
@@ -45,7 +47,7 @@ class FileRequest {
   }
 
  private:
-  uint64_t node_;
+  fuse_in_header header_;
   std::string_view rest_;
 };
 

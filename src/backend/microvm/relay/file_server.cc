@@ -143,21 +143,24 @@ uint64_t FileServer::seconds_valid() const {
 // Several filesystems look like one to the guest, so their inode numbers are kept apart.
 fuse_attr FileServer::attributes_of(const FileStatus& status) {
   const uint64_t device = devices_.try_emplace(status.st_dev, devices_.size()).first->second;
-  return {.ino = status.st_ino ^ (device << 44),
-          .size = static_cast<uint64_t>(status.st_size),
-          .blocks = static_cast<uint64_t>(status.st_blocks),
-          .atime = static_cast<uint64_t>(status.st_atim.tv_sec),
-          .mtime = static_cast<uint64_t>(status.st_mtim.tv_sec),
-          .ctime = static_cast<uint64_t>(status.st_ctim.tv_sec),
-          .atimensec = static_cast<uint32_t>(status.st_atim.tv_nsec),
-          .mtimensec = static_cast<uint32_t>(status.st_mtim.tv_nsec),
-          .ctimensec = static_cast<uint32_t>(status.st_ctim.tv_nsec),
-          .mode = status.st_mode,
-          .nlink = static_cast<uint32_t>(status.st_nlink),
-          .uid = status.st_uid,
-          .gid = status.st_gid,
-          // Programs size their buffers by st_blksize, and each write is a round trip to the host.
-          .blksize = 64 * kKiB};
+  fuse_attr attributes{
+      .ino = status.st_ino ^ (device << 44),
+      .size = static_cast<uint64_t>(status.st_size),
+      .blocks = static_cast<uint64_t>(status.st_blocks),
+      .atime = static_cast<uint64_t>(status.st_atim.tv_sec),
+      .mtime = static_cast<uint64_t>(status.st_mtim.tv_sec),
+      .ctime = static_cast<uint64_t>(status.st_ctim.tv_sec),
+      .atimensec = static_cast<uint32_t>(status.st_atim.tv_nsec),
+      .mtimensec = static_cast<uint32_t>(status.st_mtim.tv_nsec),
+      .ctimensec = static_cast<uint32_t>(status.st_ctim.tv_nsec),
+      .mode = status.st_mode,
+      .nlink = static_cast<uint32_t>(status.st_nlink),
+      .uid = status.st_uid,
+      .gid = status.st_gid,
+      // Programs size their buffers by st_blksize, and each write is a round trip to the host.
+      .blksize = 64 * kKiB};
+  show_owner(attributes);
+  return attributes;
 }
 
 Result<fuse_entry_out> FileServer::enter(int directory, const Place& place) {

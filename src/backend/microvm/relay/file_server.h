@@ -13,7 +13,8 @@ namespace redoubt::backend {
 // decide.
 class FileServer {
  public:
-  FileServer(Directory root, wire_protocol::View view) : root_(std::move(root)), view_(view) {}
+  FileServer(Directory root, wire_protocol::View view, std::optional<confine::IdMap> ids)
+      : root_(std::move(root)), view_(view), ids_(ids) {}
 
   // Returns the reply, which is empty where a request has none. An error means that the bytes were
   // not a FUSE request.
@@ -78,12 +79,18 @@ class FileServer {
   Reply synchronise(FileRequest& request);
   mode_t permissions(const FileRequest& request, mode_t mode) const;
 
+  // file_owners.cc
+  void show_owner(fuse_attr& attributes) const;
+  Result<> set_owner(const Fd& file, uint32_t uid, uint32_t gid) const;
+  Result<> give_to_creator(const Entry& entry, const FileRequest& request) const;
+
   // file_layer.cc
   Reply get_mark(FileRequest& request);
   Reply set_mark(FileRequest& request);
 
   Directory root_;
   wire_protocol::View view_;
+  std::optional<confine::IdMap> ids_;
   NodeTable nodes_;
   std::map<std::pair<uint64_t, uint64_t>, Fd> open_;  // by node and handle
   uint64_t last_handle_ = 0;

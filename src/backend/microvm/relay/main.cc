@@ -30,7 +30,7 @@ Result<> serve() {
   Link supervisor(Fd(STDIN_FILENO), Link::Kind::kWithDescriptors);
   const auto begin = TRY(ipc::decode<wire_protocol::Begin>(TRY(wait_for_frame(supervisor))));
   Fd wire = TRY(supervisor.take_descriptor());
-  auto views = TRY(open_views(TRY(Directory::open("/"))));
+  auto views = TRY(open_views(TRY(Directory::open("/")), begin.guest_ids));
   Relay relay(std::move(wire), std::move(supervisor), std::move(views), begin.routed_ports,
               connect_locally, begin.address_pool);
   for (const uint16_t port : begin.published_ports) TRY(relay.publish(port));

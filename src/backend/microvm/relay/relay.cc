@@ -21,12 +21,13 @@ constexpr int64_t kSizePeriodMs = 50;
 
 }  // namespace
 
-Result<std::vector<FileServer>> open_views(const Directory& root) {
+Result<std::vector<FileServer>> open_views(const Directory& root,
+                                           const std::optional<confine::IdMap>& ids) {
   std::vector<FileServer> views;
   for (const View view : {View::kFixed, View::kChanging})
-    views.emplace_back(TRY(root.subdirectory("")), view);
+    views.emplace_back(TRY(root.subdirectory("")), view, ids);
   if (auto layer = root.subdirectory(std::string(kLayerPath).substr(1)))
-    views.emplace_back(std::move(*layer), View::kLayer);
+    views.emplace_back(std::move(*layer), View::kLayer, ids);
   return views;
 }
 

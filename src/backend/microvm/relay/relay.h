@@ -6,7 +6,8 @@
 namespace redoubt::backend {
 
 // The views of a tree. That of the layer is left out where the tree has none.
-Result<std::vector<FileServer>> open_views(const Directory& root);
+Result<std::vector<FileServer>> open_views(const Directory& root,
+                                           const std::optional<confine::IdMap>& ids = std::nullopt);
 
 // The host's end of the channel. It does on the guest's behalf what a program in a container could
 // do itself, and ends the conversation at anything unexpected.

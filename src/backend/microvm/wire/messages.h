@@ -1,5 +1,6 @@
 #pragma once
 
+#include "confine/id_map.h"
 #include "ipc/message.h"
 #include "net/address_pool.h"
 
@@ -144,8 +145,9 @@ struct Begin {
   std::vector<uint16_t> routed_ports;
   std::vector<uint16_t> published_ports;
   net::AddressPool address_pool;
+  std::optional<confine::IdMap> guest_ids;  // with --root
   static void fields(auto& self, auto& visit) {
-    visit(self.routed_ports, self.published_ports, self.address_pool);
+    visit(self.routed_ports, self.published_ports, self.address_pool, self.guest_ids);
   }
 };
 
