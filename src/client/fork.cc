@@ -9,6 +9,7 @@
 #include "lifecycle/locked_sandbox.h"
 #include "store/kept_home/kept_home.h"
 #include "store/read_ledger.h"
+#include "store/token_file.h"
 #include "workspace/store_copy.h"
 
 namespace redoubt::client {
@@ -42,6 +43,7 @@ Result<> fill(const store::State& state, const store::StoredSandbox& original,
   TRY(journal.append("sandbox.fork",
                      JsonObject().text("name", copy.record().name).text("id", copy.record().id)));
   TRY(journal.checkpoint());
+  TRY(store::share_token_file(original.directory(), copy.directory()));
   TRY(copy.save());
   return copy.directory().remove(store::StoredSandbox::kUnfinishedName);
 }

@@ -47,6 +47,13 @@ Task<Result<>> BufferedBody::buffer_at_least(size_t size) {
   co_return Result<>();
 }
 
+Task<> BufferedBody::discard_rest() {
+  for (bool is_readable = true; is_readable && !is_whole();) {
+    const Result<std::string_view> piece = co_await client_.read_body();
+    is_readable = piece.has_value();
+  }
+}
+
 Task<> BufferedBody::sound(Alarm& alarm) {
   const bool is_needless = co_await alarm.is_needless.wait(kPreviewTimeoutMs);
   is_out_of_time_ = !is_needless;

@@ -20,6 +20,8 @@ class BufferedBody {
   Task<Result<>> buffer_at_least(size_t size);
   // For a person to see: as much as comes soon, since a stream may never end.
   Task<Result<>> buffer_for_preview();
+  // Reads until it ends or breaks off, and keeps none of that.
+  Task<> discard_rest();
 
  private:
   struct Alarm;

@@ -36,6 +36,7 @@ Task<Result<>> Exchange::run() {
   Result<> outcome = co_await server_.write_head(request_.head);
   if (!outcome) outcome.error().kind = ErrorKind::kNotProcessed;
   CO_CHECK(outcome);
+  request_.observer.note_sent();
   std::optional<DelayedCall> watch;
   if (request_.head.framing != net::Framing::kNoBody) {
     begin_attending();

@@ -6,6 +6,7 @@
 #include "gateway/confine.h"
 #include "gateway/ingress/ingress.h"
 #include "gateway/io/accept.h"
+#include "gateway/observe/model_observer.h"
 #include "ipc/channel.h"
 #include "policy/packed_policy.h"
 
@@ -28,6 +29,9 @@ Result<> serve(ipc::Channel& channel) {
   const net::ServerVerifier verifier = TRY(net::ServerVerifier::load(settings.extra_roots));
   policy::Policy policy = TRY(policy::unpack_network_policy(settings.policy));
   const Placeholders placeholders = TRY(Placeholders::from(settings.secrets));
+  std::optional<TokenLedger> tokens;
+  if (const auto limit = policy.limits.tokens)
+    tokens = TRY(TokenLedger::map(Fd(kFirstListenerFd + settings.listeners), *limit));
   Fd link = TRY(duplicate(channel.fd(), kFirstListenerFd + settings.listeners));
   TRY(confine_gateway(settings.journal_limit));
 
@@ -43,10 +47,15 @@ Result<> serve(ipc::Channel& channel) {
       servers.abort(hosts);
     return hosts.size();
   };
+  GatewayParts parts{scheduler, supervisor, spool, authorizer, authority, servers, placeholders};
+  if (tokens) parts.tokens = &*tokens;
+  const auto before_exit = [&] {
+    ModelObserver::finish_all(parts);
+    authorizer.close_all();
+  };
   supervisor.set_handlers({.replace_policy = replace_policy,
                            .spool_read = [&](uint64_t bytes) { spool.note_read(bytes); },
-                           .before_exit = [&] { authorizer.close_all(); }});
-  GatewayParts parts{scheduler, supervisor, spool, authorizer, authority, servers, placeholders};
+                           .before_exit = before_exit});
   Ingress ingress(parts, settings.dns);
   scheduler.start(servers.sweep());
   scheduler.start(ingress.answer_queries(Fd(kDnsFd)));

@@ -1,12 +1,17 @@
 #pragma once
 
+#include <set>
+
 #include "gateway/authorize/authorizer.h"
 #include "gateway/broker/placeholders.h"
 #include "gateway/broker/scrubber.h"
+#include "gateway/spend/token_ledger.h"
 #include "gateway/upstream/pool.h"
 #include "net/tls/authority.h"
 
 namespace redoubt::gateway {
+
+class ModelObserver;
 
 // What all of a gateway's connections share.
 struct GatewayParts {
@@ -17,6 +22,8 @@ struct GatewayParts {
   net::CertificateAuthority& authority;
   ServerPool& servers;
   const Placeholders& placeholders;
+  TokenLedger* tokens = nullptr;  // where the run has a cap
+  std::set<ModelObserver*> unfinished_observers{};
   ScrubberCache scrubbers{};
   Budget requests{kMaxRequests};
   Budget buffered_bodies{kMaxBufferedBodiesSize};

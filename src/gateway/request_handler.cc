@@ -6,6 +6,7 @@
 #include "gateway/examine/tool_calls.h"
 #include "gateway/exchange.h"
 #include "gateway/observe/model_observer.h"
+#include "gateway/refusal/refusal.h"
 #include "gateway/web/read_request.h"
 #include "gateway/web/reading_client.h"
 
@@ -15,26 +16,6 @@ namespace {
 using namespace gateway_protocol;
 using Outcome = Verdict::Outcome;
 
-struct OwnStatus {
-  ErrorKind kind;
-  int status;
-  std::string_view reason;
-};
-
-// The answers of the gateway's own, by the kind of error. The last is for any other.
-constexpr OwnStatus kOwnStatuses[] = {
-    {ErrorKind::kMalformed, 400, "Bad Request"},
-    {ErrorKind::kDenied, 403, "Forbidden"},
-    {ErrorKind::kTooLarge, 413, "Content Too Large"},
-    {ErrorKind::kHeadTooLarge, 431, "Request Header Fields Too Large"},
-    {ErrorKind::kOverloaded, 503, "Service Unavailable"},
-    {ErrorKind::kOther, 502, "Bad Gateway"}};
-
-const OwnStatus& own_status(const Error& error) {
-  return *std::find_if(std::begin(kOwnStatuses), std::end(kOwnStatuses) - 1,
-                       [&](const OwnStatus& own) { return own.kind == error.kind; });
-}
-
 class RequestHandler {
  public:
   RequestHandler(GatewayParts& parts, const Origin& origin, HttpStream& client)
@@ -42,7 +23,8 @@ class RequestHandler {
         origin_(origin),
         client_(client),
         slot_(parts.requests),
-        body_(parts, client, head_) {}
+        body_(parts, client, head_),
+        tokens_(parts) {}
 
   Task<> run(Result<net::MessageHead> arrived) {
     if (arrived) head_ = std::move(*arrived);
@@ -63,6 +45,7 @@ class RequestHandler {
 
     const Broker broker(head_, form_, origin_.secrets, parts_.placeholders.texts());
     const Result<Verdict> verdict = co_await get_verdict(broker);
+    if (!verdict || verdict->outcome != Outcome::kAllow) tokens_.settle(0);
     if (!verdict) co_return co_await refuse(verdict.error());
     if (verdict->outcome == Outcome::kAllow) co_return co_await relay(broker, *verdict);
     const Error refused{
@@ -122,6 +105,10 @@ class RequestHandler {
     if (may_call_tools(head_)) {
       Result<> examined = co_await examine(net::Examination::kToolCalls, question.facts);
       CO_CHECK(examined);
+    }
+    if (parts_.tokens != nullptr) {
+      Result<> reserved = co_await tokens_.reserve(question, head_, body_, client_);
+      CO_CHECK(reserved);
     }
     const Authorizer::Probe has_gone = [this] { return client_.has_hung_up(); };
     while (question.facts.is_within_limits()) {
@@ -196,7 +183,7 @@ class RequestHandler {
       head_.headers.add("Upgrade", "websocket");
     }
     FlowMeter meter(parts_.authorizer, verdict);
-    ModelObserver observer(parts_, meter.tally(), head_);
+    ModelObserver observer(parts_, meter.tally(), head_, tokens_);
     // Compressed frames could not be read.
     if (observer.is_watching()) head_.headers.remove("sec-websocket-extensions");
     const Outgoing request{head_, body_.bytes(), rules, observer};
@@ -214,7 +201,7 @@ class RequestHandler {
       error.kind = ErrorKind::kOther;
     meter.tally().error = rules.scrubber.scrub(error.message);
     if (has_answered_) co_return;
-    meter.tally().status = own_status(error).status;
+    meter.tally().status = own_status(error);
     error.message = concat(origin_.destination.host.str(), ": ", meter.tally().error);
     co_await answer(error);
   }
@@ -264,31 +251,38 @@ class RequestHandler {
             .method = head_.method,
             .target = std::string(cut(head_.target, '?').before),
             .reason = is_not_http && !origin_.is_listed ? "this port is not on the allowlist"
-                                                        : error.message};
+                                                        : error.message,
+            .remedy = error.kind == ErrorKind::kDenied ? error.fix : ""};
   }
 
   // For what the gateway itself cannot take.
   Task<> refuse(const Error& error) {
     const FlowJudged refused = refusal(error);
     co_await parts_.authorizer.refuse(refused);
-    co_await answer(error);
+    Error told = error;
+    told.message =
+        policy::refusal_text({.reason = error.message, .remedy = {.text = refused.remedy}});
+    co_await answer(told);
+  }
+
+  // The refusal is worded with whatever has come, so a failure to read changes nothing.
+  Task<> read_for_denial() {
+    const BodyNeed need = body_need(head_);
+    if (need == BodyNeed::kMessage) ignore_failure(co_await body_.buffer_for_preview());
+    if (need != BodyNeed::kStartAndRest) co_return;
+    ignore_failure(co_await body_.buffer_at_least(kPushCommandsSize));
+    co_await body_.discard_rest();
   }
 
   Task<> answer(const Error& error) {
-    const OwnStatus& own = own_status(error);
-    const std::string text = concat("redoubt: ", error.message, "\n");
-    const bool has_body = head_.method != "HEAD";
-    net::MessageHead reply{.status = own.status,
-                           .reason = std::string(own.reason),
-                           .framing = has_body ? net::Framing::kLength : net::Framing::kNoBody,
-                           .length = text.size()};
-    reply.headers.add("Content-Type", "text/plain; charset=utf-8");
-    reply.headers.add("X-Content-Type-Options", "nosniff");
-    reply.headers.add("redoubt-verdict", own.status == 502 ? "error" : "deny");
-    if (!client_.has_read_all() || own.status == 400) reply.headers.add("Connection", "close");
+    if (error.kind == ErrorKind::kDenied) co_await read_for_denial();
+    OwnReply reply = word_refusal({head_, origin_.destination.host.str(), body_.bytes()}, error);
+    const bool has_body = reply.head.framing != net::Framing::kNoBody;
+    if (!client_.has_read_all() || error.kind == ErrorKind::kMalformed)
+      reply.head.headers.add("Connection", "close");
     client_.ignore_body();
-    Result<> written = co_await client_.write_head(reply);
-    if (written && has_body) written = co_await client_.write_body(text);
+    Result<> written = co_await client_.write_head(reply.head);
+    if (written && has_body) written = co_await client_.write_body(reply.body);
     const net::Headers none;
     if (written && has_body) ignore_failure(co_await client_.write_end(none));
   }
@@ -300,6 +294,7 @@ class RequestHandler {
   net::MessageHead head_;
   BufferedBody body_;
   std::unique_ptr<ReadingClient> reader_;
+  TokenReservation tokens_;
   std::string_view form_;
   bool is_websocket_ = false;
   bool has_answered_ = false;

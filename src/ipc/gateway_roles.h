@@ -12,6 +12,9 @@ constexpr const char* kPublisherRole = "--internal-publisher";
 constexpr size_t kMaxConnections = 1024;
 constexpr size_t kMaxRequests = 1024;  // under way, on all connections together
 
+// Of the file that follows the listeners among its descriptors, where the run has a cap on tokens.
+constexpr size_t kTokenLedgerSize = 16;
+
 // A publisher gets this on descriptor 3, with a pidfd of the sandbox's init and then a listener for
 // each port. It sends the message back once it is confined.
 struct Publish {

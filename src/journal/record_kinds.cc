@@ -81,6 +81,10 @@ std::string describe_usage(const JsonValue& record) {
                 record["output_tokens"].number(), " out");
 }
 
+std::string describe_estimate(const JsonValue& record) {
+  return concat(describe_usage(record), ", estimated: ", record["reason"].text());
+}
+
 std::string describe_unread(const JsonValue& record) {
   return concat("tool calls from ", record["host"].text(),
                 " may be missing: ", record["reason"].text());
@@ -218,6 +222,7 @@ constexpr RecordKind kKinds[] = {
     {"net.response", "reply", describe_response},
     {"model.tool_call", "tool", tool_and_arguments},
     {"model.usage", "tokens", describe_usage},
+    {"model.estimate", "tokens", describe_estimate},
     {"model.unread", "unread", describe_unread},
     {"mcp.call", "mcp", describe_mcp_call},
     {"mcp.request", "mcp", describe_mcp_request},

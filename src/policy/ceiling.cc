@@ -69,6 +69,7 @@ void lower_limits(Policy& policy, const Policy& ceiling, Strings& notices) {
   lower("the disk limit", policy.limits.disk_bytes, ceiling.limits.disk_bytes);
   lower("the journal's limit", policy.limits.journal_bytes, ceiling.limits.journal_bytes);
   lower("the timeout", policy.limits.timeout_ms, ceiling.limits.timeout_ms);
+  lower("the cap on tokens", policy.limits.tokens, ceiling.limits.tokens);
   lower("the approvals' timeout", policy.approval_timeout_ms, ceiling.approval_timeout_ms);
 }
 

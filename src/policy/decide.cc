@@ -6,6 +6,7 @@
 #include "policy/catalogue/catalogue.h"
 #include "policy/ceiling.h"
 #include "policy/judge.h"
+#include "policy/model_routes.h"
 #include "policy/public_hosts.h"
 #include "policy/secret_scope.h"
 #include "policy/tools.h"
@@ -107,6 +108,7 @@ Decision decide_as_it_is(const Policy& policy, const HttpRequest& request) {
          .remedy = {.text = "allow_foreign = true in that [[secret]]"}});
   }
   if (auto refusal = refuse_outside_scope(policy, request)) decision.tighten(std::move(*refusal));
+  if (auto refusal = refuse_uncounted(policy, request)) decision.tighten(std::move(*refusal));
   for (const net::ToolCall& call : request.facts.tool_calls)
     decision.tighten(decide_tool(policy, request.host.str(), call.name, Action::kAllow));
   if (policy.ceiling) {
@@ -195,6 +197,8 @@ std::optional<Decision> decide_tunnel(const Policy& policy, const net::HostName&
                                       uint16_t port) {
   std::optional<Decision> decision = tunnel_by(policy, host, port);
   if (!decision) return decision;
+  if (auto refusal = refuse_uncounted_tunnel(policy, {host.str(), port}))
+    decision->tighten(std::move(*refusal));
   if (policy.ceiling) {
     cap(*decision, tunnel_by_ceiling(*policy.ceiling, host, port), *policy.ceiling);
     cap(*decision, route_by_ceiling(policy, {host.str(), port}), *policy.ceiling);

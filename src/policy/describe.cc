@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "policy/kept_paths.h"
 #include "policy/public_hosts.h"
+#include "policy/token_count.h"
 
 namespace redoubt::policy {
 namespace {
@@ -210,6 +211,10 @@ Strings describe_grants(const Policy& policy, VariableValues values_are) {
   if (limits.memory_bytes || limits.pids || limits.millicpus || limits.disk_bytes ||
       limits.journal_bytes || limits.timeout_ms) {
     lines.emplace_back("set limits, in place of your own");
+  }
+  if (limits.tokens) {
+    lines.push_back(concat("let a run use ", format_token_count(*limits.tokens),
+                           " model tokens, in place of your own cap"));
   }
   return lines;
 }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "policy/model_routes.h"
 #include "policy/secret_scope.h"
+#include "policy/token_count.h"
 #include "policy/values.h"
 
 namespace redoubt::policy {
@@ -42,6 +44,12 @@ Result<Decision> explain(const Policy& policy, const DescribedRequest& question,
   request.facts.is_examined = push.is_understood = !push.updates.empty();
 
   Decision decision = decide(policy, request);
+  const auto route = policy.limits.tokens ? model_route(policy, request) : std::nullopt;
+  if (route && decision.action != Action::kDeny) {
+    decision.reason +=
+        concat("; it counts against the cap of ", format_token_count(*policy.limits.tokens),
+               " tokens", route->is_certain ? "" : ", if its body names a model");
+  }
   const Endpoint destination{request.host.str(), request.port};
   if (decision.action == Action::kDeny || policy.routes.contains(destination)) return decision;
   return refuse_addresses(destination, addresses, own_addresses,

@@ -50,8 +50,8 @@ void visit_members(MaybeConst<Policy> auto& policy, auto& visit) {
                           approval_timeout_ms, approval_command, max_scope, max_scope_origin,
                           ceiling, narrowed_to, ceiling_file, backends, allows_root, collector] =
       policy;
-  visit(unlisted, unlisted_origin, routes, rules, secrets, endpoints, tools, max_scope,
-        max_scope_origin, ceiling, narrowed_to, ceiling_file);
+  visit(limits.tokens, unlisted, unlisted_origin, routes, rules, secrets, endpoints, tools,
+        max_scope, max_scope_origin, ceiling, narrowed_to, ceiling_file);
   visit(reading_origin, read_budget, allows_any_host);
 }
 

@@ -100,8 +100,9 @@ void merge(Policy& policy, const Policy& stronger) {
         &Policy::passed_variables, &Policy::plain_variables, &Policy::ca_files}) {
     add_new(policy.*list, stronger.*list);
   }
-  for (const auto limit : {&Limits::memory_bytes, &Limits::pids, &Limits::millicpus,
-                           &Limits::disk_bytes, &Limits::journal_bytes, &Limits::timeout_ms}) {
+  for (const auto limit :
+       {&Limits::memory_bytes, &Limits::pids, &Limits::millicpus, &Limits::disk_bytes,
+        &Limits::journal_bytes, &Limits::timeout_ms, &Limits::tokens}) {
     prefer(policy.limits.*limit, stronger.limits.*limit);
   }
   for (const auto& [key, setting] : kTerminalKeys)

@@ -234,7 +234,7 @@ class PolicyReader {
   }
 
   Result<> read_limits(const TomlView& table) {
-    TRY(table.expect_table({"memory", "pids", "cpus", "disk", "journal", "timeout"}));
+    TRY(table.expect_table({"memory", "pids", "cpus", "disk", "journal", "timeout", "tokens"}));
     for (const TomlView& entry : TRY(table.members())) {
       TRY(located(set_limit(policy_.limits, entry.key(), TRY(entry.text_or_number())),
                   entry.place()));

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "net/ip_address.h"
 #include "net/request_target.h"
+#include "policy/token_count.h"
 
 namespace redoubt::policy {
 namespace {
@@ -149,6 +150,7 @@ Result<> set_limit(Limits& limits, std::string_view name, std::string_view text)
   if (name == "cpus") limits.millicpus = TRY(parse_cpus(text));
   if (name == "disk") limits.disk_bytes = TRY(parse_room(text));
   if (name == "journal") limits.journal_bytes = TRY(parse_room(text));
+  if (name == "tokens") limits.tokens = TRY(parse_token_count(text));
   if (name == "timeout") limits.timeout_ms = TRY(parse_milliseconds(text));
   return {};
 }

@@ -39,7 +39,7 @@ void take_decisions(policy::Policy& policy, const policy::Policy& from) {
 std::string limits_text(const policy::Limits& limits) {
   std::string text;
   for (const auto& limit : {limits.memory_bytes, limits.pids, limits.millicpus, limits.disk_bytes,
-                            limits.journal_bytes, limits.timeout_ms})
+                            limits.journal_bytes, limits.timeout_ms, limits.tokens})
     text += concat(limit.value_or(0), " ");
   return text;
 }

@@ -45,6 +45,7 @@ std::string limits_json(const policy::Limits& limits, const backend::LimitMechan
   add("disk", limits.disk_bytes, "watchdog (best effort)");
   add("journal", limits.journal_bytes, "supervisor");
   add("timeout_ms", limits.timeout_ms, "timer");
+  add("tokens", limits.tokens, "gateway");
   return json.str();
 }
 
@@ -128,6 +129,7 @@ class Supervisor {
     jobs_.finish(ending_.cause.value_or(Error{.message = "the sandbox has ended"}));
 
     ending_.traffic = gateway.finish();
+    ending_.traffic.tokens.limit = run_.policy.limits.tokens;
     freezer_.retire();
     if (auto shown = console_.finish(ending_.status); !shown)
       blame(kOwnFailureStatus, shown.error());

@@ -25,6 +25,7 @@ set(reached
     gateway/examine/git_request.cc gateway/examine/tool_calls.cc policy/catalogue/*.cc
     gateway/observe/model_apis.cc gateway/observe/reply_*.cc gateway/observe/splitter.cc
     gateway/web/link_scanner.cc gateway/web/reply_links.cc gateway/web/web_url.cc
+    gateway/refusal/*.cc gateway/spend/call_estimate.cc
     net/websocket_header.cc journal/traffic/model_records.cc journal/*.cc
     frontends/http/api/contract.cc frontends/http/http/fault.cc frontends/http/http/round_trip.cc
     frontends/http/worker/request_reader.cc

@@ -40,6 +40,8 @@ export interface SandboxOptions {
   disk?: number | string;
   pids?: number;
   cpus?: number;
+  /** The most model tokens that it and its forks may use: a number, or as in "2M". */
+  tokens?: number | string;
   /** The longest that the sandbox may live. */
   timeoutMs?: number;
   idleTimeoutMs?: number;
@@ -106,7 +108,7 @@ export class Sandbox {
     checkNames(
       options,
       "allow profiles secrets read policy env workspace image backend memory disk pids cpus " +
-        "root user timeoutMs idleTimeoutMs approvals keep label server",
+        "tokens root user timeoutMs idleTimeoutMs approvals keep label server",
     );
     const { server: named, timeoutMs, idleTimeoutMs, workspace, read, policy, ...rest } = options;
     const body = {

@@ -123,10 +123,11 @@ Command explain_command() {
   return {"explain",
           "[OPTIONS] METHOD URL",
           "Say what the policy does with a request. Nothing is sent.",
-          {.options =
-               with_policy_options({{"address", "IP", "what the name is taken to resolve to", true},
-                                    {"ref", "REF", "what a git push is taken to update", true},
-                                    {"json", "", "print the verdict as JSON"}}),
+          {.options = with_policy_options(
+               {{"address", "IP", "what the name is taken to resolve to", true},
+                {"ref", "REF", "what a git push is taken to update", true},
+                {"tokens", "N", "the cap on model tokens that the run is taken to have"},
+                {"json", "", "print the verdict as JSON"}}),
            .most_words = 2},
           explain_request,
           {"explain GET https://example.com/",

@@ -40,7 +40,7 @@ policy::PolicyFlags policy_flags(const Arguments& arguments) {
                             .read = arguments.all("read"),
                             .publish = arguments.all("publish"),
                             .live = arguments.has("live")};
-  for (const char* limit : {"memory", "pids", "cpus", "disk", "journal", "timeout"}) {
+  for (const char* limit : {"memory", "pids", "cpus", "disk", "journal", "timeout", "tokens"}) {
     if (arguments.has(limit)) flags.limits[limit] = arguments.value(limit);
   }
   return flags;

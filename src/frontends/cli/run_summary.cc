@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "frontends/cli/help/slips.h"
 #include "frontends/cli/review_output.h"
+#include "policy/token_count.h"
 
 namespace redoubt::cli {
 namespace {
@@ -45,6 +46,34 @@ std::string reading_json(const journal::Traffic::Reading& reading) {
   return json.flag("ran_out", reading.over_budget > 0).str();
 }
 
+void say_tokens(const journal::Traffic::Tokens& tokens, const std::string& name) {
+  using policy::format_token_count;
+  if (tokens.total() == 0 && !tokens.limit) return;
+  Strings parts = {format_token_count(tokens.input) + " in"};
+  if (tokens.cached > 0) parts[0] += concat(" (", format_token_count(tokens.cached), " cached)");
+  parts.push_back(format_token_count(tokens.output) + " out");
+  if (tokens.estimated > 0) parts.push_back(format_token_count(tokens.estimated) + " estimated");
+  say(concat(format_token_count(tokens.total()),
+             tokens.limit ? " of " + format_token_count(*tokens.limit) : "", " model tokens used",
+             tokens.total() > 0 ? ": " + join(parts, ", ") : ""));
+  if (tokens.estimated > 0)
+    say_more("a call with no usage is charged the most that it could use; see redoubt log " + name);
+}
+
+std::string tokens_json(const journal::Traffic::Tokens& tokens) {
+  JsonObject json;
+  const auto add = [&](std::string_view key, uint64_t count) {
+    json.number(key, static_cast<int64_t>(count));
+  };
+  add("used", tokens.total());
+  add("input", tokens.input);
+  add("cached", tokens.cached);
+  add("output", tokens.output);
+  add("estimated", tokens.estimated);
+  if (tokens.limit) add("limit", *tokens.limit);
+  return json.str();
+}
+
 std::vector<Error> notices_of(const client::Ending& ending) {
   std::vector<Error> notices = ending.traffic.notices.all();
   for (Error& notice : ending.notices.all()) notices.push_back(std::move(notice));
@@ -81,6 +110,7 @@ void say_summary(const client::RunOutcome& outcome) {
   if (!parts.empty()) say(join(parts, "; "));
   say_refusals(traffic, outcome.record.name);
   say_reading(traffic.reading);
+  say_tokens(traffic.tokens, outcome.record.name);
   for (const Error& notice : notices_of(outcome.ending)) say(notice);
   if (!outcome.live_apply.empty())
     say("its changes were applied as it ran; to take them all back: redoubt undo " +
@@ -115,6 +145,7 @@ std::string summary_json(const store::State& state, const client::RunOutcome& ou
   json.raw("refusals", json_array(refusals)).texts("hidden", outcome.hidden);
   if (const auto& reading = ending.traffic.reading; reading.requests + reading.over_budget > 0)
     json.raw("reading", reading_json(reading));
+  json.raw("tokens", tokens_json(ending.traffic.tokens));
   Strings notices;
   for (const Error& notice : notices_of(ending))
     notices.push_back(JsonObject().text("reason", notice.message).text("remedy", notice.fix).str());

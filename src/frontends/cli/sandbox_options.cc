@@ -37,6 +37,7 @@ std::vector<Option> with_sandbox_options(const std::vector<Option>& own) {
        {"disk", "SIZE", "limit what the run writes, as in 10GiB"},
        {"journal", "SIZE", "limit what the run adds to its journal; default: 2GiB"},
        {"timeout", "TIME", "limit the time, as in 30m"},
+       {"tokens", "N", "limit the tokens used at model APIs, cached ones included, as in 2M"},
        {"image", "REF", "run in this image, with none of the host's system"},
        {"root", "", "with an image: be root of the sandbox, and never of the host"},
        {"user", "NAME|UID[:GID]",

@@ -17,7 +17,7 @@ namespace {
 struct ServedLimit {
   const char* name;
   std::optional<uint64_t> policy::Limits::* value;
-  const char* usual;
+  const char* usual;  // null: no limit
   std::string (*spell)(uint64_t);
 };
 
@@ -35,7 +35,8 @@ constexpr ServedLimit kServedLimits[] = {
     {"pids", &policy::Limits::pids, "1024", spell_count},
     {"cpus", &policy::Limits::millicpus, "2", spell_thousandths},
     {"disk", &policy::Limits::disk_bytes, "10GiB", format_bytes},
-    {"timeout", &policy::Limits::timeout_ms, "24h", format_milliseconds}};
+    {"timeout", &policy::Limits::timeout_ms, "24h", format_milliseconds},
+    {"tokens", &policy::Limits::tokens, nullptr, spell_count}};
 constexpr uint64_t kServedIdleTimeoutMs = uint64_t{30} * 60 * 1000;
 
 Failure above_operator(std::string_view what, std::string_view flag) {
@@ -151,7 +152,7 @@ class OrderTaker {
 
   Result<> choose_limit(const ServedLimit& limit, policy::Limits most) {
     std::map<std::string, std::string>& flags = request_.policy.limits;
-    if (!(most.*limit.value)) {
+    if (!(most.*limit.value) && limit.usual != nullptr) {
       flags[limit.name] = limit.usual;
       TRY(policy::set_limit(most, limit.name, limit.usual));
     }
@@ -159,7 +160,7 @@ class OrderTaker {
     const std::string text = spelled_amount(asked_[limit.name]);
     policy::Limits wanted;
     TRY(as_bad_input(located(policy::set_limit(wanted, limit.name, text), limit.name)));
-    if (!settings_.is_private && wanted.*limit.value > most.*limit.value) {
+    if (!settings_.is_private && most.*limit.value && wanted.*limit.value > most.*limit.value) {
       return above_operator(concat(limit.name, " above ", limit.spell(*(most.*limit.value))),
                             concat("a higher --", limit.name));
     }
@@ -209,7 +210,10 @@ Result<std::string> terms_digest(const store::Host& host, const ServerSettings& 
   const policy::Limits most =
       TRY(profiles::load_owners_policy(host, sandbox.project, request.policy, sandbox.owner))
           .policy.limits;
-  for (const ServedLimit& limit : kServedLimits) fields((most.*limit.value).value_or(0));
+  // A limit that is absent and has no default adds nothing, so that stored digests still match.
+  for (const ServedLimit& limit : kServedLimits) {
+    if (limit.usual != nullptr || most.*limit.value) fields((most.*limit.value).value_or(0));
+  }
   return sha256_hex(fields.bytes());
 }
 

@@ -69,6 +69,10 @@ std::string EventCursor::event_json(bool with_record) {
   event.text("label", step.label).text("text", step.text);
   if (const std::string& verdict = record()["verdict"].text(); !verdict.empty())
     event.text("verdict", verdict);
+  const int64_t tokens = record()["input_tokens"].number() + record()["output_tokens"].number();
+  if (tokens > 0) event.number("tokens", tokens);
+  if (const int64_t limit = record()["limits"]["tokens"]["value"].number(); limit > 0)
+    event.number("token_limit", limit);
   if (step.is_nested) event.flag("nested", true);
   if (step.is_noise) event.flag("quiet", true);
   if (with_record) event.raw("record", line_);

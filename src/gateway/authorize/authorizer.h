@@ -29,6 +29,8 @@ class Authorizer {
         policy_(std::make_shared<const policy::Policy>(std::move(policy))),
         accesses_(supervisor) {}
 
+  const policy::Policy& policy() const { return *policy_; }
+
   // The name is not looked up, so this only records what was wanted.
   void note_name(const net::HostName& host);
   // A new connection is described as a tunnel. In a flood, a refusal takes longer.

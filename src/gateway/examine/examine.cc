@@ -19,17 +19,6 @@ Result<std::string> decode(net::ContentDecoder& decoder, std::string_view body, 
   return text;
 }
 
-// Nothing where the body is not compressed.
-Result<std::optional<std::string>> decode_whole(const net::MessageHead& request,
-                                                std::string_view body) {
-  const auto decoder = TRY(net::ContentDecoder::create(request.headers.tokens("content-encoding")));
-  if (!decoder) return std::nullopt;
-  std::string text = TRY(decode(*decoder, body, kMaxBufferedBodySize));
-  if (text.size() > kMaxBufferedBodySize) return fail("it is too large");
-  TRY(decoder->finish());
-  return text;
-}
-
 Result<std::string> decode_start(const net::MessageHead& request, std::string_view body,
                                  size_t most) {
   const auto decoder = TRY(net::ContentDecoder::create(request.headers.tokens("content-encoding")));
@@ -76,6 +65,16 @@ std::vector<net::ToolCall> find_calls(const net::MessageHead& request, std::stri
 }
 
 }  // namespace
+
+Result<std::optional<std::string>> decode_whole(const net::MessageHead& request,
+                                                std::string_view body) {
+  const auto decoder = TRY(net::ContentDecoder::create(request.headers.tokens("content-encoding")));
+  if (!decoder) return std::nullopt;
+  std::string text = TRY(decode(*decoder, body, kMaxBufferedBodySize));
+  if (text.size() > kMaxBufferedBodySize) return fail("it is too large");
+  TRY(decoder->finish());
+  return text;
+}
 
 void examine_body(net::Examination examination, const net::MessageHead& request,
                   std::string_view body, bool is_whole, net::RequestFacts& facts) {

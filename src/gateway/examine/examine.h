@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/result.h"
 #include "net/http_message.h"
 #include "net/request_facts.h"
 
@@ -12,6 +13,10 @@ constexpr size_t kPushCommandsSize = size_t{2} << 20;
 // Only a push may be less than whole.
 void examine_body(net::Examination examination, const net::MessageHead& request,
                   std::string_view body, bool is_whole, net::RequestFacts& facts);
+
+// Nothing where the body is not compressed.
+Result<std::optional<std::string>> decode_whole(const net::MessageHead& request,
+                                                std::string_view body);
 
 net::BodyPreview preview_body(const net::MessageHead& request, std::string_view body,
                               bool is_whole);

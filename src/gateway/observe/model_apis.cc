@@ -24,12 +24,34 @@ std::string spelled(const JsonValue& arguments) {
                                                                  : arguments.str();
 }
 
-void count_anthropic(const JsonValue& usage, ReplyNotes& notes) {
+gateway_protocol::TokenUsage anthropic_usage(const JsonValue& usage) {
   const uint64_t cached = tokens(usage["cache_read_input_tokens"]);
-  notes.count({.input = tokens(usage["input_tokens"]) + cached +
-                        tokens(usage["cache_creation_input_tokens"]),
-               .cached = cached,
-               .output = tokens(usage["output_tokens"])});
+  return {.input =
+              tokens(usage["input_tokens"]) + cached + tokens(usage["cache_creation_input_tokens"]),
+          .cached = cached,
+          .output = tokens(usage["output_tokens"])};
+}
+
+// The totals leave out a compaction and an advisor's turn, which are only among the iterations.
+void count_anthropic(const JsonValue& usage, bool is_at_start, ReplyNotes& notes) {
+  notes.count(anthropic_usage(usage), !is_at_start && is_there(usage["output_tokens"]));
+  gateway_protocol::TokenUsage all;
+  for (const JsonValue& iteration : usage["iterations"].items()) {
+    const gateway_protocol::TokenUsage one = anthropic_usage(iteration);
+    all = {all.input + one.input, all.cached + one.cached, all.output + one.output};
+  }
+  notes.count(all, false);
+}
+
+// In the names of Chat Completions or of Responses. xAI has its reasoning only in the total.
+void count_openai(const JsonValue& usage, ReplyNotes& notes) {
+  const bool is_chat = is_there(usage["prompt_tokens"]);
+  const uint64_t input = tokens(usage[is_chat ? "prompt_tokens" : "input_tokens"]);
+  const JsonValue& output = usage[is_chat ? "completion_tokens" : "output_tokens"];
+  const JsonValue& details = usage[is_chat ? "prompt_tokens_details" : "input_tokens_details"];
+  const uint64_t total = std::max(tokens(usage["total_tokens"]), input + tokens(output));
+  notes.count({.input = input, .cached = tokens(details["cached_tokens"]), .output = total - input},
+              is_there(output));
 }
 
 // Those that the provider runs itself are "server_tool_use" and "mcp_tool_use".
@@ -41,7 +63,7 @@ void read_anthropic(const JsonValue& event, ReplyNotes& notes) {
   const std::string& type = event["type"].text();
   const JsonValue& message = type == "message_start" ? event["message"] : event;
   notes.set_model("anthropic", message["model"].text());
-  count_anthropic(message["usage"], notes);
+  count_anthropic(message["usage"], type == "message_start", notes);
   for (const JsonValue& block : message["content"].items()) {
     if (is_tool_use(block))
       notes.tell_call(block["id"].text(), block["name"].text(), spelled(block["input"]));
@@ -54,6 +76,7 @@ void read_anthropic(const JsonValue& event, ReplyNotes& notes) {
   if (ModelCall* call = notes.find_call(place))
     call->add_arguments(event["delta"]["partial_json"].text());
   if (type == "content_block_stop") notes.close_call(place);
+  if (type == "message" || is_there(event["delta"]["stop_reason"])) notes.note_end();
   if (type == "message" || type == "message_stop") notes.end_answer();
 }
 
@@ -87,10 +110,7 @@ void read_chat(const JsonValue& event, ReplyNotes& notes) {
     }
     if (!choice["finish_reason"].text().empty()) notes.close_calls(place);
   }
-  const JsonValue& usage = event["usage"];
-  notes.count({.input = tokens(usage["prompt_tokens"]),
-               .cached = tokens(usage["prompt_tokens_details"]["cached_tokens"]),
-               .output = tokens(usage["completion_tokens"])});
+  count_openai(is_there(event["usage"]) ? event["usage"] : event["x_groq"]["usage"], notes);
 }
 
 // A stream has each call up to three times: with its arguments' end, its own, and the answer's.
@@ -127,12 +147,11 @@ void read_responses(const JsonValue& event, ReplyNotes& notes) {
   }
   if (type == "response.output_item.done") tell_output_item(item, notes);
   for (const JsonValue& output : response["output"].items()) tell_output_item(output, notes);
-  const JsonValue& usage = response["usage"];
-  notes.count({.input = tokens(usage["input_tokens"]),
-               .cached = tokens(usage["input_tokens_details"]["cached_tokens"]),
-               .output = tokens(usage["output_tokens"])});
-  if (contains(Strings{"", "response.completed", "response.incomplete", "response.failed"}, type))
-    notes.end_answer();
+  count_openai(response["usage"], notes);
+  if (!contains(Strings{"", "response.completed", "response.incomplete", "response.failed"}, type))
+    return;
+  notes.note_end();
+  notes.end_answer();
 }
 
 // Vertex AI can stream the arguments, as values with their paths. Those are kept as a list.
@@ -166,7 +185,28 @@ void read_gemini(const JsonValue& event, ReplyNotes& notes) {
   notes.count(
       {.input = tokens(usage["promptTokenCount"]) + tokens(usage["toolUsePromptTokenCount"]),
        .cached = tokens(usage["cachedContentTokenCount"]),
-       .output = tokens(usage["candidatesTokenCount"]) + tokens(usage["thoughtsTokenCount"])});
+       .output = tokens(usage["candidatesTokenCount"]) + tokens(usage["thoughtsTokenCount"])},
+      is_there(usage));  // a count of 0 is left out
+}
+
+// Of the rest only the usage is read: Ollama's own API, Bedrock's Converse, embeddings and images.
+void read_other_usage(const JsonValue& event, ReplyNotes& notes) {
+  const JsonValue& usage = event["usage"];
+  if (is_there(event["prompt_eval_count"])) {
+    notes.set_model("ollama", event["model"].text());
+    notes.count(
+        {.input = tokens(event["prompt_eval_count"]), .output = tokens(event["eval_count"])}, true);
+    if (event["done"].flag()) notes.note_end();
+  } else if (is_there(usage["inputTokens"])) {
+    notes.set_model("bedrock", "");
+    const uint64_t cached = tokens(usage["cacheReadInputTokens"]);
+    notes.count({tokens(usage["inputTokens"]) + cached + tokens(usage["cacheWriteInputTokens"]),
+                 cached, tokens(usage["outputTokens"])},
+                is_there(usage["outputTokens"]));
+  } else if (is_there(usage)) {
+    notes.set_model("openai", event["model"].text());
+    count_openai(usage, notes);
+  }
 }
 
 bool is_gemini(const JsonValue& event) {
@@ -181,6 +221,9 @@ bool is_model_endpoint(std::string_view target) {
   const std::string& last = segments.back();
   // One that runs in the background is fetched by its id.
   if (last.starts_with("resp_") && contains(segments, "responses")) return true;
+  if (segments.size() >= 2 && contains(Strings{"api/chat", "api/generate", "responses/compact"},
+                                       concat(segments[segments.size() - 2], "/", last)))
+    return true;
   return last == "messages" || last == "completions" || last == "responses" ||
          (last == "invoke" && contains(segments, "model")) || last.ends_with("generatecontent") ||
          last.ends_with("rawpredict");
@@ -199,6 +242,8 @@ void read_model_document(const JsonValue& document, ReplyNotes& notes) {
   } else if (is_gemini(document["response"])) {
     // As Code Assist wraps it.
     read_gemini(document["response"], notes);
+  } else {
+    read_other_usage(document, notes);
   }
 }
 

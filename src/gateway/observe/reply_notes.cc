@@ -85,7 +85,8 @@ void ReplyNotes::tell(ModelCall call) {
   event.is_cut = call.is_cut;
 }
 
-void ReplyNotes::count(const TokenUsage& usage) {
+void ReplyNotes::count(const TokenUsage& usage, bool has_output) {
+  has_output_count_ = has_output_count_ || has_output;
   for (const auto part : {&TokenUsage::input, &TokenUsage::cached, &TokenUsage::output})
     usage_.*part = std::max(usage_.*part, usage.*part);
 }
@@ -93,7 +94,8 @@ void ReplyNotes::count(const TokenUsage& usage) {
 void ReplyNotes::end_answer() {
   close_calls("");
   if (usage_.input > 0 || usage_.output > 0) add_event(ModelEvent::Kind::kUsage).usage = usage_;
-  usage_ = {};
+  for (const auto part : {&TokenUsage::input, &TokenUsage::cached, &TokenUsage::output})
+    total_.*part += std::exchange(usage_.*part, 0);
   told_.clear();
 }
 

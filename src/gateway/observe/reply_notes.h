@@ -20,6 +20,12 @@ struct ModelCall {
   void add_arguments(std::string_view more);
 };
 
+// All the usage that one reply has reported.
+struct ReportedUsage {
+  gateway_protocol::TokenUsage usage;
+  bool is_final = false;  // the reply has counted its output, was read whole, and has ended
+};
+
 // What is known so far of a model's reply, whichever API it speaks, and the events that this makes.
 class ReplyNotes {
  public:
@@ -41,13 +47,19 @@ class ReplyNotes {
                  bool once = false);
 
   // APIs give running totals.
-  void count(const gateway_protocol::TokenUsage& usage);
+  void count(const gateway_protocol::TokenUsage& usage, bool has_output);
+  // The model has finished, whether or not the rest of the reply is read.
+  void note_end() { has_ended_ = true; }
   // Tells the calls that are still open, and the usage. Another answer may follow.
   void end_answer();
   // Only the first reason is told.
   void tell_unread(std::string reason);
 
   std::vector<gateway_protocol::ModelEvent> take_events() { return std::exchange(events_, {}); }
+  // Of the answers that have ended.
+  ReportedUsage reported() const {
+    return {total_, has_output_count_ && has_ended_ && !has_unread_};
+  }
   size_t buffered() const;
 
  private:
@@ -59,6 +71,9 @@ class ReplyNotes {
   std::map<std::string, ModelCall> open_calls_;
   std::set<std::string> told_;
   gateway_protocol::TokenUsage usage_;
+  gateway_protocol::TokenUsage total_;
+  bool has_output_count_ = false;
+  bool has_ended_ = false;
   bool has_unread_ = false;
   std::vector<gateway_protocol::ModelEvent> events_;
 };

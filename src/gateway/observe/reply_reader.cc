@@ -49,7 +49,10 @@ bool ReplyReader::read(std::string_view& input) {
 }
 
 void ReplyReader::read_document(std::optional<std::string_view> text) {
-  if (text == "[DONE]") return notes_.end_answer();
+  if (text == "[DONE]") {
+    notes_.note_end();
+    return notes_.end_answer();
+  }
   const Result<JsonValue> document =
       text ? parse_json(*text, {.mends_surrogates = true, .max_values = kMaxValues})
            : fail(ErrorKind::kTooLarge, "too large");

@@ -19,9 +19,12 @@ class ReplyReader {
 
   // Does a bounded step, and takes what it uses from `input`. False once all has been read.
   bool read(std::string_view& input);
+  // The body has come to its end.
+  void note_end() { notes_.note_end(); }
   // However the reply has ended.
   void finish();
   std::vector<gateway_protocol::ModelEvent> take_events() { return notes_.take_events(); }
+  ReportedUsage reported() const { return notes_.reported(); }
 
  private:
   void read_document(std::optional<std::string_view> text);

@@ -33,6 +33,15 @@ bool is_within_limits(const FlowJudged& flow) {
   return flow.tool_calls.size() <= net::kMaxToolCalls && flow.text_size() <= kLargestText;
 }
 
+void count_tokens(const ModelEvent& event, Traffic::Tokens& tokens) {
+  if (event.kind == ModelEvent::Kind::kEstimate)
+    tokens.estimated += event.usage.input + event.usage.output;
+  if (event.kind != ModelEvent::Kind::kUsage) return;
+  tokens.input += event.usage.input;
+  tokens.cached += event.usage.cached;
+  tokens.output += event.usage.output;
+}
+
 void add_particulars(JsonObject& fields, const FlowJudged& flow) {
   if (!flow.method_overrides.empty()) fields.texts("method_overrides", flow.method_overrides);
   if (!flow.effect.empty()) fields.text("effect", clipped(flow.effect));
@@ -71,7 +80,9 @@ Result<> TrafficLog::note_frame(const ipc::Frame& frame) {
       note(TRY(ipc::decode<FlowEnded>(frame)));
       return {};
     default: {
-      ModelRecord made = TRY(model_record(TRY(ipc::decode<ModelEvent>(frame))));
+      const ModelEvent event = TRY(ipc::decode<ModelEvent>(frame));
+      ModelRecord made = TRY(model_record(event));
+      count_tokens(event, traffic_.tokens);
       sink_(made.type, std::move(made.fields), true);
       return {};
     }

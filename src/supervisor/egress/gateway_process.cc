@@ -13,6 +13,7 @@
 #include "net/tls/server_verifier.h"
 #include "policy/packed_policy.h"
 #include "store/stored_authority.h"
+#include "store/token_file.h"
 
 namespace redoubt::supervisor {
 namespace {
@@ -79,6 +80,11 @@ Result<> GatewayProcess::start() {
   program.environment["GLIBC_TUNABLES"] = "glibc.malloc.tcache_count=256";
   program.descriptors.insert(program.descriptors.end(), {ends.second.get(), spool_end.get()});
   program.descriptors.insert(program.descriptors.end(), passed.begin(), passed.end());
+  Fd tokens;
+  if (parts_.policy.limits.tokens) {
+    tokens = TRY(store::open_token_file(parts_.sandbox));
+    program.descriptors.push_back(tokens.get());
+  }
   process_ = TRY(own(syscall(SYS_pidfd_open, TRY(spawn(program)), 0), "cannot follow the gateway"));
   channel_ = ipc::Channel(std::move(ends.first));
   ends.second.close();

@@ -10,6 +10,17 @@ from harness.servers import routes_to
 ROWS = "#records [role=option]"
 
 
+def test_the_heading_shows_the_tokens_that_the_run_has_used(user, serve, page):
+    server = serve(respond=lambda handler, _: handler.reply(
+        '{"choices": [], "usage": {"prompt_tokens": 1200, "completion_tokens": 34}}'))
+    box = Box.create(user, *user.policy(routes_to(server)), "--allow", "POST api.test",
+                     "--tokens", "2M")
+    page.open()
+    page.find("#sandbox-facts dd", "0 of 2,000,000")
+    box.sh("curl -s --json {} https://api.test/v1/chat/completions")
+    page.find("#sandbox-facts dd", "1,234 of 2,000,000")
+
+
 def test_the_timeline_is_live_filters_and_outlasts_the_server(user, serve, page):
     box = Box.create(user, *user.policy(routes_to(serve())), "--allow", "GET api.test",
                      "--approvals", "deny", "--name", "box")

@@ -45,3 +45,24 @@ def questions_asked(user):
     """Those that the approval command has got."""
     path = user.home / "questions"
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+REASON = "ask Ada & use <staging>, not 100% of prod"
+
+
+def assert_each_shows_the_reason(user, *commands, allowed=(), flags=(), **options):
+    """Each command must fail, and print the reason with which the user denies every question.
+
+    Gives what each printed. That is the sandbox's output alone, without redoubt's summary."""
+    policy = (routes_to(*allowed) if allowed else "") + approval_command(
+        user, f"echo '{REASON}'; exit 1")
+    script = "".join(f"{{ {command}\n}} 2>&1 && echo SUCCEEDED; printf '\\0'\n"
+                     for command in commands)
+    allow = [word for server in allowed for word in ("--allow", server.host)]
+    run = user.sh(script, *user.policy(policy), *allow, *flags, "--rm", **options)
+    outputs = run.stdout.split("\0")[:-1]
+    for command, output in zip(commands, outputs, strict=True):
+        unwrapped = " ".join(output.split())
+        assert f"the user denied it: {REASON}" in unwrapped, f"{command}\n{output}"
+        assert "SUCCEEDED" not in output, f"{command}\n{output}"
+    return outputs

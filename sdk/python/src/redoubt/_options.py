@@ -44,6 +44,7 @@ class Options:
         disk: int | str | None = None,
         pids: int | None = None,
         cpus: float | None = None,
+        tokens: int | str | None = None,
         timeout: float | str | None = None,
         idle_timeout: float | str | None = None,
         approvals: Literal["queue", "deny"] | None = None,
@@ -58,8 +59,9 @@ class Options:
             "env": None if env is None else dict(env),
             "workspace": workspace and _on_host(workspace), "image": image, "backend": backend,
             "root": root, "user": user,
-            "memory": memory, "disk": disk, "pids": pids, "cpus": cpus, "timeout": timeout,
-            "idle_timeout": idle_timeout, "approvals": approvals, "keep": keep, "label": label})
+            "memory": memory, "disk": disk, "pids": pids, "cpus": cpus, "tokens": tokens,
+            "timeout": timeout, "idle_timeout": idle_timeout, "approvals": approvals,
+            "keep": keep, "label": label})
 
     def _configure(self, server: Server | None, request: Fields) -> None:
         raise NotImplementedError

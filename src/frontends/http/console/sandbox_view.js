@@ -11,10 +11,22 @@ import * as timeline from "./timeline.js";
 
 let sandbox = null;
 let feed = null;
+let tokens = null;
+
+/** Those of the latest run, since each has a cap of its own. */
+function countTokens(events) {
+  for (const event of events) {
+    if (event.type === "sandbox.start") tokens = { used: 0, limit: event.token_limit };
+    tokens.used += event.tokens ?? 0;
+  }
+  if (events.some((event) => event.tokens || event.type === "sandbox.start")) showHeading();
+}
 
 function open() {
   fill(byId("sandbox-problem"));
+  tokens = { used: 0 };
   feed = new JournalFeed(sandbox.id, (added) => {
+    countTokens(added);
     timeline.extend(added);
     if (added.some((event) => event.type.startsWith("net."))) hosts.refreshSoon();
   });
@@ -31,6 +43,7 @@ function showHeading() {
   const facts = {
     Project: sandbox.workspace, Command: commandLine(sandbox.command).slice(0, 300), Image: sandbox.image,
     Token: sandbox.owner, Id: sandbox.id === sandboxTitle(sandbox) ? "" : sandbox.id,
+    "Model tokens": (tokens.used || tokens.limit) && [tokens.used, tokens.limit].filter(Number.isFinite).map((count) => count.toLocaleString("en")).join(" of "),
   };
   update(byId("sandbox-facts"), Object.entries(facts).map(([name, value]) => value && fact(name, value)));
 }
