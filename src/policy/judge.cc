@@ -170,10 +170,12 @@ Decision MethodJudge::by_rules() const {
 
 Decision MethodJudge::as_unlisted() const {
   const std::string& host = request_.host.str();
+  const bool is_read = request_.is_tried_as_read && reads_unlisted(policy_);
   // The rules for a listed host are its complete allowlist, so any other request is denied without
   // a question. But where unlisted hosts are allowed, an ask rule for one path does not forbid the
   // others.
   const auto lists_it = [&](const NetworkRule* rule) {
+    if (is_read && leaves_host_readable(*rule, request_.host)) return false;
     return rule->is_exclusive && rule->lists_its_host() && !rule->host.is_any() &&
            (rule->action == Action::kAllow || policy_.unlisted != Action::kAllow);
   };
@@ -182,7 +184,7 @@ Decision MethodJudge::as_unlisted() const {
         .reason = concat("no rule for ", host, " allows ", method_, " ", request_.target.path()),
         .remedy = {Remedy::Kind::kAllow, rule_word(request_, method_, true)}};
   }
-  if (request_.is_tried_as_read && reads_unlisted(policy_)) return no_objection();
+  if (is_read) return no_objection();
   Decision decision{
       .action = policy_.unlisted.value_or(policy_.is_ceiling() ? Action::kDeny : Action::kAsk),
       .reason = concat(host, ":", request_.port, " is not on the allowlist"),

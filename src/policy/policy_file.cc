@@ -69,7 +69,7 @@ Result<std::string> parse_server_pattern(std::string_view text) {
 }
 
 Result<uint64_t> parse_read_budget(std::string_view text) {
-  const uint64_t bytes = TRY(parse_bytes(text));
+  const uint64_t bytes = trim(text) == "0" ? 0 : TRY(parse_bytes(text));
   if (bytes <= kMaxReadBudget) return bytes;
   return fail(concat("'", text, "' is more than the largest read budget"),
               concat("write at most ", format_bytes(kMaxReadBudget), ", or allow 'GET *'"));

@@ -81,6 +81,10 @@ bool could_be_read(const Policy& policy, const HttpRequest& request) {
          counts_as_public(policy, request.host, request.port);
 }
 
+bool leaves_host_readable(const NetworkRule& rule, const net::HostName& host) {
+  return rule.origin.starts_with("profile ") && !is_model_host(host);
+}
+
 bool may_offer_links(const Policy& policy, const net::HostName& host) {
   const auto lists_it = [&](const NetworkRule& rule) {
     return rule.lists_its_host() && !rule.host.is_any() && rule.host.matches(host);

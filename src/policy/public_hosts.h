@@ -25,6 +25,9 @@ bool reads_unlisted(const Policy& policy);
 uint64_t read_budget_of(const Policy& policy);
 // Whether the request is of a kind that can be read, if no rule is in its way.
 bool could_be_read(const Policy& policy, const HttpRequest& request);
+// A built-in profile lists a host such as pypi.org for one client's sake, and does not mean to
+// close its pages to reads, as a rule that the user wrote does.
+bool leaves_host_readable(const NetworkRule& rule, const net::HostName& host);
 // Whether links in this host's replies count. The sandbox has other ways to talk to a host that is
 // listed or has a secret, and to a model's API, and so could have any URL echoed.
 bool may_offer_links(const Policy& policy, const net::HostName& host);

@@ -86,6 +86,10 @@ Result<> fit_profile(policy::Policy& profile, const UserSetup& user) {
   if (name == "openai")
     return fit_sdk(profile, user, {"api.openai.com", "/v1"},
                    {"OPENAI_BASE_URL", "OPENAI_API_BASE"});
+  if (name == "web") {
+    // Its only rules deny a browser's background requests.
+    for (policy::NetworkRule& rule : profile.rules) rule.is_quiet = true;
+  }
   return {};
 }
 

@@ -64,7 +64,7 @@ def assert_site_was_read(user, web):
     reads = [read for read in user.journal("net.read") if read["host"].endswith(".web.test")]
     assert [read["path"] for read in reads if not read["link"]] == ["/"]
     assert sum(read["bits"] for read in reads) < 8 * 1024
-    assert not [question for question in questions_asked(user) if "web.test" in str(question)]
+    assert not questions_asked(user)
 
 
 def test_curl_reads_a_linked_site_with_no_question(user, web):
@@ -90,12 +90,12 @@ def test_chromium_reads_a_linked_site_with_no_question(user, web):
         "echo ready; chromium --headless --no-sandbox --disable-gpu --no-first-run --disable-sync "
         "--disable-background-networking --disable-component-update --remote-debugging-port=0 "
         f"{SITE}/ >/dev/null 2>&1 & read -r; kill $!",
-        *reading(user, web, tables=approval_command(user, "exit 1")))
+        "--fail-on-refusal", *reading(user, web, tables=approval_command(user, "exit 1")))
     wait_until(lambda: any(url.endswith(f"/{PAGES - 1}.svg") for url in web.urls()), seconds=600)
     run.communicate("\n")
+    assert run.returncode == 0
     assert {"cdn.web.test/images/rule.svg", "docs.web.test/js/turn.js"} <= set(web.urls())
     assert_site_was_read(user, web)
-    print(questions_asked(user), user.journal("net.read")[-1], len(user.journal("net.read")))
 
 
 @pytest.mark.extended
@@ -111,7 +111,6 @@ def test_web_fetch_reads_a_linked_site_with_no_question(user, web, serve, client
                  timeout=900)
     assert any(b"Words of page %d." % (PAGES - 1) in request.body for request in model.requests)
     assert_site_was_read(user, web)
-    print(questions_asked(user), user.journal("net.read")[-1], len(user.journal("net.read")))
 
 
 def test_a_site_gets_only_the_method_and_the_url(user, web):

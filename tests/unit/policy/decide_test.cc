@@ -147,6 +147,7 @@ TEST(Profiles, EachAllowsItsOwnWorkAndNoMore) {
       {"pypi",
        {"GET pypi.org/simple/a/", "GET files.pythonhosted.org/packages/a/b.whl"},
        {"POST upload.pypi.org/legacy/", "POST pypi.org/pypi"}},
+      {"web", {"GET docs.test/a?b"}, {"POST docs.test/a", "GET docs.test:8080/"}},
   };
   EXPECT_EQ(std::size(cases), built_in_profiles().size());
   for (const ProfileCase& profile : cases) {

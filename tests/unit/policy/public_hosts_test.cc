@@ -80,6 +80,16 @@ TEST_F(PublicHosts, OnlyAPlainGetOrHeadOfAnUnlistedPublicHostIsRead) {
   EXPECT_FALSE(may_connect(policy, socket.host, 443));
 }
 
+TEST_F(PublicHosts, AProfileLeavesTheOtherPagesOfItsHostsReadableUnlessTheyAreAModels) {
+  const Policy policy = load({.profiles = {"web", "pypi", "anthropic"}}).value();
+  EXPECT_EQ(verdict(policy, "GET pypi.org/simple/a/"), "allow");
+  EXPECT_EQ(verdict(policy, "GET pypi.org/project/a/"), "read");
+  EXPECT_EQ(verdict(policy, "POST pypi.org/project/a/"), "deny");
+  EXPECT_FALSE(may_offer_links(policy, get("pypi.org").host));
+  EXPECT_EQ(decide(policy, get("api.anthropic.com")).action, Action::kDeny);
+  EXPECT_EQ(verdict(load({.profiles = {"pypi"}}).value(), "GET pypi.org/project/a/"), "deny");
+}
+
 TEST_F(PublicHosts, ASpentBudgetAsksAndSaysWhy) {
   const Policy policy = load(web_, "network.read_budget = '1KiB'").value();
   const Decision decision = decide(policy, get("docs.test", net::Readable::kOverBudget));
