@@ -1,5 +1,6 @@
 #include "client/changes.h"
 
+#include "lifecycle/directory_diff.h"
 #include "lifecycle/locked_sandbox.h"
 #include "store/project.h"
 
@@ -22,6 +23,11 @@ Result<> Changes::diff_of_nothing(const store::State& state, const workspace::Di
 
 Result<Strings> Changes::names(const std::string& base, const Strings& paths) const {
   return lifecycle::review_names(record_, base, paths);
+}
+
+Result<> Changes::aim(workspace::DiffRequest& request, const std::string& base,
+                      const Strings& paths) const {
+  return lifecycle::aim_diff(record_, base, paths, request);
 }
 
 Result<workspace::ChangeSummary> Changes::diff(const workspace::DiffRequest& request,

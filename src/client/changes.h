@@ -24,6 +24,9 @@ class Changes {
   const store::SandboxRecord& record() const { return record_; }
   // Paths from the directory `base`, as the requests below name them.
   Result<Strings> names(const std::string& base, const Strings& paths) const;
+  // Likewise for a diff, which can also be of a directory outside the project.
+  Result<> aim(workspace::DiffRequest& request, const std::string& base,
+               const Strings& paths) const;
 
   Result<workspace::ChangeSummary> diff(const workspace::DiffRequest& request,
                                         const workspace::TextSink& sink) const;

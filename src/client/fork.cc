@@ -1,23 +1,35 @@
 #include "client/fork.h"
 
-#include <unistd.h>
-
-#include "backend/container/namespaces.h"
 #include "base/clock.h"
+#include "confine/owner_access.h"
 #include "journal/delivery.h"
 #include "journal/writer.h"
 #include "lifecycle/locked_sandbox.h"
+#include "store/frozen/freezing.h"
 #include "store/kept_home/kept_home.h"
 #include "store/read_ledger.h"
 #include "store/token_file.h"
-#include "workspace/store_copy.h"
+#include "workspace/frozen_list.h"
 
 namespace redoubt::client {
 namespace {
 
-Result<backend::Identity> owner_of(const store::SandboxRecord& record) {
-  return backend::identity_on_host(
-      static_cast<uint32_t>(parse_unsigned(record.id, 16).value_or(0)));
+Result<> copy_files(const store::State& state, const store::StoredSandbox& original,
+                    const store::StoredSandbox& copy) {
+  const workspace::FileOwner from = TRY(store::owner_on_host(original.record()));
+  const workspace::FileOwner to = TRY(store::owner_on_host(copy.record()));
+  workspace::StoreCopy how{
+      .left_out = {store::StoredSandbox::kRecordName, store::StoredSandbox::kSpareRecordName,
+                   store::StoredSandbox::kUnfinishedName, workspace::kFrozenListsName},
+      .inner_stores = {"git", store::StoredSandbox::kSystemName},
+      .old_owner = from,
+      .new_owner = to,
+      .has_any_owner = original.record().is_root};
+  TRY(store::share_trees(state.directory(), original, copy.directory(), how));
+  // It tells the kept home that the home is a layer, even if the fork never starts.
+  if (original.directory().has(store::kHomeWorkName))
+    TRY(copy.directory().make_subdirectory(store::kHomeWorkName));
+  return workspace::copy_store(original.directory(), copy.directory(), how);
 }
 
 Result<> fill(const store::State& state, const store::StoredSandbox& original,
@@ -25,16 +37,8 @@ Result<> fill(const store::State& state, const store::StoredSandbox& original,
   // So that what a crash leaves is plainly rubbish.
   TRY(copy.directory().create(store::StoredSandbox::kUnfinishedName, ""));
   TRY(copy.directory().remove(store::StoredSandbox::kRecordName));
-  const backend::Identity from = TRY(owner_of(original.record()));
-  const backend::Identity to = TRY(owner_of(copy.record()));
-  TRY(workspace::copy_store(
-      original.directory(), copy.directory(),
-      {.left_out = {store::StoredSandbox::kRecordName, store::StoredSandbox::kSpareRecordName,
-                    store::StoredSandbox::kUnfinishedName, store::kHomeWorkName},
-       .inner_stores = {"git", store::StoredSandbox::kSystemName},
-       .old_owner = from.uid,
-       .new_owner = to.uid,
-       .new_group = to.gid}));
+  const confine::OwnerAccess access = TRY(confine::OwnerAccess::open(original.record().is_root));
+  TRY(access.run([&] { return copy_files(state, original, copy); }));
   TRY(store::ReadLedger::share_with_fork(original.directory(), copy.directory()));
   const journal::Delivery delivery =
       TRY(journal::Delivery::resume(state.directory(), original.record().id));

@@ -225,6 +225,7 @@ class Launcher {
     rootfs::Layers layers(host_, state_.directory(), sandbox_, plan_.on_host);
     TRY(or_fix(layers.prepare(policy_),
                "check that the project can be read, and that the disk has room"));
+    if (grants_.machine) TRY(layers.thaw_system());
     if (!policy_.copy_to_home.empty()) {
       TRY(rootfs::copy_home_settings(
           host_, policy_.copy_to_home, record.project,
@@ -232,7 +233,7 @@ class Launcher {
     }
 
     auto confined = confine(*backend, layers, command);
-    if (!confined && confined.error().kind == ErrorKind::kUnsupported && !layers.is_copy()) {
+    if (!confined && confined.error().kind == ErrorKind::kUnsupported && layers.can_fall_back()) {
       backend.reset();
       TRY(layers.fall_back_to_copy(confined.error().message));
       backend = TRY(launch());
@@ -313,6 +314,7 @@ class Launcher {
         rootfs.mounts));
     const Strings over_image = image ? TRY(image->show_in_own_trees(rootfs.mounts)) : Strings();
     TRY(rootfs::note_layout(sandbox_, rootfs.mounts, policy_, over_image));
+    TRY(layers.finish_mounts(rootfs.mounts));
     start_ = std::move(rootfs.start);
     shell_ = std::move(rootfs.shell);
     etc_lock_ = std::move(rootfs.etc_lock);

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/report.h"
 #include "journal/traffic/spool_recovery.h"
+#include "store/frozen/frozen_store.h"
 #include "store/kept_home/home_pruning.h"
 #include "store/stored_state.h"
 
@@ -55,6 +56,7 @@ Result<> prune_if_due(const store::State& state) {
          .fix = "redoubt log --send"});
   }
   TRY(state.remove_remains());
+  TRY(store::prune_frozen_copies(top, kHourMs));
   return remove_leftovers(state);
 }
 

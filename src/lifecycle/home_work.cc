@@ -6,6 +6,8 @@
 #include "base/unicode.h"
 #include "policy/kept_paths.h"
 #include "store/kept_home/kept_home.h"
+#include "store/sandbox_trees.h"
+#include "workspace/overlay_tree.h"
 
 namespace redoubt::lifecycle {
 namespace {
@@ -18,8 +20,9 @@ constexpr std::string_view kToolDirectories[] = {
 
 class HomeSearch {
  public:
-  HomeSearch(const Directory& home, const store::Host& host, std::vector<policy::KeptPath> kept)
-      : home_(home), tree_(home), host_(host), kept_(std::move(kept)) {}
+  HomeSearch(std::vector<Directory> layers, const store::Host& host,
+             std::vector<policy::KeptPath> kept)
+      : tree_(std::move(layers)), host_(host), kept_(std::move(kept)) {}
 
   Strings run() {
     search("");
@@ -42,6 +45,15 @@ class HomeSearch {
     });
   }
 
+  // In a fork, a directory's files may lie in several layers.
+  std::string locations_of(const std::string& path) const {
+    Strings places;
+    for (const Directory& layer : tree_.layers()) {
+      if (layer.has(path)) places.push_back(shell_word(layer.path_of(path)));
+    }
+    return join(places, " and ");
+  }
+
   void search(const std::string& directory) {
     Strings names = tree_.names_in(directory);
     std::ranges::sort(names);
@@ -56,14 +68,12 @@ class HomeSearch {
         search(path);
       } else if (is_repository || has_own_file(path)) {
         found_.push_back(concat(is_repository ? "the repository ~/" : "~/", path,
-                                ", outside the project; it is in ",
-                                shell_word(home_.path_of(path))));
+                                ", outside the project; it is in ", locations_of(path)));
       }
     }
   }
 
-  const Directory& home_;
-  workspace::DiskTree tree_;
+  workspace::OverlayTree tree_;
   const store::Host& host_;
   std::vector<policy::KeptPath> kept_;
   size_t looked_at_ = 0;
@@ -73,9 +83,12 @@ class HomeSearch {
 }  // namespace
 
 Strings find_work_in_home(const store::Host& host, const store::StoredSandbox& sandbox) {
-  const auto home = sandbox.directory().subdirectory(store::StoredSandbox::kHomeName);
+  auto home = store::written_layers(sandbox.directory(), store::kHomeTree)
+                  .and_then(workspace::OverlayTree::open_layers);
   const auto terms = store::home_terms_of(sandbox.directory()).value_or(std::nullopt);
-  return home ? HomeSearch(*home, host, terms.value_or(store::HomeTerms()).selection.paths).run()
+  return home ? HomeSearch(std::move(*home), host,
+                           terms.value_or(store::HomeTerms()).selection.paths)
+                    .run()
               : Strings();
 }
 

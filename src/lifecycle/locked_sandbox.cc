@@ -6,8 +6,11 @@
 #include "journal/delivery.h"
 #include "journal/traffic/spool_recovery.h"
 #include "journal/writer.h"
+#include "lifecycle/directory_diff.h"
 #include "lifecycle/home_work.h"
 #include "store/kept_home/kept_home.h"
+#include "store/sandbox_trees.h"
+#include "workspace/frozen_list.h"
 
 namespace redoubt::lifecycle {
 namespace {
@@ -94,6 +97,8 @@ Result<workspace::ChangeSummary> LockedSandbox::summarise() const {
 
 Result<workspace::ChangeSummary> LockedSandbox::diff(const workspace::DiffRequest& request,
                                                      const workspace::TextSink& sink) const {
+  if (record().project.empty() || !request.directory.empty())
+    return diff_directory(host_, state_, sandbox_, request, sink);
   return workspace_->diff(request, work_elsewhere(), sink);
 }
 
@@ -166,6 +171,8 @@ Result<> LockedSandbox::retire() {
   for (const char* name :
        {store::kKeptHomeName, store::kHomeWorkName, store::StoredSandbox::kSystemName})
     TRY(confine::remove_as_any_owner(sandbox_.directory(), name));
+  for (const store::SandboxTree* tree : {&store::kSystemTree, &store::kHomeTree})
+    TRY(workspace::set_frozen_ids(sandbox_.directory(), tree->name, {}));
   return confine::remove_as_any_owner(sandbox_.directory(), store::StoredSandbox::kHomeName);
 }
 

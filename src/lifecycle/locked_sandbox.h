@@ -26,6 +26,7 @@ class LockedSandbox {
 
   // A sandbox without a project has no changes.
   Result<workspace::ChangeSummary> summarise() const;
+  // Without a project, or where the request names a directory, see directory_diff.h.
   Result<workspace::ChangeSummary> diff(const workspace::DiffRequest& request,
                                         const workspace::TextSink& sink) const;
   Result<workspace::ReviewOutline> outline() const;

@@ -6,6 +6,10 @@
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/report.h"
+#include "rootfs/fork_mounts.h"
+#include "store/frozen/home_paths.h"
+#include "store/frozen/thawing.h"
+#include "workspace/frozen_list.h"
 
 namespace redoubt::rootfs {
 namespace {
@@ -40,7 +44,11 @@ class MirrorProgress {
 
 Layers::Layers(const store::Host& host, const Directory& state, const store::StoredSandbox& sandbox,
                backend::Identity on_host)
-    : sandbox_(sandbox), on_host_(on_host), roots_(sandbox.workspace_spec().roots) {
+    : sandbox_(sandbox),
+      on_host_(on_host),
+      had_image_copy_(
+          sandbox.directory().has(join_path(store::StoredSandbox::kSystemName, "copy"))),
+      roots_(sandbox.workspace_spec().roots) {
   if (!roots_.empty())
     workspace_.emplace(sandbox.workspace_spec(), state, host.environment, nullptr);
 }
@@ -76,9 +84,12 @@ Result<std::string> Layers::make_store(const workspace::WorkspaceRoot& root) con
 
 Result<> Layers::prepare(const policy::Policy& policy) {
   TRY(make_own(sandbox_.directory(), store::StoredSandbox::kHomeName));
+  TRY(store::claim_home_paths(sandbox_, policy));
   if (!workspace_) {
     TRY(make_own(sandbox_.directory(), store::StoredSandbox::kScratchName));
-    return {};
+    return policy.workspace_mode == policy::WorkspaceMode::kCopy
+               ? store::thaw_for_bind_mounts(sandbox_)
+               : Result<>();
   }
   std::string obstacle;
   for (const workspace::WorkspaceRoot& root : roots_) {
@@ -94,6 +105,7 @@ Result<> Layers::switch_to(bool as_copy, const std::string& reason) {
     return fail(concat("the sandbox has changes in an overlay, and now needs a copy: ", reason),
                 "apply or discard them first");
   }
+  if (as_copy) TRY(store::thaw_for_bind_mounts(sandbox_));
   MirrorProgress progress;
   prepared_ = TRY(workspace_->prepare(as_copy, std::ref(progress)));
   if (!prepared_.sync_paused.empty())
@@ -101,9 +113,27 @@ Result<> Layers::switch_to(bool as_copy, const std::string& reason) {
   return {};
 }
 
+bool Layers::can_fall_back() const {
+  return workspace_ ? !is_copy() : sandbox_.directory().has(workspace::kFrozenListsName);
+}
+
 Result<> Layers::fall_back_to_copy(const std::string& reason) {
+  if (!workspace_) {
+    say("copying the files that the sandbox shares with other forks: " + reason);
+    return store::thaw_for_bind_mounts(sandbox_);
+  }
   say(concat("working on a copy of the project, which is slower to start: ", reason));
   return switch_to(true, reason);
+}
+
+Result<> Layers::finish_mounts(std::vector<backend::Mount>& mounts) const {
+  if (!sandbox_.record().image.empty())
+    TRY(keep_edited_settings(sandbox_, had_image_copy_, mounts));
+  return add_frozen_copies(sandbox_, mounts);
+}
+
+Result<> Layers::thaw_system() const {
+  return store::thaw_tree(sandbox_, store::kSystemTree);
 }
 
 std::vector<backend::Mount> Layers::mounts() const {

@@ -20,7 +20,14 @@ class Layers {
   // Announces the change. Refuses where the overlay has changes, which a copy would lose.
   Result<> fall_back_to_copy(const std::string& reason);
 
+  // Last of all, once the mounts have all else that is to lie beneath the sandbox's own files.
+  Result<> finish_mounts(std::vector<backend::Mount>& mounts) const;
+  // For the microVM, whose guest mounts only the image beneath the sandbox's system.
+  Result<> thaw_system() const;
+
   bool is_copy() const { return workspace_ && workspace_->is_copy(); }
+  // Whether fall_back_to_copy would do away with an overlay.
+  bool can_fall_back() const;
   std::vector<backend::Mount> mounts() const;
   // The snapshots are not needed once they are mounted, and a supervisor lives long.
   workspace::Workspace::Prepared take_prepared() { return std::move(prepared_); }
@@ -33,6 +40,7 @@ class Layers {
 
   const store::StoredSandbox& sandbox_;
   backend::Identity on_host_;
+  bool had_image_copy_;
   std::vector<workspace::WorkspaceRoot> roots_;
   std::optional<workspace::Workspace> workspace_;
   workspace::Workspace::Prepared prepared_;

@@ -9,6 +9,8 @@
 #include "base/path.h"
 #include "base/unicode.h"
 #include "confine/owner_access.h"
+#include "store/frozen/frozen_store.h"
+#include "workspace/frozen_list.h"
 #include "workspace/history.h"
 
 namespace redoubt::store {
@@ -18,9 +20,9 @@ constexpr const char* kGitStoreName = "git";
 
 bool has_files(const Directory& directory) {
   const workspace::DiskTree tree(directory);
-  return std::ranges::any_of(
-      std::array{workspace::kUpperName, StoredSandbox::kScratchName, StoredSandbox::kHomeName},
-      [&](const char* name) { return !tree.names_in(name).empty(); });
+  return std::ranges::any_of(std::array{workspace::kUpperName, StoredSandbox::kScratchName,
+                                        StoredSandbox::kHomeName, workspace::kFrozenListsName},
+                             [&](const char* name) { return !tree.names_in(name).empty(); });
 }
 
 // Fails with ENOENT where the sandbox is being made or removed, or has nothing to lose.
@@ -91,7 +93,8 @@ workspace::WorkspaceSpec StoredSandbox::workspace_spec() const {
     return Directory::open(state).and_then(all_stores);
   };
   if (record_.project.empty()) return spec;
-  spec.guarded_files = {kRecordName, kSpareRecordName};
+  spec.guarded_files = frozen_list_files();
+  spec.guarded_files.insert(spec.guarded_files.end(), {kRecordName, kSpareRecordName});
   spec.roots.push_back({record_.project, directory_.path()});
   if (!record_.git_directory.empty()) {
     spec.roots.push_back({record_.git_directory, directory_.path_of(kGitStoreName)});
@@ -131,8 +134,13 @@ Result<> StoredSandbox::remove(const Directory& sandboxes, const std::string& id
   const std::string name = concat(kRemovedPrefix, id);
   // A full disk may have no room for the new name.
   const std::string& place = sandboxes.move(id, sandboxes, name) ? name : id;
+  const bool had_frozen = sandboxes.has(join_path(place, workspace::kFrozenListsName));
   TRY(sandboxes.remove(join_path(place, kRecordName)));
-  return confine::remove_as_any_owner(sandboxes, place);
+  TRY(confine::remove_as_any_owner(sandboxes, place));
+  // Pruning tries again, and says what is wrong.
+  if (had_frozen)
+    ignore_failure(Directory::open(parent_path(sandboxes.path())).and_then(sweep_frozen_copies));
+  return {};
 }
 
 }  // namespace redoubt::store

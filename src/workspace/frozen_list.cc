@@ -12,6 +12,13 @@ std::string rescue_of(const Directory& sandbox) {
                 base_name(sandbox.path()));
 }
 
+// A git directory's store lies within the sandbox's directory, which is the project's store.
+Result<std::pair<Directory, const char*>> list_of_store(const std::string& store) {
+  const bool is_gits = base_name(store) == kGitListName;
+  return std::pair(TRY(Directory::open(is_gits ? parent_path(store) : store)),
+                   is_gits ? kGitListName : kProjectListName);
+}
+
 }  // namespace
 
 Strings parse_frozen_ids(std::string_view text) {
@@ -43,6 +50,16 @@ Result<Strings> frozen_layers(const Directory& sandbox, const std::string& list)
 Result<> set_frozen_ids(const Directory& sandbox, const std::string& list, const Strings& ids) {
   if (ids.empty()) return sandbox.remove(join_path(kFrozenListsName, list));
   return TRY(sandbox.make_subdirectory(kFrozenListsName)).replace(list, join(ids, " "));
+}
+
+Result<Strings> frozen_layers_of_store(const std::string& store) {
+  const auto [sandbox, list] = TRY(list_of_store(store));
+  return frozen_layers(sandbox, list);
+}
+
+Result<> forget_frozen_layers_of_store(const Directory& store) {
+  const auto [sandbox, list] = TRY(list_of_store(store.path()));
+  return set_frozen_ids(sandbox, list, {});
 }
 
 }  // namespace redoubt::workspace

@@ -19,6 +19,10 @@ Result<Strings> frozen_ids(const Directory& sandbox, const std::string& list);
 Result<Strings> frozen_layers(const Directory& sandbox, const std::string& list);
 Result<> set_frozen_ids(const Directory& sandbox, const std::string& list, const Strings& ids);
 
+// Those beneath the upper directory in the store of a project, or of its git directory.
+Result<Strings> frozen_layers_of_store(const std::string& store);
+Result<> forget_frozen_layers_of_store(const Directory& store);
+
 // The ids in a list's text, or none if any is malformed.
 Strings parse_frozen_ids(std::string_view text);
 

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "confine/owner_access.h"
 #include "workspace/copy.h"
+#include "workspace/frozen_list.h"
 
 namespace redoubt::workspace {
 namespace {
@@ -21,7 +22,8 @@ bool is_prepared(const WorkspaceRoot& root) {
   if (!store || store->has(kRenewingName)) return false;
   // Without its link, a layer that has something in it is damaged, and must not pass for new.
   return store->has(kSnapshotLinkName) || is_old_layer(*store) ||
-         !DiskTree(*store).names_in(kUpperName).empty();
+         !DiskTree(*store).names_in(kUpperName).empty() ||
+         store->has(join_path(kFrozenListsName, kProjectListName));
 }
 
 bool is_copy(const WorkspaceRoot& root) {
@@ -94,6 +96,7 @@ Result<> SnapshotSet::start_layers(const WorkspaceSpec& spec, bool as_copy) cons
     if (is_used) {
       for (const std::string& name : DiskTree(store).names_in(kUpperName))
         TRY(confine::remove_as_any_owner(store, join_path(kUpperName, name)));
+      TRY(forget_frozen_layers_of_store(store));
       TRY(store.remove(kCopyListingName));
       TRY(erase_baseline(store));
     }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <sys/fsuid.h>
 #include <sys/statfs.h>
 
 #include <csignal>
@@ -20,6 +21,18 @@ bool is_open_elsewhere(const Directory& tree, const std::string& path, bool or_r
   constexpr long kNetworkTypes[] = {NFS_SUPER_MAGIC, CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC};
   struct statfs filesystem{};
   return fstatfs(file->get(), &filesystem) < 0 || !contains(kNetworkTypes, filesystem.f_type);
+}
+
+bool is_closed_to_writers(const Directory& tree, const std::string& path) {
+  const auto file = tree.open_regular(path);
+  if (!file || fcntl(file->get(), F_SETSIG, SIGURG) < 0) return false;
+  if (fcntl(file->get(), F_SETLEASE, F_RDLCK) == 0) return true;
+  if (errno != EACCES) return false;
+  // A lease is for the file's owner, whom the root of a user namespace has to become.
+  const int own = setfsuid(file_status(file->get()).value_or(FileStatus{}).st_uid);
+  const bool is_leased = fcntl(file->get(), F_SETLEASE, F_RDLCK) == 0;
+  setfsuid(own);
+  return is_leased;
 }
 
 std::string describe_user_of(const std::string& path) {

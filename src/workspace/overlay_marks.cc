@@ -34,6 +34,12 @@ Result<> make_whiteout(const Directory& tree, const std::string& path) {
   return check(mknodat(parent.fd(), base_name(path).c_str(), S_IFIFO, 0), "cannot hide ", path);
 }
 
+Result<> mark_as_having_whiteouts(const Directory& directory) {
+  if (fsetxattr(directory.fd(), "user.overlay.origin", "", 0, XATTR_CREATE) == 0 || errno == EEXIST)
+    return {};
+  return fail_errno("cannot mark ", directory.path());
+}
+
 Result<> copy_attributes(int from, int to, OverlayMarks marks) {
   const ssize_t size = flistxattr(from, nullptr, 0);
   if (size <= 0) return {};

@@ -10,6 +10,8 @@ bool is_opaque(const Directory& directory);
 Result<> make_opaque(const Directory& directory);
 Result<> make_transparent(const Directory& directory);
 Result<> make_whiteout(const Directory& tree, const std::string& path);
+// overlayfs lists the whiteouts of a directory that no lower layer has, unless it has this mark.
+Result<> mark_as_having_whiteouts(const Directory& directory);
 
 // Copies the `user.` attributes, among which an overlay keeps its marks.
 enum class OverlayMarks : uint8_t { kKeep, kDrop };

@@ -42,18 +42,25 @@ Result<Version> OverlayTree::find(const std::string& path) const {
   return Version();
 }
 
-Result<std::vector<DirectoryEntry>> OverlayTree::entries(const std::string& directory) const {
-  std::vector<DirectoryEntry> found;
-  PathSet seen;
+Result<std::vector<Directory>> OverlayTree::layers_at(const std::string& directory) const {
+  std::vector<Directory> found;
   for (const Directory& layer : layers_) {
     const auto status = TRY(layer.status(directory));
-    if (status && S_ISDIR(status->st_mode)) {
-      for (DirectoryEntry& entry : TRY(TRY(layer.subdirectory(directory)).entries())) {
-        if (layers_.size() == 1 || seen.insert(entry.name).second)
-          found.push_back(std::move(entry));
-      }
-    }
+    if (status && S_ISDIR(status->st_mode)) found.push_back(TRY(layer.subdirectory(directory)));
     if (&layer != &layers_.back() && layer_covers(layer, join_path(directory, "."))) break;
+  }
+  return found;
+}
+
+Result<std::vector<DirectoryEntry>> OverlayTree::entries(const std::string& directory) const {
+  const std::vector<Directory> layers = TRY(layers_at(directory));
+  if (layers.size() == 1) return layers[0].entries();
+  std::vector<DirectoryEntry> found;
+  PathSet seen;
+  for (const Directory& layer : layers) {
+    for (DirectoryEntry& entry : TRY(layer.entries())) {
+      if (seen.insert(entry.name).second) found.push_back(std::move(entry));
+    }
   }
   return found;
 }

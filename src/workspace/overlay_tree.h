@@ -24,6 +24,8 @@ class OverlayTree final : public Tree {
   // As covers, for the entries of a directory that is not itself covered.
   bool is_opaque_at(const std::string& directory) const;
 
+  // The layers of one directory, the topmost first. None where it is no directory.
+  Result<std::vector<Directory>> layers_at(const std::string& directory) const;
   const std::vector<Directory>& layers() const { return layers_; }
 
  private:

@@ -1,6 +1,9 @@
 #pragma once
 
-#include "base/directory.h"
+#include <map>
+
+#include "workspace/tree_copier.h"
+#include "workspace/version.h"
 
 namespace redoubt::workspace {
 
@@ -9,9 +12,11 @@ struct StoreCopy {
   Strings left_out;
   Strings inner_stores;
   // Where root runs each sandbox as a user of its own.
-  uid_t old_owner = 0;
-  uid_t new_owner = 0;
-  gid_t new_group = 0;
+  FileOwner old_owner;
+  FileOwner new_owner;
+  bool has_any_owner = false;  // see TreeCopier
+  // By their paths, the trees of which only these paths are copied, with the directories above.
+  std::map<std::string, PathSet> parts;
 };
 
 // Copies a directory that keeps layers, with their deletions, modes, times and hard links, so that

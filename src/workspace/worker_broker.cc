@@ -53,7 +53,10 @@ Result<ipc::Frame> WorkerBroker::run_guarded(const ipc::Frame& job) {
     const std::string& name = spec.guarded_files[i];
     if (content(name) == before[i]) continue;
     TRY(store.remove(name));
-    if (!before[i].empty()) TRY(store.replace_durably(name, before[i]));
+    if (!before[i].empty()) {
+      TRY(store.make_subdirectory(parent_path(name)));
+      TRY(store.replace_durably(name, before[i]));
+    }
     outcome =
         fail(concat(store.path_of(name), " was changed while a worker ran, and has been put back"),
              "try again; if it recurs, discard the sandbox");

@@ -124,6 +124,23 @@ struct SummariseApplies {
   static void fields(auto& self, auto& visit) { visit(self.ids); }
 };
 
+// The diff of a directory that is no project's. The spec has no roots.
+struct DiffDirectory {
+  static constexpr uint8_t kType = 13;
+  static constexpr Writes kWrites = Writes::kScratch;
+  using Reply = ChangeSummary;
+  DiffRequest request;
+  std::string store;  // the sandbox's directory, for its scratch space
+  // The layers of one mount, the topmost first: the sandbox's, and beneath them the image's.
+  Strings written;
+  Strings image;
+  std::string inner;     // the directory, from the top of that mount
+  bool is_copy = false;  // `written` is a whole copy of the image
+  static void fields(auto& self, auto& visit) {
+    visit(self.request, self.store, self.written, self.image, self.inner, self.is_copy);
+  }
+};
+
 // A message with one field.
 template <uint8_t Type, typename Value>
 struct Carrying {

@@ -144,6 +144,19 @@ Result<ApplyReport> undo_without_sandbox(const Directory& state, const Environme
   return Workspace(std::move(spec), state, environment, nullptr).undo(apply_id, journal);
 }
 
+Result<ChangeSummary> diff_directory(WorkspaceSpec spec, const Directory& state,
+                                     const Environment& environment,
+                                     const protocol::DiffDirectory& job, const TextSink& sink) {
+  spec.roots.clear();
+  spec.guarded_files.clear();
+  const HostGit git(environment, "");
+  const Directory store = TRY(Directory::open(job.store));
+  TRY(store.make_subdirectory(kScratchSpaceName));
+  auto summary = WorkerBroker({.spec = spec, .state = state, .git = git, .output = sink}).run(job);
+  ignore_failure(store.remove(kScratchSpaceName));
+  return summary;
+}
+
 Result<std::vector<ApplySummary>> summarise_applies(const Directory& state,
                                                     const std::vector<ApplyRecord>& records) {
   if (records.empty()) return std::vector<ApplySummary>();

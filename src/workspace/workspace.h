@@ -74,6 +74,11 @@ Result<ApplyReport> undo_without_sandbox(const Directory& state, const Environme
                                          const std::string& project, const std::string& apply_id,
                                          const Journal& journal);
 
+// The sandbox must be locked and, if it is running, frozen.
+Result<ChangeSummary> diff_directory(WorkspaceSpec spec, const Directory& state,
+                                     const Environment& environment,
+                                     const protocol::DiffDirectory& job, const TextSink& sink);
+
 // One for each record.
 Result<std::vector<ApplySummary>> summarise_applies(const Directory& state,
                                                     const std::vector<ApplyRecord>& records);

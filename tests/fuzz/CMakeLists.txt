@@ -37,7 +37,7 @@ set(reached
     tools/scan/*.cc tools/scan/*/*.cc)
 list(TRANSFORM reached PREPEND ${CMAKE_SOURCE_DIR}/src/)
 file(GLOB reached CONFIGURE_DEPENDS ${reached})
-list(FILTER reached EXCLUDE REGEX "/workspace/(workspace|worker_.*|store_copy)\\.cc$|/git/(import|signing)")
+list(FILTER reached EXCLUDE REGEX "/workspace/(workspace|worker_.*|store_copy|tree_copier)\\.cc$|/git/(import|signing)")
 add_executable(fuzz ${reached})
 redoubt_embed(fuzz openapi_file ${CMAKE_SOURCE_DIR}/src/frontends/http/openapi.json)
 target_include_directories(fuzz PRIVATE ${CMAKE_BINARY_DIR}/src)

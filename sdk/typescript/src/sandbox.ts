@@ -207,12 +207,12 @@ export class Sandbox {
     );
   }
 
-  /** What it has changed in its workspace. */
+  /** What it has changed in its workspace, or in `directory` of its image. */
   async diff(
-    options: { paths?: readonly string[]; patch?: "readable" | "exact" | "none" } = {},
+    options: { paths?: readonly string[]; patch?: "readable" | "exact" | "none"; directory?: string } = {},
   ): Promise<Diff> {
-    checkNames(options, "paths patch");
-    const query = { path: options.paths, patch: options.patch };
+    checkNames(options, "paths patch directory");
+    const query = { path: options.paths, patch: options.patch, directory: options.directory };
     return this.#endpoint.call("GET", this.#route("diff"), { query });
   }
 

@@ -13,11 +13,15 @@ namespace {
 
 using client::Changes;
 
-// From the working directory if that is in the project, and else from the project's top.
+// The working directory if that is in the project, and else the project's top.
+const std::string& base_of_paths(const store::Host& host, const Changes& sandbox) {
+  const std::string& project = sandbox.record().project;
+  return is_within(host.directory, project) ? host.directory : project;
+}
+
 Result<Strings> review_names(const store::Host& host, const Changes& sandbox,
                              const Strings& typed) {
-  const std::string& project = sandbox.record().project;
-  return sandbox.names(is_within(host.directory, project) ? host.directory : project, typed);
+  return sandbox.names(base_of_paths(host, sandbox), typed);
 }
 
 Result<int> diff(const store::Host& host, const Arguments& arguments) {
@@ -26,19 +30,23 @@ Result<int> diff(const store::Host& host, const Arguments& arguments) {
   const store::State state = TRY(store::State::open(host));
   const auto sandbox =
       TRY(Changes::select(host, state, arguments.word(0), Changes::Purpose::kRead));
-  workspace::DiffRequest request{.style = patch_style(host)};
+  workspace::DiffRequest request{.style = patch_style(host), .directory = arguments.value("dir")};
   if (arguments.has("json")) request.form = workspace::DiffRequest::Form::kJson;
   if (arguments.has("stat")) request.form = workspace::DiffRequest::Form::kStatistics;
-  if (sandbox) request.paths = TRY(review_names(host, *sandbox, arguments.rest));
+  if (sandbox) TRY(sandbox->aim(request, base_of_paths(host, *sandbox), arguments.rest));
   bool has_changes = false;
   const Fd text = TRY(render([&](const workspace::TextSink& sink) -> Result<> {
     if (!sandbox) return Changes::diff_of_nothing(state, request, sink);
     has_changes = TRY(sandbox->diff(request, sink)).has_changes;
     return {};
   }));
-  if (!has_changes && arguments.options.empty())
-    say(sandbox ? sandbox->record().name + " has no changes" : "there are no changes");
-  const bool names_memory = sandbox && request.paths.empty() && !arguments.has("json");
+  if (!has_changes && request.form == workspace::DiffRequest::Form::kPatch) {
+    const std::string place = request.directory.empty() ? "" : " in " + request.directory;
+    say(sandbox ? concat(sandbox->record().name, " has no changes", place)
+                : "there are no changes");
+  }
+  const bool names_memory =
+      sandbox && request.paths.empty() && request.directory.empty() && !arguments.has("json");
   const auto memory = names_memory ? sandbox->waiting_memory() : Strings();
   TRY(page(host, text, !arguments.has("json")));
   for (const std::string& line : memory.value_or(Strings())) say(line);
@@ -151,15 +159,17 @@ Result<int> discard(const store::Host& host, const Arguments& arguments) {
 }  // namespace
 
 Command diff_command() {
-  return {"diff",
-          "[NAME] [--json | --stat] [-- PATH...]",
-          "Show what a sandbox has changed.",
-          {.options = {{"json", "", "list the changes as JSON"},
-                       {"stat", "", "list the changed files, with a digest for apply --expect"}},
-           .most_words = 1,
-           .takes_paths = true},
-          diff,
-          {"diff", "diff --stat", "diff work -- src/"}};
+  return {
+      "diff",
+      "[NAME] [--json | --stat] [--dir DIR] [-- PATH...]",
+      "Show what a sandbox has changed.",
+      {.options = {{"json", "", "list the changes as JSON"},
+                   {"stat", "", "list the changed files, with a digest for apply --expect"},
+                   {"dir", "DIR", "show this directory of its image, in place of the workspace"}},
+       .most_words = 1,
+       .takes_paths = true},
+      diff,
+      {"diff", "diff --stat", "diff work -- src/", "diff attempt --dir /testbed"}};
 }
 
 Command apply_command() {

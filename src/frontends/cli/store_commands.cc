@@ -7,6 +7,7 @@
 #include "client/sandboxes.h"
 #include "frontends/cli/command.h"
 #include "frontends/cli/table.h"
+#include "store/frozen/frozen_store.h"
 #include "store/images.h"
 #include "store/kept_home/home_pruning.h"
 #include "store/project.h"
@@ -138,6 +139,19 @@ Result<> prune_mirrors_and_history(const store::State& state, bool everything) {
   return {};
 }
 
+Result<> prune_frozen_copies(const store::State& state) {
+  const store::FrozenUsage usage = TRY(store::prune_frozen_copies(state.directory(), 0));
+  const auto describe = [](size_t count) {
+    return concat(count, count == 1 ? " frozen copy" : " frozen copies");
+  };
+  if (usage.removed > 0) say(concat("removed ", describe(usage.removed), " that no fork needs"));
+  if (usage.kept > 0) {
+    say(concat("kept ", describe(usage.kept), " (", format_bytes(usage.bytes_kept),
+               ") for forks; each goes with the last fork that has it"));
+  }
+  return {};
+}
+
 Result<int> prune_kept_home(const store::Host& host, const Arguments& arguments) {
   if (arguments.options.size() > 1)
     return fail_input("--kept-home removes only this project's kept home", "give it alone");
@@ -173,7 +187,7 @@ Result<int> prune(const store::Host& host, const Arguments& arguments) {
     say_more("those that are named or have changes go with: redoubt prune --all");
   for (const Result<>& step :
        {prune_images(state, arguments.has("all")),
-        prune_mirrors_and_history(state, arguments.has("all")),
+        prune_mirrors_and_history(state, arguments.has("all")), prune_frozen_copies(state),
         prune_old_journals(state, arguments.has("unsent")), sandboxes.remove_leftovers()}) {
     if (!step) pruned.failures.push_back(step.error());
   }

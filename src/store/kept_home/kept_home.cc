@@ -9,11 +9,13 @@
 #include "base/unicode.h"
 #include "control/control_socket.h"
 #include "policy/kept_paths.h"
+#include "store/frozen/home_paths.h"
+#include "store/frozen/thawing.h"
 #include "store/kept_home/home_worker.h"
 #include "store/kept_home/kept_caches.h"
 #include "store/kept_home/kept_files.h"
-#include "store/kept_home/layer_folding.h"
 #include "store/retention.h"
+#include "workspace/overlay_tree.h"
 
 namespace redoubt::store {
 namespace {
@@ -169,8 +171,10 @@ class HomeAttacher {
     if (cache_paths(terms_).empty()) return Strings();
     const KeptCaches caches = TRY(KeptCaches::open(project));
     const Strings present = caches.present(cache_paths(terms_));
+    const workspace::OverlayTree written(
+        TRY(written_layers(sandbox_, kHomeTree).and_then(workspace::OverlayTree::open_layers)));
     for (const std::string& path : present) {
-      if (hides_path(side_.home, path)) continue;
+      if (written.covers(join_path(path, "."))) continue;
       if (side_.is_layered && !contains(terms_.shown_caches, path))
         terms_.shown_caches.push_back(path);
       if (side_.is_layered || side_.home.has(path) || TRY(caches.copy_into(side_.home, path)))
@@ -264,8 +268,15 @@ Result<KeptHomeRun> attach_kept_home(const KeptHomeRequest& request,
 
 Result<KeptReport> save_kept_home(const Directory& state, const Directory& sandbox,
                                   bool is_accepted) {
-  if (!TRY(home_terms_of(sandbox))) return KeptReport();
-  return save_home_in_worker(state, sandbox, is_accepted);
+  const auto terms = TRY(home_terms_of(sandbox));
+  if (!terms) return KeptReport();
+  // Accepted caches are moved out of the home, and nothing can be moved out of a frozen copy.
+  const bool has_frozen_caches = has_frozen_in_home(sandbox, cache_paths(*terms)).value_or(true);
+  if (has_frozen_caches && is_accepted)
+    TRY(thaw_tree(TRY(StoredSandbox::open(state, base_name(sandbox.path()))), kHomeTree));
+  KeptReport report = TRY(save_home_in_worker(state, sandbox, is_accepted));
+  report.has_waiting_caches = report.has_waiting_caches || (has_frozen_caches && !is_accepted);
+  return report;
 }
 
 Result<KeptReport> save_kept_home_here(const Directory& state, const Directory& sandbox,

@@ -1,5 +1,6 @@
 #include "workspace/worker/baseline.h"
 
+#include <algorithm>
 #include <cstdio>
 
 #include "base/path.h"
@@ -33,9 +34,10 @@ PathSet set_from(const JsonValue& json) {
 
 }  // namespace
 
-Result<std::unique_ptr<Baseline>> Baseline::open(const Directory& store, const Directory& mirror,
-                                                 Snapshot::Ref start, int64_t started_ns) {
-  auto baseline = std::make_unique<Baseline>(store);
+Result<std::unique_ptr<Baseline>> Baseline::open(const Directory& store, const OverlayTree& written,
+                                                 const Directory& mirror, Snapshot::Ref start,
+                                                 int64_t started_ns) {
+  auto baseline = std::make_unique<Baseline>(store, written);
   baseline->snapshot_ = baseline->start_ = std::move(start);
   baseline->checked_ns_ = started_ns;
   if (store.has(kBaselineName)) {
@@ -117,6 +119,11 @@ Strings Baseline::exceptions() const {
   return paths;
 }
 
+bool Baseline::is_just(const Snapshot& other) const {
+  return snapshot_->id() == other.id() && files_.empty() &&
+         std::ranges::all_of(refs, [](const auto& one) { return one.second.empty(); });
+}
+
 Strings Baseline::exceptions_in(const std::string& directory) const {
   const std::string prefix = directory.empty() ? "" : directory + "/";
   Strings names;
@@ -137,11 +144,10 @@ Strings Baseline::names_in(const std::string& directory) const {
 }
 
 Result<> Baseline::set(const std::string& path, const Version& version, bool keeps_content) {
-  // A review looks only at the upper directory and the exceptions, so one of them has to have every
+  // A review looks only at what was written and the exceptions, so one of them has to have every
   // path at which the view may differ. In a copy, it passes over the files that are untouched.
-  const bool is_looked_at =
-      (store_.has(join_path(kUpperName, path)) && !store_.has(kCopyListingName)) ||
-      same_version(start_->at(path), version);
+  const bool is_looked_at = (written_.has(path) && !store_.has(kCopyListingName)) ||
+                            same_version(start_->at(path), version);
   if (is_looked_at && !snapshot_->is_linked(path) && same_version(snapshot_->at(path), version)) {
     files_.erase(path);
     return {};

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "workspace/layer_store.h"
+#include "workspace/overlay_tree.h"
 
 namespace redoubt::workspace {
 
@@ -16,9 +17,10 @@ constexpr uint64_t kMaxMergeSize = 8 * kMiB;
 class Baseline final : public Tree {
  public:
   // `start` is the snapshot that the sandbox was given, at `started_ns`.
-  static Result<std::unique_ptr<Baseline>> open(const Directory& store, const Directory& mirror,
-                                                Snapshot::Ref start, int64_t started_ns);
-  explicit Baseline(const Directory& store) : store_(store) {}
+  static Result<std::unique_ptr<Baseline>> open(const Directory& store, const OverlayTree& written,
+                                                const Directory& mirror, Snapshot::Ref start,
+                                                int64_t started_ns);
+  Baseline(const Directory& store, const OverlayTree& written) : store_(store), written_(written) {}
   // It is on the disk when this returns.
   Result<> save() const;
 
@@ -30,6 +32,8 @@ class Baseline final : public Tree {
   int64_t checked_ns() const { return checked_ns_; }
   bool is_exception(const std::string& path) const { return files_.contains(path); }
   Strings exceptions() const;
+  // Whether it differs in nothing, files or refs, from that snapshot.
+  bool is_just(const Snapshot& other) const;
   // The entries of a directory that are exceptions, or lead to some.
   Strings exceptions_in(const std::string& directory) const;
 
@@ -55,6 +59,7 @@ class Baseline final : public Tree {
   Result<> load(const Directory& mirror);
 
   const Directory& store_;
+  const OverlayTree& written_;
   Snapshot::Ref start_;
   Snapshot::Ref snapshot_;
   int64_t checked_ns_ = 0;

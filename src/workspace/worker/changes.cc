@@ -7,7 +7,6 @@
 #include "base/units.h"
 #include "workspace/hiding/credential_files.h"
 #include "workspace/host_run_files.h"
-#include "workspace/overlay_marks.h"
 #include "workspace/survey.h"
 #include "workspace/worker/git/git_paths.h"
 
@@ -26,14 +25,14 @@ class Comparer {
   Result<LayerChanges> run() {
     if (layer_.is_git_directory()) found_.git_directories.emplace();
     // A copy shows nothing of the snapshot, as if it had covered all of it from the start.
-    TRY(walk("", {.is_covered = layer_.is_copy(), .is_in_upper = true}));
+    TRY(walk("", {.is_covered = layer_.is_copy(), .is_written = true}));
     return std::move(found_);
   }
 
  private:
   struct Place {
     bool is_covered = false;  // the snapshot's entries here do not show through
-    bool is_in_upper = false;
+    bool is_written = false;
     int depth = 0;
   };
 
@@ -42,13 +41,13 @@ class Comparer {
     const auto add = [&](Strings more) {
       std::ranges::move(more, std::inserter(names, names.end()));
     };
-    if (place.is_in_upper) {
-      for (DirectoryEntry& entry : TRY(TRY(layer_.upper().subdirectory(directory)).entries()))
+    if (place.is_written) {
+      for (DirectoryEntry& entry : TRY(layer_.written().entries(directory)))
         names.insert(std::move(entry.name));
     }
     names.erase(kSyncDraftInView);
     add(baseline_.exceptions_in(directory));
-    if (place.is_covered || (place.is_in_upper && has_synced_)) {
+    if (place.is_covered || (place.is_written && has_synced_)) {
       // Deleting a file that a sync brought leaves no whiteout.
       const Snapshot& snapshot = *baseline_.snapshot();
       Strings known = snapshot.names_in(directory);
@@ -74,15 +73,15 @@ class Comparer {
     }
 
     Change change{.layer = &layer_, .path = path};
-    const auto status = place.is_in_upper ? TRY(layer_.upper().status(path)) : std::nullopt;
-    if (status) {
-      change.own = {.entry = Entry::from(*status), .tree = &layer_.upper(), .path = path};
+    if (place.is_written) change.own = TRY(layer_.written().find(path));
+    const bool is_written = change.own.tree != nullptr;
+    if (is_written) {
       if (layer_.is_untouched_copy(path, change.own.entry)) return {};
     } else if (!place.is_covered) {
       change.own = TRY(layer_.lower().find(path));
     }
     change.base = TRY(baseline_.find(path));
-    if (status && !TRY(admit(change))) return {};
+    if (is_written && !TRY(admit(change))) return {};
 
     const bool differs = !is_passage && !same_version(change.base, change.own);
     const bool has_directory = change.base.is_directory() || change.own.is_directory();
@@ -90,7 +89,7 @@ class Comparer {
     if (!differs) change.base = change.own;
     const size_t position = found_.pending.size();
     found_.pending.push_back(change);
-    if (has_directory) TRY(descend(change, place, status.has_value()));
+    if (has_directory) TRY(descend(change, place, is_written));
     const bool leads_to_skipped = !change.base.exists() && has_within(filter_.directories, path);
     if ((!differs || leads_to_skipped) && found_.pending.size() == position + 1)
       found_.pending.pop_back();
@@ -101,14 +100,10 @@ class Comparer {
   Result<bool> admit(Change& change) {
     const std::string& path = change.path;
     Entry& entry = change.own.entry;
-    const auto refuse = [&](std::string reason) {
+    if (std::string reason = sizes_.why_too_large(entry); !reason.empty()) {
       found_.left_out.push_back({path, std::move(reason)});
       return false;
-    };
-    if (entry.is_file() && entry.size > kMaxFileSize)
-      return refuse("it is larger than " + format_bytes(kMaxFileSize));
-    if (!admit_unstored_bytes(entry))
-      return refuse("holes and hard links add up to more than " + format_bytes(kMaxUnstoredBytes));
+    }
     if (entry.type == Entry::Type::kSpecial) {
       found_.left_out.push_back({path, "it is a socket or a pipe", false});
       change.own = {};
@@ -123,20 +118,11 @@ class Comparer {
     return true;
   }
 
-  bool admit_unstored_bytes(const Entry& file) {
-    if (!file.is_file()) return true;
-    const uint64_t bytes = inodes_.insert(file.inode).second ? file.hole_bytes : file.size;
-    if (bytes > kMaxUnstoredBytes - unstored_bytes_) return false;
-    unstored_bytes_ += bytes;
-    return true;
-  }
-
-  Result<> descend(const Change& change, Place place, bool is_in_upper) {
+  Result<> descend(const Change& change, Place place, bool is_written) {
     ++place.depth;
-    place.is_in_upper = is_in_upper && change.own.is_directory();
-    place.is_covered =
-        place.is_covered || !change.own.is_directory() ||
-        (place.is_in_upper && is_opaque(TRY(layer_.upper().subdirectory(change.path))));
+    place.is_written = is_written && change.own.is_directory();
+    place.is_covered = place.is_covered || !change.own.is_directory() ||
+                       (place.is_written && layer_.written().is_opaque_at(change.path));
     return walk(change.path, place);
   }
 
@@ -172,8 +158,7 @@ class Comparer {
   GitPaths git_paths_;
   bool has_synced_;
   LayerChanges found_;
-  std::set<uint64_t> inodes_;
-  uint64_t unstored_bytes_ = 0;
+  SizeGuard sizes_;
   std::optional<std::multimap<uint64_t, Version>> redacted_;  // by size
 };
 
@@ -221,6 +206,16 @@ std::string_view Change::kind() const {
   if (!to.exists() || (to.is_directory() && from.exists() && !from.is_directory()))
     return "deleted";
   return from.exists() && from.is_directory() == to.is_directory() ? "modified" : "added";
+}
+
+std::string SizeGuard::why_too_large(const Entry& entry) {
+  if (!entry.is_file()) return {};
+  if (entry.size > kMaxFileSize) return "it is larger than " + format_bytes(kMaxFileSize);
+  const uint64_t bytes = inodes_.insert(entry.inode).second ? entry.hole_bytes : entry.size;
+  if (bytes > kMaxUnstoredBytes - unstored_bytes_)
+    return "holes and hard links add up to more than " + format_bytes(kMaxUnstoredBytes);
+  unstored_bytes_ += bytes;
+  return {};
 }
 
 Result<LayerChanges> find_changes(Layer& layer, const ChangeFilter& filter) {

@@ -10,8 +10,8 @@ namespace redoubt::workspace {
 
 // One path at which the sandbox's view differs from the baseline.
 struct Change {
-  Layer* layer = nullptr;
-  std::string path;  // within the layer
+  Layer* layer = nullptr;  // null in a directory that is no project's
+  std::string path;        // within the layer
   Version base;
   Version own;  // the sandbox's
 
@@ -42,6 +42,7 @@ struct Change {
   const Version& before() const { return is_on_other_branch ? base : host; }
   const Version& after() const { return is_on_other_branch ? own : result; }
   const std::string& path_in_sandbox() const { return origin.empty() ? path : origin; }
+  bool is_hidden() const { return layer != nullptr && layer->is_hidden(path); }
   // "added", "modified" or "deleted".
   std::string_view kind() const;
 };
@@ -62,14 +63,25 @@ struct LayerChanges {
   PathSet git_directories;
 };
 
+// Bounds what a review has to read of a sandbox's files, which can be far more than they store.
+class SizeGuard {
+ public:
+  // Empty where the entry may be read.
+  std::string why_too_large(const Entry& entry);
+
+ private:
+  std::set<uint64_t> inodes_;
+  uint64_t unstored_bytes_ = 0;
+};
+
 // What is not looked into.
 struct ChangeFilter {
   PathSet directories;
   bool skips_dependencies = false;
 };
 
-// Reads the upper directory and the baseline's exceptions, and nothing of the host. The `pending`
-// include the unchanged directories above the changes.
+// Reads what the sandbox wrote and the baseline's exceptions, and nothing of the host. The
+// `pending` include the unchanged directories above the changes.
 Result<LayerChanges> find_changes(Layer& layer, const ChangeFilter& filter);
 
 // Sets each change against the host's side, which is the project or a later snapshot of it. Every

@@ -8,6 +8,7 @@
 
 #include "base/path.h"
 #include "confine/worker.h"
+#include "workspace/frozen_list.h"
 #include "workspace/worker/git/quarantine.h"
 
 namespace redoubt::workspace {
@@ -40,6 +41,8 @@ void grant_store(GrantList& list, const Directory& state, const std::string& pro
   if (!store) return;
   if (const std::string mirror = mirror_of(root); !mirror.empty())
     list.add(state.subdirectory(join_path(kMirrorsName, mirror)), PathAccess::kRead);
+  for (const std::string& frozen : frozen_layers_of_store(root.store).value_or(Strings()))
+    list.add(frozen, PathAccess::kRead);
   // A layer of release 0.1 is about to get a mirror, and a rule needs a directory that exists.
   if (is_old_layer(*store)) {
     const std::string mirror = join_path(kMirrorsName, Mirror::name_for(project, root.host));
@@ -78,6 +81,13 @@ Result<> confine_to_workspace(const protocol::Setup& setup, const Directory& sta
     list.add(TRY(History(state).make_lock_file()), PathAccess::kWriteExisting);
   if (needs.writes == Writes::kProject)
     list.add(TRY(History(state).make_directory()).path(), PathAccess::kEverything);
+  if (const protocol::DiffDirectory* job = needs.directory) {
+    for (const Strings* layers : {&job->written, &job->image}) {
+      for (const std::string& layer : *layers) list.add(layer, PathAccess::kRead);
+    }
+    list.add(TRY(Directory::open(job->store)).subdirectory(kScratchSpaceName),
+             PathAccess::kEverything);
+  }
   if (needs.view != nullptr) list.add(proc_path(needs.view->fd()), PathAccess::kEverything);
   // Root writes in a view as the sandbox's user, to whom other users' directories there are closed.
   if (setup.spec.has_any_owner && geteuid() == 0)

@@ -8,6 +8,7 @@ struct JobNeeds {
   protocol::Writes writes = protocol::Writes::kScratch;
   Strings applies;                  // in the history, that it reads
   const Directory* view = nullptr;  // the root of the running sandbox
+  const protocol::DiffDirectory* directory = nullptr;
 };
 
 // Confines this process to one project and one sandbox.

@@ -1,8 +1,8 @@
 #include "workspace/worker/layer.h"
 
 #include "base/path.h"
+#include "workspace/frozen_list.h"
 #include "workspace/mirror/mirror.h"
-#include "workspace/overlay_marks.h"
 
 namespace redoubt::workspace {
 namespace {
@@ -26,17 +26,21 @@ Result<std::unique_ptr<Layer>> Layer::open(const WorkspaceRoot& root, const Dire
                             "put it back, or discard the sandbox; if you have moved it: redoubt "
                             "apply NAME --moved-to DIR"));
   const Directory& store = layer->store_ = TRY(Directory::open(root.store));
-  layer->upper_ = TRY(open_upper(store));
+  const Strings frozen = TRY(frozen_layers_of_store(root.store));
+  std::vector<Directory> written = TRY(OverlayTree::open_layers(frozen));
+  written.insert(written.begin(), TRY(open_upper(store)));
+  layer->written_.emplace(std::move(written));
 
   const std::string rescue =
-      concat("copy what you need from ", layer->upper_.path(), ", then discard the sandbox");
+      concat("copy what you need from ", layer->upper().path(), frozen.empty() ? "" : " and ",
+             join(frozen, " and "), ", then discard the sandbox");
   const std::string target = store.link_target(kSnapshotLinkName).value_or("");
   if (target.empty()) return fail(store.path_of(kSnapshotLinkName) + " is damaged", rescue);
   layer->mirror_name_ = parent_path(target);
   const Directory mirror =
       TRY(or_fix(state.subdirectory(join_path(kMirrorsName, layer->mirror_name_)), rescue));
   layer->lower_ = TRY(or_fix(Snapshot::open(mirror, base_name(target)), rescue));
-  layer->baseline_ = TRY(Baseline::open(store, mirror, layer->lower_,
+  layer->baseline_ = TRY(Baseline::open(store, layer->written(), mirror, layer->lower_,
                                         TRY(examine(store, kSnapshotLinkName)).modified_ns));
   if (store.has(kCopyListingName))
     layer->copy_listing_ = TRY(or_fix(Listing::open(store, kCopyListingName), rescue));
@@ -48,14 +52,13 @@ Layer::~Layer() {
 }
 
 Result<Version> Layer::find(const std::string& path) const {
-  if (const auto status = TRY(upper_.status(path)))
-    return Version{.entry = Entry::from(*status), .tree = &upper_, .path = path};
+  if (Version own = TRY(written_->find(path)); own.tree != nullptr) return own;
   return is_covered(path) ? Version() : lower_->find(path);
 }
 
 Strings Layer::names_in(const std::string& directory) const {
   PathSet names;
-  for (std::string& name : DiskTree(upper_).names_in(directory)) names.insert(std::move(name));
+  for (std::string& name : written_->names_in(directory)) names.insert(std::move(name));
   if (!is_covered(join_path(directory, "."))) {
     for (std::string& name : lower_->names_in(directory)) names.insert(std::move(name));
   }
@@ -63,19 +66,18 @@ Strings Layer::names_in(const std::string& directory) const {
   return {names.begin(), names.end()};
 }
 
-bool Layer::is_covered(const std::string& path) const {
-  if (is_copy()) return true;
-  for (std::string above = parent_path(path); !above.empty(); above = parent_path(above)) {
-    if (!upper_.has(above)) continue;
-    const auto directory = upper_.subdirectory(above);
-    if (!directory || is_opaque(*directory)) return true;
+bool Layer::shows_from_below(const std::string& path) const {
+  if (is_copy() || layer_covers(upper(), path)) return false;
+  for (const Directory& layer : frozen()) {
+    if (layer.has(path)) return DiskTree(layer).at(path).exists();
+    if (layer_covers(layer, path)) return false;
   }
-  return false;
+  return lower_->at(path).exists();
 }
 
 bool Layer::is_untouched_copy(const std::string& path, const Entry& now) const {
   return copy_listing_ && now.exists() && !now.is_directory() && !baseline_->is_exception(path) &&
-         copy_listing_->is_intact(upper_, path, now);
+         copy_listing_->is_intact(upper(), path, now);
 }
 
 bool Layer::is_or_was_hidden(const std::string& path) const {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 
 #include "workspace/listing.h"
+#include "workspace/overlay_tree.h"
 #include "workspace/worker/baseline.h"
 
 namespace redoubt::workspace {
@@ -17,7 +19,8 @@ constexpr const char* kDigestsName = "digests";
 Result<Directory> open_upper(const Directory& store);
 
 // The three sides of one tree: the host's, the sandbox's view, and the baseline of both. The view
-// is an overlay's upper directory over a snapshot or, where no overlay can be had, a whole copy.
+// is an overlay's upper directory over a snapshot or, where no overlay can be had, a whole copy. In
+// a fork, frozen copies lie between the two.
 class Layer final : public Tree {
  public:
   static Result<std::unique_ptr<Layer>> open(const WorkspaceRoot& root, const Directory& state,
@@ -29,7 +32,10 @@ class Layer final : public Tree {
 
   const Directory& host() const { return host_; }
   const Directory& store() const { return store_; }
-  const Directory& upper() const { return upper_; }
+  // All that the sandbox has written, of which only the upper directory may be changed.
+  const OverlayTree& written() const { return *written_; }
+  const Directory& upper() const { return written_->layers()[0]; }
+  std::span<const Directory> frozen() const { return std::span(written_->layers()).subspan(1); }
   const Snapshot& lower() const { return *lower_; }
   const Snapshot::Ref& lower_ref() const { return lower_; }
   const std::string& mirror_name() const { return mirror_name_; }
@@ -39,8 +45,8 @@ class Layer final : public Tree {
   // It is the project's git directory, which lies outside the project.
   bool is_git_directory() const { return is_git_directory_; }
 
-  // Whether the upper directory has something above this path that hides the snapshot's entry.
-  bool is_covered(const std::string& path) const;
+  // Whether the view would have something here if the upper directory had no entry at this path.
+  bool shows_from_below(const std::string& path) const;
   // Of a copy: whether the sandbox has left this entry as it was copied.
   bool is_untouched_copy(const std::string& path, const Entry& now) const;
 
@@ -59,9 +65,11 @@ class Layer final : public Tree {
   ~Layer() override;
 
  private:
+  bool is_covered(const std::string& path) const { return is_copy() || written_->covers(path); }
+
   Directory host_;
   Directory store_;
-  Directory upper_;
+  std::optional<OverlayTree> written_;
   std::string mirror_name_;
   Snapshot::Ref lower_;
   std::unique_ptr<Baseline> baseline_;

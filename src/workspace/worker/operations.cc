@@ -128,7 +128,20 @@ Result<bool> LayerOperations::has_nothing_of_its_own() {
          });
 }
 
+// Then it starts without a look at any of its files, however many it has.
+Result<bool> LayerOperations::is_fork_in_step() {
+  TRY(open_layers());
+  if (std::ranges::all_of(layers_, [](const auto& layer) { return layer->frozen().empty(); }))
+    return false;
+  const Taken taken = TRY(take_snapshots(false));
+  for (size_t i = 0; i < layers_.size(); ++i) {
+    if (!layers_[i]->baseline().is_just(*taken.snapshots[i])) return false;
+  }
+  return true;
+}
+
 Result<std::optional<SyncReport>> LayerOperations::resume() {
+  if (TRY(is_fork_in_step())) return SyncReport();
   // A copy is too slow to make anew.
   if (TRY(has_nothing_of_its_own()) && !is_copy(parts_.spec.roots[0])) return std::nullopt;
   // The review may have moved the baselines in memory.

@@ -39,6 +39,7 @@ class LayerOperations {
   Result<Taken> take_snapshots(bool follows_baseline) const;
   Result<> open_layers();
   Result<bool> has_nothing_of_its_own();
+  Result<bool> is_fork_in_step();
   Result<SyncReport> sync_with(const Taken& taken, bool is_automatic);
   void note_files_on_other_branch(ApplyReport& report);
   Announce announcer() const;

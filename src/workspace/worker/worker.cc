@@ -8,6 +8,7 @@
 #include "workspace/worker/confinement.h"
 #include "workspace/worker/history/undo.h"
 #include "workspace/worker/operations.h"
+#include "workspace/worker/review/directory_review.h"
 #include "workspace/worker/review/views.h"
 
 namespace redoubt::workspace {
@@ -43,6 +44,7 @@ class JobRunner {
     const Job job = TRY(ipc::decode<Job>(frame));
     JobNeeds needs{.writes = Job::kWrites, .view = setup_.has_view ? &view_ : nullptr};
     if constexpr (requires { job.ids; }) needs.applies = job.ids;
+    if constexpr (std::is_same_v<Job, protocol::DiffDirectory>) needs.directory = &job;
     TRY(confine_to_workspace(setup_, state_, git_, needs));
     return protocol::LongChannel::frame_of(protocol::Outcome<Job>{TRY(perform(job))});
   }
@@ -64,6 +66,13 @@ class JobRunner {
     ChangeSummary summary = summary_of(review);
     TRY(write_diff(review, job.request,
                    [&](std::string_view text) { return parent_.write(text); }));
+    TRY(parent_.flush());
+    return summary;
+  }
+
+  Result<ChangeSummary> perform(const protocol::DiffDirectory& job) {
+    ChangeSummary summary = TRY(write_directory_diff(
+        job, git_, [&](std::string_view text) { return parent_.write(text); }));
     TRY(parent_.flush());
     return summary;
   }
@@ -126,7 +135,7 @@ Result<ipc::Frame> do_job(Parent& parent) {
   Directory state = TRY(Directory::open(setup.state));
   return JobRunner(parent, std::move(setup), std::move(state))
       .run_one_of<Summarise, Diff, Outline, FindConflicts, Resume, Sync, Follow, Drop, Apply, Undo,
-                  SummariseApplies>(job);
+                  SummariseApplies, DiffDirectory>(job);
 }
 
 }  // namespace

@@ -141,6 +141,9 @@ def test_a_kept_image_goes_on_with_the_other_back_end(user, backend):
         echo first > first; busybox ln first second; rm first; echo second >> second
         mv second linked; : > closed; busybox chmod 0 closed
         """, *backend, "--name", "kept")
-    assert run_in(user, "cd /opt; stat -c '%n %a %s' $(find * -type f | sort)", *backend.other,
-                  "--name", "kept").splitlines() == [
-        "closed 0 0", "emptied/here 444 4", "linked 644 13", "opened 644 9", "shut/opened 644 9"]
+    user.redoubt("fork", "kept", "fork")
+    for name in ("kept", "fork"):
+        assert run_in(user, "cd /opt; stat -c '%n %a %s' $(find * -type f | sort)", *backend.other,
+                      "--name", name).splitlines() == [
+            "closed 0 0", "emptied/here 444 4", "linked 644 13", "opened 644 9",
+            "shut/opened 644 9"]

@@ -18,7 +18,7 @@ LASTING = re.compile(r"""(journals|heads|outbox)/[0-9a-f]{12}\.jsonl? | (names|l
     | memo\.v1/[0-9a-f]{16} | authority/[^.].* | journal-key\.v1 | pruned
     | journals | heads | outbox | spools | names | latest | memo\.v1 | authority | sandboxes
     | etc\.v1(/current | /[0-9a-f]{12}(/.*)?)?
-    | images | images/drafts | apply\.lock | history | mirrors""", re.X)
+    | images | images/drafts | apply\.lock | history | mirrors | frozen\.v1""", re.X)
 # What is kept beyond that for a time, or until `prune --all`.
 RETAINED = re.compile(r"(mirrors/[0-9a-f]{16}|history/[0-9a-f]{8})(/.*)?")
 

@@ -69,6 +69,23 @@ def test_sync_cp_fork_and_signals_reach_other_users(either):
     assert not list(either.state.glob("sandboxes/*"))
 
 
+def test_frozen_copies_keep_their_owners_through_every_generation(either):
+    box = Box.create(either, "--image", "box", "--root", "--no-workspace")
+    sh(box, "".join(map(PRIVATE.format, ("data", "/srv", "~/work"))) + "touch own; chown db .")
+    look = "stat -c %n:%U:%G:%a own data/inner/file /srv/inner/* ~/work/inner/file"
+    for generation in range(4):
+        sh(box, f"touch {generation} /srv/inner/{generation}; chown dev:db /srv/inner/{generation}")
+        seen = sh(box, look)
+        box = box.fork()
+        assert sh(box, look) == seen
+    assert len(list(either.state.glob("frozen.v1/*/srv/inner/file"))) == 1
+    assert "+secret" in either.redoubt("diff", box.name, "--dir", "/srv").stdout
+    for sandbox in list(either.state.glob("sandboxes/*")):
+        either.redoubt("stop", sandbox.name)
+    either.redoubt("prune", "--all")
+    assert not list(either.state.glob("frozen.v1/*"))
+
+
 def test_limits_count_all_users_together(ranged):
     def run(script, *flags, status=137):
         return ranged.redoubt("run", "--image", "box", "--root", "--rm", *flags, "--",

@@ -94,7 +94,9 @@ def test_a_run_token_applies_only_by_leave_and_never_what_is_held(user, flags):
 
 def test_without_a_project_there_is_nothing_to_apply(server, box):
     box.sh("touch file")
-    assert box("GET", "/diff")["files"] == []
+    for query in ({}, {"directory": "/workspace", "path": "file", "patch": "exact"}):
+        (entry,) = box("GET", "/diff", **query)["files"]
+        assert (entry["path"], entry["change"]) == ("file", "added") and "diff --git" in entry["patch"]
     assert "no project" in box.seen_by(server.approver)("POST", "/apply", error="conflict")
 
 

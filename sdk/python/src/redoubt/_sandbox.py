@@ -110,10 +110,11 @@ class Sandbox(Options):
         return read_all(Entry, reply["entries"])
 
     def diff(self, paths: Sequence[Path] | None = None, *,
-             patch: Literal["readable", "exact", "none"] = "readable") -> Diff:
-        """What it has changed in its workspace."""
-        return read_diff(self._endpoint.call("GET", self._route("diff"),
-                                             {"path": listed(paths), "patch": patch}))
+             patch: Literal["readable", "exact", "none"] = "readable",
+             directory: str | None = None) -> Diff:
+        """What it has changed in its workspace, or in `directory` of its image."""
+        query = {"path": listed(paths), "patch": patch, "directory": directory}
+        return read_diff(self._endpoint.call("GET", self._route("diff"), query))
 
     def apply(self, paths: Sequence[Path] | None = None, *, expect: str | None = None,
               exclude: Sequence[Path] | None = None, branch: str | None = None) -> Applied:

@@ -48,7 +48,8 @@ Result<> serve_diff(ApiCall& call) {
       .form = workspace::DiffRequest::Form::kListing,
       .style = is_exact ? workspace::PatchStyle::kExact : workspace::PatchStyle::kEscaped,
       .has_patches = query["patch"].text() != "none",
-      .shows_renames = query["renames"].flag()};
+      .shows_renames = query["renames"].flag(),
+      .directory = query["directory"].text()};
   if (query["expect"].type() != JsonValue::Type::kNull)
     request.expected_digest = query["expect"].text();
   std::string json;
@@ -57,11 +58,11 @@ Result<> serve_diff(ApiCall& call) {
     json += piece;
     return {};
   };
-  if (call.sandbox.has_ended || call.sandbox.record.project.empty()) {
+  if (call.sandbox.has_ended) {
     TRY(client::Changes::diff_of_nothing(call.server.state, request, sink));
   } else {
-    const client::Changes changes = TRY(changes_of(call));
-    request.paths = TRY(names_in(changes, query["path"]));
+    const client::Changes changes(call.server.host, call.server.state, call.sandbox.record);
+    TRY(changes.aim(request, changes.record().project, query["path"].texts()));
     TRY(unless_removed(call, changes.diff(request, sink)));
   }
   return call.trip.reply_json(200, json);

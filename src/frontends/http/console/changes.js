@@ -125,7 +125,8 @@ function draw(state, diff) {
   fill(byId("changes-summary"),
     element("strong", {}, counted(files, "file"), diff.commits > 0 && `, ${counted(diff.commits, "commit")}`),
     held > 0 && element("span", { class: "tag warn" }, `${number(held)} held`),
-    element("span", {}, `as of ${clock(Date.now())}, digest `, element("code", { title: diff.digest }, diff.digest.slice(0, 12))));
+    element("span", {}, `as of ${clock(Date.now())}`, diff.digest !== "" && ", digest ",
+      element("code", { title: diff.digest }, diff.digest.slice(0, 12))));
   byId("apply-all").hidden = byId("apply-branch").hidden = !mayApply(state);
   return showCards(state, Math.max(state.cards.size, CARDS_AT_ONCE));
 }

@@ -118,10 +118,13 @@ Result<Strings> SandboxTools::list(const JsonValue& arguments) const {
 
 Result<Strings> SandboxTools::diff(const JsonValue& arguments) const {
   const std::string& project = sandbox_.record().project;
-  if (project.empty()) return fail("this sandbox has no project to differ from");
-  const std::string path = absolute_path(project, arguments["path"].text());
-  if (!is_within(path, project)) return fail(path + " is outside the project");
-  const Strings paths = path == project ? Strings() : Strings{relative_path(path, project)};
+  const std::string& named = arguments["path"].text();
+  Strings paths = named.empty() ? Strings() : Strings{named};
+  if (!project.empty()) {
+    const std::string path = absolute_path(project, named);
+    if (!is_within(path, project)) return fail(path + " is outside the project");
+    paths = path == project ? Strings() : Strings{relative_path(path, project)};
+  }
 
   std::string text;
   const workspace::TextSink sink = [&](std::string_view piece) -> Result<> {

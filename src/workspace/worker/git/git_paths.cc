@@ -5,12 +5,6 @@
 namespace redoubt::workspace {
 namespace {
 
-bool is_setting(const std::string& inner) {
-  const std::string name = base_name(inner);
-  return inner == "config" || is_within(inner, "hooks") || inner == "info/attributes" ||
-         inner == "info/exclude" || (name == "config.worktree" && !is_within(inner, "refs"));
-}
-
 // Each linked worktree has submodules of its own.
 bool is_among_modules(std::string_view inner) {
   if (inner.starts_with("worktrees/")) inner = cut(cut(inner, '/').after, '/').after;
@@ -18,6 +12,12 @@ bool is_among_modules(std::string_view inner) {
 }
 
 }  // namespace
+
+bool is_git_setting(const std::string& inner) {
+  const std::string name = base_name(inner);
+  return inner == "config" || is_within(inner, "hooks") || inner == "info/attributes" ||
+         inner == "info/exclude" || (name == "config.worktree" && !is_within(inner, "refs"));
+}
 
 bool GitPaths::is_repository(const std::string& path) {
   const auto [known, is_new] = known_.emplace(path, false);
@@ -47,7 +47,7 @@ GitPaths::Place GitPaths::locate(const std::string& path) {
 
   const std::string inner = relative_path(path, *place.git_directory);
   const bool is_known_directory = layer_.baseline().at(path).is_directory();
-  if (is_setting(inner) || (is_among_modules(inner) && !is_known_directory)) return place;
+  if (is_git_setting(inner) || (is_among_modules(inner) && !is_known_directory)) return place;
   if (inner.empty() || inner == "info" || inner == "worktrees" || is_among_modules(inner) ||
       (parent_path(inner) == "worktrees" && is_known_directory)) {
     place.role = Role::kPassage;
@@ -61,7 +61,7 @@ GitPaths::Place GitPaths::locate(const std::string& path) {
 std::vector<AddedWorkTree> find_added_work_trees(const Layer& layer, const std::string& common) {
   std::vector<AddedWorkTree> found;
   const std::string all = join_path(common, "worktrees");
-  for (const std::string& name : DiskTree(layer.upper()).names_in(all)) {
+  for (const std::string& name : layer.written().names_in(all)) {
     const std::string own = join_path(all, name);
     const std::string link(trim(layer.text_at(own + "/gitdir", 8 * kKiB)));
     if (link.empty() || layer.baseline().at(own).exists()) continue;

@@ -7,6 +7,9 @@
 
 namespace redoubt::workspace {
 
+// Of a path within a git directory: whether it is a setting or a hook.
+bool is_git_setting(const std::string& inner);
+
 // Tells what a path is to the repositories that a layer's baseline has. A repository that the
 // sandbox made is none of them: it is only files, which are held.
 class GitPaths {

@@ -38,7 +38,8 @@ bool is_object_file(const std::string& inner) {
 }
 
 // A copy would be written outside the sandbox's limit on disk space.
-Result<> link_or_copy(const Directory& upper, const std::string& path, const Directory& to) {
+Result<> link_or_copy(const Directory& upper, const std::string& path, const Directory& to,
+                      bool is_frozen) {
   const std::string name = base_name(path);
   const Fd file = TRY(upper.open_regular(path));
   // git has none of our capabilities, so it needs a copy of what another owner keeps private.
@@ -46,6 +47,8 @@ Result<> link_or_copy(const Directory& upper, const std::string& path, const Dir
   if (geteuid() != 0 && status.st_uid != geteuid() && (status.st_mode & S_IROTH) == 0 &&
       status.st_nlink == 1)
     return copy_entry(upper, path, {.type = Entry::Type::kFile, .mode = 0400}, to, name);
+  // A hard link would let the worker write to a frozen copy, so Landlock refuses one.
+  if (is_frozen) return to.make_link(name, upper.path_of(path));
   if (linkat(AT_FDCWD, proc_path(file.get()).c_str(), to.fd(), name.c_str(), AT_SYMLINK_FOLLOW) ==
       0)
     return {};
@@ -86,8 +89,12 @@ std::vector<confine::PathGrant> Quarantine::system_grants(const HostGit& git) {
 }
 
 Result<Quarantine> Quarantine::create(const Layer& layer, const HostGit& git) {
+  return create(*TRY(layer.scratch()), git);
+}
+
+Result<Quarantine> Quarantine::create(const Directory& place, const HostGit& git) {
   Quarantine made;
-  made.directory_ = TRY(TRY(layer.scratch())->make_subdirectory("git-" + to_hex(random_bytes(4))));
+  made.directory_ = TRY(place.make_subdirectory("git-" + to_hex(random_bytes(4))));
   made.git_ = &git;
   made.program_ = real_path(git.program()).value_or("");
   made.system_ = system_grants(git);
@@ -115,6 +122,10 @@ Result<Quarantine> Quarantine::create(const Layer& layer, const HostGit& git,
   TRY(made.borrow(layer.host().path_of(join_path(common, "objects"))));
   TRY(made.borrow_from(baseline, common));
   TRY(made.borrow_from(layer.lower(), common));
+  for (const Directory& frozen : layer.frozen()) {
+    if (const auto objects = frozen.subdirectory(join_path(common, "objects")))
+      made.readable_.push_back(objects->path());
+  }
   return made;
 }
 
@@ -152,15 +163,15 @@ Result<> Quarantine::borrow(const std::string& objects) {
 
 Result<> Quarantine::add_unchecked_objects(const Layer& layer, const std::string& common) const {
   const std::string objects = join_path(common, "objects");
-  const DiskTree upper(layer.upper());
-  for (const std::string& folder : upper.names_in(objects)) {
-    for (const std::string& name : upper.names_in(join_path(objects, folder))) {
+  const OverlayTree& written = layer.written();
+  for (const std::string& folder : written.names_in(objects)) {
+    for (const std::string& name : written.names_in(join_path(objects, folder))) {
       const std::string inner = join_path(folder, name);
       const std::string path = join_path(objects, inner);
-      const Version file = is_object_file(inner) ? upper.at(path) : Version();
+      const Version file = is_object_file(inner) ? written.at(path) : Version();
       if (!file.is_file() || layer.is_untouched_copy(path, file.entry)) continue;
-      TRY(link_or_copy(layer.upper(), path,
-                       TRY(directory_.make_subdirectory("objects/" + folder))));
+      const Directory place = TRY(directory_.make_subdirectory("objects/" + folder));
+      TRY(link_or_copy(*file.tree, path, place, file.tree != &layer.upper()));
     }
   }
   return {};

@@ -15,6 +15,8 @@ class Quarantine {
  public:
   // An empty one, for comparing and merging files.
   static Result<Quarantine> create(const Layer& layer, const HostGit& git);
+  // Likewise, in a directory that the caller empties afterwards.
+  static Result<Quarantine> create(const Directory& place, const HostGit& git);
   // One that borrows the objects of a repository of the layer's: the host's, and the snapshots',
   // which still have what the host has pruned. `common` is its git directory.
   static Result<Quarantine> create(const Layer& layer, const HostGit& git,

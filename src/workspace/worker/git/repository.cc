@@ -24,7 +24,7 @@ bool has_touched_refs(const GitPlace& place) {
     paths.push_back(join_path(place.common, name));
   for (const char* name : {"HEAD", "reftable", "logs/HEAD"})
     paths.push_back(join_path(place.own, name));
-  return std::ranges::any_of(paths, [&](const auto& path) { return layer.upper().has(path); });
+  return std::ranges::any_of(paths, [&](const auto& path) { return layer.written().has(path); });
 }
 
 }  // namespace

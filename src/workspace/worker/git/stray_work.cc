@@ -142,9 +142,9 @@ std::map<std::string, Version> find_staged_only(const Repository& repository, co
   std::map<std::string, Version> files;
   // An index that git cannot read has nothing that could be kept.
   ignore_failure([&]() -> Result<> {
-    const Version own = DiskTree(layer.upper()).at(index);
+    const Version own = layer.written().at(index);
     if (!own.is_file() || layer.is_untouched_copy(index, own.entry) ||
-        !layer.upper().has(objects) || repository.ours.commit().empty()) {
+        !layer.written().has(objects) || repository.ours.commit().empty()) {
       return {};
     }
     const Quarantine raw = TRY(Quarantine::create(layer, git, repository.common));

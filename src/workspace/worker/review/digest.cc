@@ -61,9 +61,9 @@ std::string digest_of(const Review& review, const Strings& paths) {
 }
 
 Result<std::string> remember_digest(const Review& review, const Strings& paths) {
+  if (review.project == nullptr) return digest_of(Review(), paths);
   const std::string text = text_of(parts_of(review, paths));
   std::string digest = sha256_hex(text);
-  if (review.project == nullptr) return digest;
   // Without it, as on a full disk, the digest still holds for all of its paths together.
   const auto kept = review.project->store().make_subdirectory(kDigestsName);
   if (!kept || !kept->replace(digest, text)) return digest;

@@ -30,7 +30,7 @@ Strings links_in(const std::string& directory) {
 }  // namespace
 
 Holds::Holds(const Layer& project, const HostGit& git, const Strings& policy_files)
-    : project_(project), git_(git), referenced_(project.host(), project.upper()) {
+    : project_(project), git_(git), referenced_(project.host(), project.written()) {
   for (const std::string& path : policy_files) protect(path, "a part of redoubt's policy");
   // The project may be a part of a repository.
   std::string top = project.host().path();
@@ -155,7 +155,7 @@ std::optional<std::string> Holds::git_directory_around(const std::string& path) 
   const auto has = [&](const std::string& directory, const char* name) {
     const std::string inner = join_path(directory, name);
     // A pipe or a socket never reaches the host.
-    const Entry made = examine(project_.upper(), inner).value_or(Entry());
+    const Entry made = project_.written().at(inner).entry;
     return (made.exists() && made.type != Entry::Type::kSpecial) || project_.host().has(inner);
   };
   std::string directory;

@@ -47,7 +47,7 @@ Result<Side> load_from_host(const Layer& layer, const std::string& path, const V
 }
 
 Result<Side> load_before(const Change& change) {
-  return load_from_host(*change.layer, change.path, change.before());
+  return load(change.is_hidden() ? change.layer->baseline().at(change.path) : change.before());
 }
 
 // A sandbox that could not be frozen must not have one file shown and another applied.
@@ -244,7 +244,7 @@ Result<std::string> format_patch(const Change& change, PatchStyle style) {
                                  held_binary_as_text(change, before, after));
   const std::string text = file_patch(change.name, before, after, false);
   if (style != PatchStyle::kExact) return out + for_terminal(text, style == PatchStyle::kColoured);
-  if (change.layer->is_hidden(change.path) || change.name.starts_with('/') || !before.is_loaded() ||
+  if (change.is_hidden() || change.name.starts_with('/') || !before.is_loaded() ||
       !after.is_loaded() || contains(split(lower_case(change.path), '/'), ".git")) {
     return out + as_comments(text);
   }

@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 
+#include <algorithm>
+
 #include "base/encoding.h"
 #include "base/glob.h"
 #include "base/path.h"
@@ -27,10 +29,8 @@ constexpr int kDeepestHeldDirectory = 4;
 constexpr std::string_view kUnreadDirectories =
     ".hg .svn .jj .direnv .devenv .terraform .idea .yarn .pixi .conda .local .npm .m2 worktrees";
 
-std::vector<DirectoryEntry> entries_or_none(const Directory& tree, const std::string& directory) {
-  return tree.subdirectory(directory)
-      .and_then(&Directory::entries)
-      .value_or(std::vector<DirectoryEntry>());
+std::vector<DirectoryEntry> entries_or_none(Result<std::vector<DirectoryEntry>> entries) {
+  return std::move(entries).value_or(std::vector<DirectoryEntry>());
 }
 
 bool is_within_held_directory(const std::string& directory) {
@@ -47,10 +47,16 @@ bool starts_as_binary(const Directory& tree, const std::string& path) {
 
 }  // namespace
 
+std::vector<DirectoryEntry> ReferencedFiles::both_entries(const std::string& directory) const {
+  auto entries = entries_or_none(host_.subdirectory(directory).and_then(&Directory::entries));
+  std::ranges::move(entries_or_none(written_.entries(directory)), std::back_inserter(entries));
+  return entries;
+}
+
 void ReferencedFiles::follow_layer(const std::string& directory, int depth) {
   follow_held_files_in(directory);
   if (depth == kDeepestLayerDirectory) return;
-  for (const DirectoryEntry& entry : entries_or_none(upper_, directory)) {
+  for (const DirectoryEntry& entry : entries_or_none(written_.entries(directory))) {
     if (entry.type != DT_DIR) continue;
     const std::string path = join_path(directory, entry.name);
     if (!is_among_dependencies(path) && !is_within_held_directory(path))
@@ -69,10 +75,8 @@ void ReferencedFiles::follow_held_files_in(const std::string& directory) {
 void ReferencedFiles::add_held_entries(const std::string& directory, const std::string& owner,
                                        int depth) {
   std::map<std::string, bool> is_directory_by_name;
-  for (const Directory* tree : {&host_, &upper_}) {
-    for (const DirectoryEntry& entry : entries_or_none(*tree, directory))
-      is_directory_by_name[entry.name] |= entry.type == DT_DIR;
-  }
+  for (const DirectoryEntry& entry : both_entries(directory))
+    is_directory_by_name[entry.name] |= entry.type == DT_DIR;
   for (const auto& [name, is_directory] : is_directory_by_name) {
     const std::string path = join_path(directory, name);
     if (why_held(depth == 0 ? name : path).empty() || is_among_dependencies(path)) continue;
@@ -105,7 +109,9 @@ void ReferencedFiles::add_referrer(Referrer referrer) {
 
 void ReferencedFiles::read_referrers() {
   for (; !unread_.empty() && reason_for_all_.empty(); unread_.pop_front()) {
-    for (const Directory* tree : {&host_, &upper_}) read_version(*tree, unread_.front());
+    for (const Directory* tree : {&host_, written_.at(unread_.front().path).tree}) {
+      if (tree != nullptr) read_version(*tree, unread_.front());
+    }
   }
 }
 
@@ -163,12 +169,9 @@ void ReferencedFiles::note_pattern(const Referrer& target, const std::string& re
   const std::string directory = parent_path(pattern);
   for (std::string above = directory; !above.empty(); above = parent_path(above))
     approaches_.emplace(above, reason);
-  for (const Directory* tree : {&host_, &upper_}) {
-    for (const DirectoryEntry& entry : entries_or_none(*tree, directory)) {
-      const std::string path = join_path(directory, entry.name);
-      if (glob_matches(pattern, path))
-        add_referrer({path, target.syntax, target.working_directory});
-    }
+  for (const DirectoryEntry& entry : both_entries(directory)) {
+    const std::string path = join_path(directory, entry.name);
+    if (glob_matches(pattern, path)) add_referrer({path, target.syntax, target.working_directory});
   }
 }
 

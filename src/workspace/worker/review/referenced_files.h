@@ -8,6 +8,7 @@
 
 #include "base/directory.h"
 #include "workspace/host_git.h"
+#include "workspace/overlay_tree.h"
 #include "workspace/worker/review/references.h"
 
 namespace redoubt::workspace {
@@ -17,7 +18,8 @@ namespace redoubt::workspace {
 // not exist.
 class ReferencedFiles {
  public:
-  ReferencedFiles(const Directory& host, const Directory& upper) : host_(host), upper_(upper) {}
+  ReferencedFiles(const Directory& host, const OverlayTree& written)
+      : host_(host), written_(written) {}
 
   // Reads the held files of one directory, and those within its held directories.
   void follow_held_files_in(const std::string& directory);
@@ -38,6 +40,8 @@ class ReferencedFiles {
     std::string working_directory;
   };
 
+  // Those of the host, and then those of the sandbox.
+  std::vector<DirectoryEntry> both_entries(const std::string& directory) const;
   void follow_layer(const std::string& directory, int depth);
   void add_held_entries(const std::string& directory, const std::string& owner, int depth);
   void add_referrer(Referrer referrer);
@@ -49,7 +53,7 @@ class ReferencedFiles {
   void give_up(const std::string& path);
 
   const Directory& host_;
-  const Directory& upper_;
+  const OverlayTree& written_;
   std::set<std::string> directories_seen_;
   std::set<std::tuple<std::string, FileSyntax, std::string>> referrers_seen_;
   std::deque<Referrer> unread_;

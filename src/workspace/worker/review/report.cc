@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/json.h"
+#include "base/path.h"
 #include "base/unicode.h"
 #include "base/units.h"
 #include "workspace/worker/git/steps.h"
@@ -40,6 +41,12 @@ std::string first_few(Strings names) {
          (count > names.size() ? concat(" and ", count - names.size(), " more") : "");
 }
 
+std::string_view what_is_summarised(const ReviewItem& item) {
+  if (item.is_environment()) return "a Python environment";
+  return item.hold().empty() && base_name(item.name) != ".git" ? "ignored by git"
+                                                               : "a new repository";
+}
+
 Strings summary_lines(const ReviewItem& item) {
   uint64_t bytes = 0;
   Strings remarks;
@@ -60,14 +67,10 @@ Strings summary_lines(const ReviewItem& item) {
   const std::string counts =
       concat(" (", std::ranges::count_if(item.changes, is_added), " added, ", overwritten.size(),
              " overwritten, ", deleted.size(), " deleted), ");
-  const std::string hold = item.hold();
   remarks.insert(
       remarks.begin(),
       concat(item.name, ": ", counted(item.changes.size(), "change"), counts, format_bytes(bytes),
-             hold.empty()
-                 ? ", ignored by git"
-                 : concat(", ", item.is_environment() ? "a Python environment" : "a new repository",
-                          ", held back"),
+             ", ", what_is_summarised(item), item.hold().empty() ? "" : ", held back",
              "; to list: redoubt diff -- ", shell_word(item.name)));
   return remarks;
 }
@@ -299,7 +302,10 @@ Result<> write_statistics(const Review& review, const Strings& paths, const Text
                            shell_word(path)));
   }
   for (const std::string& line : notes) TRY(sink(printable(line) + "\n"));
-  return sink(concat(counted(count, "file"), " changed\ndigest ", digest_of(review, paths), "\n"));
+  TRY(sink(counted(count, "file") + " changed\n"));
+  // A digest is for an apply, and only a project's changes can be applied.
+  if (review.project == nullptr && !review.changes.empty()) return {};
+  return sink(concat("digest ", digest_of(review, paths), "\n"));
 }
 
 std::string review_json(const Review& review, const Strings& paths) {

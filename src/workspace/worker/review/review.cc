@@ -109,7 +109,7 @@ class LayerReviewer {
     mark_files_in_use(review_.changes, git_);
     for (Change& change : review_.changes) TRY(judge(change, project_, *holds));
     mark_ignored(review_.changes, project_, git_);
-    mark_python_environments(review_.changes, project_);
+    mark_python_environments(review_.changes, &project_, project_);
     mark_renames(review_.changes, project_, git_);
     return std::move(review_);
   }

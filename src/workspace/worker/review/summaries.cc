@@ -22,13 +22,23 @@ bool is_part_of_environment(const std::string& inner) {
          (is_among_dependencies(inner) || !has_text(inner, "/") || why_held(inner).empty());
 }
 
+bool is_in_new_repository(const Change& change) {
+  return base_name(change.ignored_with) == ".git";
+}
+
 }  // namespace
 
 void mark_ignored(std::vector<Change>& changes, const Layer& project, const HostGit& git) {
   const std::string& root = project.host().path();
   if (find_git_directories(root).common.empty()) return;
+  mark_ignored(changes, &project,
+               {[&](const Strings& paths) { return git.ignored_among(root, paths); },
+                [&](const Strings& paths) { return git.tracked_among(root, paths); }});
+}
+
+void mark_ignored(std::vector<Change>& changes, const Layer* layer, const IgnoreRules& rules) {
   const auto may_be_summarised = [&](const Change& change) {
-    return change.layer == &project && change.hold.empty() &&
+    return change.layer == layer && change.hold.empty() && !is_in_new_repository(change) &&
            (change.conflict.empty() || change.is_on_other_branch) &&
            !(change.host.is_link() && change.result.is_directory());
   };
@@ -40,7 +50,7 @@ void mark_ignored(std::vector<Change>& changes, const Layer& project, const Host
       if (!asked.insert(above + "/").second) break;
     }
   }
-  const PathSet ignored = git.ignored_among(root, {asked.begin(), asked.end()});
+  const PathSet ignored = rules.ignored_among({asked.begin(), asked.end()});
   Strings on_host;
   for (Change& change : changes) {
     if (ignored.empty() || !may_be_summarised(change)) continue;
@@ -50,7 +60,7 @@ void mark_ignored(std::vector<Change>& changes, const Layer& project, const Host
     }
     if (!change.ignored_with.empty() && change.host.exists()) on_host.push_back(change.path);
   }
-  const PathSet tracked = git.tracked_among(root, on_host);
+  const PathSet tracked = rules.tracked_among(on_host);
   for (Change& change : changes) {
     if (!may_be_summarised(change) || change.ignored_with.empty()) continue;
     if (tracked.contains(change.path)) {
@@ -61,13 +71,13 @@ void mark_ignored(std::vector<Change>& changes, const Layer& project, const Host
   }
 }
 
-void mark_python_environments(std::vector<Change>& changes, const Layer& project) {
+void mark_python_environments(std::vector<Change>& changes, const Layer* layer, const Tree& view) {
   std::string top;
   for (Change& change : changes) {
-    if (change.layer != &project) continue;
+    if (change.layer != layer) continue;
     if (top.empty() || !is_within(change.path, top)) {
       const bool is_new = change.own.is_directory() && !change.base.exists();
-      top = is_new && project.at(change.path + "/pyvenv.cfg").is_file() ? change.path : "";
+      top = is_new && view.at(change.path + "/pyvenv.cfg").is_file() ? change.path : "";
     }
     if (top.empty()) continue;
     change.group = top;

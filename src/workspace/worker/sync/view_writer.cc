@@ -105,7 +105,7 @@ Result<> ViewWriter::remove(const std::string& path) const {
     });
   }
   TRY(make_parents(path));
-  const bool shows_through = !layer_.is_covered(path) && layer_.lower().at(path).exists();
+  const bool shows_through = layer_.shows_from_below(path);
   const Directory& store = layer_.store();
   TRY(store.remove(kSyncDraftName));
   return as_sandbox(path, [&]() -> Result<> {

@@ -47,9 +47,9 @@ void watch_rows(int inotify, const Directory& top, const Snapshot& snapshot, boo
   }
 }
 
-void watch_upper(int inotify, const Layer& layer, const Directory& mount,
-                 const std::string& directory, WatchResult& result) {
-  const auto entries = layer.upper().subdirectory(directory).and_then(&Directory::entries);
+void watch_written(int inotify, const Layer& layer, const Directory& mount,
+                   const std::string& directory, WatchResult& result) {
+  const auto entries = layer.written().entries(directory);
   for (const DirectoryEntry& entry : entries.value_or(std::vector<DirectoryEntry>())) {
     const std::string path = join_path(directory, entry.name);
     if (entry.type != DT_DIR || result.is_incomplete || path.size() > kMaxPathLength ||
@@ -57,7 +57,7 @@ void watch_upper(int inotify, const Layer& layer, const Directory& mount,
       continue;
     }
     add_watch(inotify, mount, path, result);
-    watch_upper(inotify, layer, mount, path, result);
+    watch_written(inotify, layer, mount, path, result);
   }
 }
 
@@ -74,7 +74,7 @@ void watch_view(int inotify, const Layer& layer, const Directory& root, WatchRes
   // The snapshot's directories stay the same for the whole run.
   if (add_watch(inotify, *mount, "", result))
     watch_rows(inotify, *mount, layer.lower(), layer.is_git_directory(), result);
-  watch_upper(inotify, layer, *mount, "", result);
+  watch_written(inotify, layer, *mount, "", result);
 }
 
 }  // namespace redoubt::workspace
