@@ -57,6 +57,11 @@ Result<Strings> frozen_layers_of_store(const std::string& store) {
   return frozen_layers(sandbox, list);
 }
 
+bool has_been_frozen(const Directory& store) {
+  const auto place = list_of_store(store.path());
+  return place && place->first.has(concat(kFrozenListsName, "/", place->second, kLastForkSuffix));
+}
+
 Result<> forget_frozen_layers_of_store(const Directory& store) {
   const auto [sandbox, list] = TRY(list_of_store(store.path()));
   return set_frozen_ids(sandbox, list, {});

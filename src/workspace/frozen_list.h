@@ -12,6 +12,8 @@ constexpr const char* kFrozenCopiesName = "frozen.v1";
 constexpr const char* kFrozenListsName = "frozen";
 constexpr const char* kProjectListName = "workspace";
 constexpr const char* kGitListName = "git";
+// After a list's name, that of what the sandbox remembers of the tree from its last fork.
+constexpr const char* kLastForkSuffix = ".last";
 
 // The ids in one list, the topmost first. None where the sandbox has no such list.
 Result<Strings> frozen_ids(const Directory& sandbox, const std::string& list);
@@ -21,6 +23,8 @@ Result<> set_frozen_ids(const Directory& sandbox, const std::string& list, const
 
 // Those beneath the upper directory in the store of a project, or of its git directory.
 Result<Strings> frozen_layers_of_store(const std::string& store);
+// Whether its upper directory has a frozen copy that a further fork could share.
+bool has_been_frozen(const Directory& store);
 Result<> forget_frozen_layers_of_store(const Directory& store);
 
 // The ids in a list's text, or none if any is malformed.

@@ -15,7 +15,7 @@ namespace {
 using workspace::PathSet;
 
 std::string last_fork_file(const SandboxTree& tree) {
-  return concat(workspace::kFrozenListsName, "/", tree.name, ".last");
+  return concat(workspace::kFrozenListsName, "/", tree.name, workspace::kLastForkSuffix);
 }
 
 // `remembered_since_ns` passes over what a sandbox remembers of an earlier fork than that.

@@ -146,7 +146,14 @@ def test_a_forks_commits_and_held_files_are_reviewed_as_the_originals(anyone):
     anyone.host_sh(f"git init -q; git add .; {git} commit -qm first")
     box = Box.create(anyone)
     box.sh(f"echo new > file; {git} commit -qam second; echo '. ./helper' > .envrc; touch helper")
-    box.fork("fork").sh(f"echo newer > file; {git} commit -qam third")
+    fork = box.fork("fork")
+    # A review of the original is no change to it.
+    before = frozen(anyone)
+    assert "second" in anyone.redoubt("diff", box.name).stdout
+    box.fork()
+    assert frozen(anyone) == before
+
+    fork.sh(f"echo newer > file; {git} commit -qam third")
     assert anyone.changes("fork")["helper"]["held_for"] == "run or loaded by .envrc"
     anyone.redoubt("apply", "fork", status=1)
     assert anyone.host_sh("git log --format=%s").stdout == "third\nsecond\nfirst\n"

@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "confine/landlock.h"
 #include "confine/seccomp.h"
+#include "workspace/frozen_list.h"
 
 namespace redoubt::workspace {
 namespace {
@@ -164,6 +165,8 @@ Result<> Quarantine::borrow(const std::string& objects) {
 Result<> Quarantine::add_unchecked_objects(const Layer& layer, const std::string& common) const {
   const std::string objects = join_path(common, "objects");
   const OverlayTree& written = layer.written();
+  // A link moves a file's ctime, which the next fork would take for a change.
+  uint64_t room_for_copies = has_been_frozen(layer.store()) ? 64 * kMiB : 0;
   for (const std::string& folder : written.names_in(objects)) {
     for (const std::string& name : written.names_in(join_path(objects, folder))) {
       const std::string inner = join_path(folder, name);
@@ -171,7 +174,14 @@ Result<> Quarantine::add_unchecked_objects(const Layer& layer, const std::string
       const Version file = is_object_file(inner) ? written.at(path) : Version();
       if (!file.is_file() || layer.is_untouched_copy(path, file.entry)) continue;
       const Directory place = TRY(directory_.make_subdirectory("objects/" + folder));
-      TRY(link_or_copy(*file.tree, path, place, file.tree != &layer.upper()));
+      const bool is_frozen = file.tree != &layer.upper();
+      const uint64_t bytes = file.entry.size + (4 * kKiB);
+      if (is_frozen || bytes > room_for_copies) {
+        TRY(link_or_copy(*file.tree, path, place, is_frozen));
+      } else {
+        room_for_copies -= bytes;
+        TRY(copy_entry(*file.tree, path, {.type = Entry::Type::kFile, .mode = 0400}, place, name));
+      }
     }
   }
   return {};
