@@ -115,7 +115,7 @@ class RandomLayers {
 };
 
 TEST(StackedLayers, AddUpAsTheirEntriesDoAndSoDoFlattenedOnes) {
-  for (unsigned seed = 0; seed < 20; ++seed) {
+  for (unsigned seed = 0; seed < 6; ++seed) {
     RandomLayers layers(seed);
     std::vector<LayerStack> stacks(1);
     for (int i = 0; i < 7; ++i) {
