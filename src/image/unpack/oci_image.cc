@@ -69,7 +69,7 @@ Result<std::string> add_stored_layer(OciImage& image, const ImageStore& store,
     image.layers.push_back({stored, std::move(file), id});
     return record.diff_id;
   }
-  const std::string digest = TRY(add_gzip_layer(image, store, [&](const ByteSink& sink) {
+  std::string digest = TRY(add_gzip_layer(image, store, [&](const ByteSink& sink) {
     return decompress_archive(file.get(), sink, progress,
                               concat("compressing layer ", image.layers.size() + 1));
   }));
