@@ -141,3 +141,26 @@ make_debian_root() {
   rm -rf build/debian
   mv "$draft" build/debian
 }
+
+# For the test that checks the catalogue against the real APIs. Those from conda-forge are skipped
+# without micromamba. Nothing in these packages is installed, and npm fetches no dependency.
+fetch_api_descriptions() {
+  local list=tests/e2e/catalogue/packages.txt place=$PWD/build/api-descriptions
+  local registry name version files archive
+  cmp --silent "$list" "$place/.unpacked" && return
+  rm -rf "$place"
+  while read -r registry name version files; do
+    if [[ $registry == npm ]]; then
+      mkdir -p "$place/$name"
+      archive=$place/$(npm pack --silent --pack-destination "$place" "$name@$version")
+      # shellcheck disable=SC2086  # a list of words
+      tar --extract --file "$archive" --directory "$place/$name" --strip-components 1 \
+        --no-same-owner --exclude '*.map' --exclude '*.mjs' --exclude '*.mts' package/${files// / package/}
+      rm "$archive"
+    elif [[ $registry == conda ]] && command -v micromamba >/dev/null; then
+      micromamba create --yes --quiet --no-deps --prefix "$place/$name" --channel conda-forge \
+        "$name=$version" </dev/null
+    fi
+  done <"$list"
+  cp "$list" "$place/.unpacked"
+}

@@ -54,21 +54,28 @@ Task<> BufferedBody::discard_rest() {
   }
 }
 
-Task<> BufferedBody::sound(Alarm& alarm) {
-  const bool is_needless = co_await alarm.is_needless.wait(kPreviewTimeoutMs);
+Task<> BufferedBody::sound(Alarm& alarm, int64_t timeout_ms) {
+  const bool is_needless = co_await alarm.is_needless.wait(timeout_ms);
   is_out_of_time_ = !is_needless;
   if (is_out_of_time_) client_.interrupt();
   alarm.has_ended.set();
 }
 
 Task<Result<>> BufferedBody::buffer_for_preview() {
+  return buffer_briefly(kMaxPreviewedBodySize, kPreviewTimeoutMs);
+}
+
+Task<Result<>> BufferedBody::buffer_for_scan() {
+  return buffer_briefly(kMaxScannedStartSize, kScanTimeoutMs);
+}
+
+Task<Result<>> BufferedBody::buffer_briefly(size_t size, int64_t timeout_ms) {
   if (is_whole()) co_return Result<>();
   Alarm alarm{Event(scheduler_), Event(scheduler_)};
-  scheduler_.start(sound(alarm));
+  scheduler_.start(sound(alarm, timeout_ms));
   // Requests that wait must leave room for the bodies of those that need no approval.
   const bool has_room = share_.left_for_all() > kMaxBufferedBodiesSize / 2;
-  const Result<> buffered =
-      co_await buffer_at_least(has_room ? kMaxPreviewedBodySize : net::kMaxPreviewSize);
+  const Result<> buffered = co_await buffer_at_least(has_room ? size : net::kMaxPreviewSize);
   alarm.is_needless.set();
   co_await alarm.has_ended.wait();
   client_.resume();

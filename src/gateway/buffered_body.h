@@ -20,12 +20,15 @@ class BufferedBody {
   Task<Result<>> buffer_at_least(size_t size);
   // For a person to see: as much as comes soon, since a stream may never end.
   Task<Result<>> buffer_for_preview();
+  // For a ContentScanner: likewise, but less and sooner.
+  Task<Result<>> buffer_for_scan();
   // Reads until it ends or breaks off, and keeps none of that.
   Task<> discard_rest();
 
  private:
   struct Alarm;
-  Task<> sound(Alarm& alarm);
+  Task<> sound(Alarm& alarm, int64_t timeout_ms);
+  Task<Result<>> buffer_briefly(size_t size, int64_t timeout_ms);
   Result<> make_room(uint64_t size);
 
   Scheduler& scheduler_;

@@ -4,6 +4,7 @@
 #include "gateway/http/request.h"
 #include "gateway/limits.h"
 #include "gateway/observe/model_observer.h"
+#include "gateway/request_watch.h"
 
 namespace redoubt::gateway {
 namespace {
@@ -113,6 +114,8 @@ Task<Result<>> Exchange::upload() {
         co_return blame_client({.message = next.error().message, .kind = ErrorKind::kMalformed});
       piece = *next;
       has_streamed_ = has_streamed_ || !piece.empty();
+      const Result<> checked = request_.watch.check_piece(piece, meter_);
+      if (!checked) co_return blame_client(checked.error());
     }
     const Result<> charged = meter_.charge(is_declared ? 0 : piece.size());
     if (!charged) co_return blame_client(charged.error());
@@ -137,6 +140,7 @@ Task<Result<>> Exchange::download() {
     net::remove_hop_headers(head->headers);
     // It would send the client to HTTP/3 or to another port, and neither leads anywhere.
     head->headers.remove("alt-svc");
+    request_.watch.see_reply(*head);
     Result<> prepared = filter_.take_head(*head);
     CO_CHECK(prepared);
     has_answered_ = head->status >= 200;

@@ -7,6 +7,7 @@
 namespace redoubt::gateway {
 
 class ModelObserver;
+class RequestWatch;
 
 // A request as it is to be sent.
 struct Outgoing {
@@ -14,6 +15,7 @@ struct Outgoing {
   std::string_view buffered_body;  // what has been read of its body already
   const ReplyRules& reply_rules;
   ModelObserver& observer;
+  RequestWatch& watch;
 };
 
 // One allowed request and its reply, streamed both ways at once.

@@ -21,6 +21,10 @@ class FlowMeter {
   Result<> check_not_revoked() const;
   // See Authorizer::charge.
   Result<> charge(size_t bytes) { return authorizer_.charge(open_, bytes); }
+  // See Authorizer::judge_again.
+  Result<> judge_again(const net::RequestFacts& found) {
+    return authorizer_.judge_again(open_, found);
+  }
 
   // For a tunnel or a WebSocket: what charges and counts the bytes on their way out,
   class Outward : public Passage {

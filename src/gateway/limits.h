@@ -13,6 +13,7 @@ using gateway_protocol::kMaxRequests;
 constexpr size_t kMaxStreamsPerConnection = 128;
 constexpr int kMaxInterimReplies = 32;
 constexpr size_t kMaxIdleServerConnections = 256;
+constexpr size_t kMaxMcpSessions = 1024;
 
 // For bodies that have to be read before they are judged or signed.
 constexpr size_t kMaxBufferedBodySize = 64 * kMiB;
@@ -20,6 +21,9 @@ constexpr size_t kMaxBufferedBodiesSize = 256 * kMiB;
 // Of one that a person is asked about, this much is read, for this long, before the question.
 constexpr size_t kMaxPreviewedBodySize = 16 * kMiB;
 constexpr int64_t kPreviewTimeoutMs = 2000;
+// Of one that may override its method or the like, this much is read before it is judged.
+constexpr size_t kMaxScannedStartSize = 256 * kKiB;
+constexpr int64_t kScanTimeoutMs = 250;
 constexpr size_t kMaxReadRepliesSize = 256 * kMiB;  // of the parts of models' replies
 // Should any of the above be wrong, the gateway fails here and the host does not.
 constexpr size_t kMaxMemory = 2048 * kMiB;

@@ -5,6 +5,7 @@
 #include "gateway/authorize/authorizer.h"
 #include "gateway/broker/placeholders.h"
 #include "gateway/broker/scrubber.h"
+#include "gateway/mcp_sessions.h"
 #include "gateway/spend/token_ledger.h"
 #include "gateway/upstream/pool.h"
 #include "net/tls/authority.h"
@@ -25,6 +26,7 @@ struct GatewayParts {
   TokenLedger* tokens = nullptr;  // where the run has a cap
   std::set<ModelObserver*> unfinished_observers{};
   ScrubberCache scrubbers{};
+  McpSessions mcp_sessions{};
   Budget requests{kMaxRequests};
   Budget buffered_bodies{kMaxBufferedBodiesSize};
   Budget read_replies{kMaxReadRepliesSize};

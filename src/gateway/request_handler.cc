@@ -7,6 +7,7 @@
 #include "gateway/exchange.h"
 #include "gateway/observe/model_observer.h"
 #include "gateway/refusal/refusal.h"
+#include "gateway/request_watch.h"
 #include "gateway/web/read_request.h"
 #include "gateway/web/reading_client.h"
 
@@ -44,10 +45,11 @@ class RequestHandler {
     if (!valid) co_return co_await refuse(valid.error());
 
     const Broker broker(head_, form_, origin_.secrets, parts_.placeholders.texts());
-    const Result<Verdict> verdict = co_await get_verdict(broker);
+    RequestWatch watch(parts_.mcp_sessions, origin_.destination, head_);
+    const Result<Verdict> verdict = co_await get_verdict(broker, watch);
     if (!verdict || verdict->outcome != Outcome::kAllow) tokens_.settle(0);
     if (!verdict) co_return co_await refuse(verdict.error());
-    if (verdict->outcome == Outcome::kAllow) co_return co_await relay(broker, *verdict);
+    if (verdict->outcome == Outcome::kAllow) co_return co_await relay(broker, *verdict, watch);
     const Error refused{
         .message = verdict->reason,
         .kind = verdict->outcome == Outcome::kDeny ? ErrorKind::kDenied : ErrorKind::kOther};
@@ -88,7 +90,7 @@ class RequestHandler {
                       .is_examined = is_examined}};
   }
 
-  Task<Result<Verdict>> get_verdict(const Broker& broker) {
+  Task<Result<Verdict>> get_verdict(const Broker& broker, RequestWatch& watch) {
     FlowDescription question = describe(broker);
     if (const auto signature = AwsSignature::find(head_.headers)) {
       const bool is_brokered = broker.aws_signature().has_value();
@@ -101,6 +103,7 @@ class RequestHandler {
       CO_CHECK(ready);
       question.facts.aws_service = signature->service;
       question.facts.aws_actions = aws_actions(head_, body_.bytes());
+      if (is_brokered && signature->is_for_storage()) watch.ignore_body();
     }
     if (may_call_tools(head_)) {
       Result<> examined = co_await examine(net::Examination::kToolCalls, question.facts);
@@ -110,6 +113,12 @@ class RequestHandler {
       Result<> reserved = co_await tokens_.reserve(question, head_, body_, client_);
       CO_CHECK(reserved);
     }
+    // A client that waits for a 100 wants the server's own answer before it sends its body.
+    if (watch.expects_findings() && head_.headers.count("expect") == 0) {
+      Result<> begun = co_await body_.buffer_for_scan();
+      CO_CHECK(begun);
+    }
+    watch.add_facts(body_.bytes(), question.facts);
     const Authorizer::Probe has_gone = [this] { return client_.has_hung_up(); };
     while (question.facts.is_within_limits()) {
       Verdict verdict = co_await parts_.authorizer.judge(question, has_gone);
@@ -117,6 +126,7 @@ class RequestHandler {
         co_return std::move(verdict);
       Result<> added = co_await add_what_is_wanted(verdict, question);
       CO_CHECK(added);
+      watch.add_facts(body_.bytes(), question.facts);
     }
     co_return fail(ErrorKind::kMalformed, "it names too many methods, actions or tools");
   }
@@ -174,7 +184,7 @@ class RequestHandler {
     reader_ = std::make_unique<ReadingClient>(parts_.scheduler, client_, url, links);
   }
 
-  Task<> relay(const Broker& broker, const Verdict& verdict) {
+  Task<> relay(const Broker& broker, const Verdict& verdict, RequestWatch& watch) {
     if (verdict.is_read) replace_with_read(verdict);
     const ReplyRules rules = broker.prepare(head_, verdict, origin_.destination.over_tls,
                                             body_.bytes(), parts_.scrubbers);
@@ -186,7 +196,7 @@ class RequestHandler {
     ModelObserver observer(parts_, meter.tally(), head_, tokens_);
     // Compressed frames could not be read.
     if (observer.is_watching()) head_.headers.remove("sec-websocket-extensions");
-    const Outgoing request{head_, body_.bytes(), rules, observer};
+    const Outgoing request{head_, body_.bytes(), rules, observer, watch};
     const ServerPool::Place place = place_of(verdict);
     Result<> sent;
     if (verdict.has_waited && client_.has_hung_up()) {

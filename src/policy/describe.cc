@@ -37,6 +37,7 @@ std::string rule_json(const NetworkRule& rule) {
   if (!rule.methods.empty()) json.texts("methods", rule.methods);
   if (!rule.paths.empty()) json.texts("paths", rule.paths);
   if (!rule.refs.empty()) json.texts("refs", rule.refs);
+  if (!rule.operations.empty()) json.texts("operations", rule.operations);
   json.text("action", action_name(rule.action));
   for (const auto& [key, action] : written_guards(rule)) json.text(key, action);
   if (rule.max_upload) json.number("max_upload", static_cast<int64_t>(*rule.max_upload));
@@ -96,6 +97,7 @@ std::string describe_rule(const NetworkRule& rule) {
   line += concat(rule.host.str(), ":", join(port_numbers(rule), ","));
   if (!rule.paths.empty()) line += " " + join(rule.paths, " ");
   if (allows_every_host(rule)) line += " (ANY PUBLIC HOST)";
+  if (!rule.operations.empty()) line += concat(" (only ", join(rule.operations, " "), ")");
   if (!rule.refs.empty()) line += concat(" (git pushes to ", join(rule.refs, " "), ")");
   if (!rule.allows_websocket) line += " (no WebSocket)";
   for (const auto& [key, action] : written_guards(rule))

@@ -2,12 +2,32 @@
 
 #include <algorithm>
 
+#include "policy/catalogue/aws.h"
 #include "policy/model_routes.h"
 #include "policy/secret_scope.h"
 #include "policy/token_count.h"
 #include "policy/values.h"
 
 namespace redoubt::policy {
+namespace {
+
+// A request to one of AWS's endpoints is taken to be signed for the service that the host names.
+Result<> add_operations(HttpRequest& request, const Strings& given) {
+  Strings names;
+  for (const std::string& text : given) names.push_back(TRY(parse_operation(text)));
+  net::RequestFacts& facts = request.facts;
+  facts.aws_service = catalogue::aws_service_at(request.host);
+  if (!facts.aws_service.empty()) {
+    facts.aws_key_is_brokered = request.carries_secret;
+    facts.aws_actions = catalogue::actions_in_query(request);
+    facts.aws_actions.insert(facts.aws_actions.end(), names.begin(), names.end());
+  } else if (!names.empty()) {
+    facts.graphql = {concat("a GraphQL mutation (", join(names, ", "), ")"), names};
+  }
+  return {};
+}
+
+}  // namespace
 
 Result<Decision> explain(const Policy& policy, const DescribedRequest& question,
                          std::span<const net::IpAddress> own_addresses) {
@@ -38,6 +58,7 @@ Result<Decision> explain(const Policy& policy, const DescribedRequest& question,
 
   if (request.port == (over_tls ? 443 : 80)) request.facts.readable = net::Readable::kYes;
 
+  TRY(add_operations(request, question.operations));
   net::PushFacts& push = request.facts.push;
   for (const std::string& ref : question.refs)
     push.updates.push_back({TRY(parse_ref_pattern(ref)), "old", "new"});

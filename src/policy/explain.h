@@ -8,8 +8,9 @@ namespace redoubt::policy {
 struct DescribedRequest {
   std::string method;
   std::string url;
-  Strings addresses;  // what its name is taken to resolve to
-  Strings refs;       // what it is taken to update, if it is a push
+  Strings addresses;     // what its name is taken to resolve to
+  Strings refs;          // what it is taken to update, if it is a push
+  Strings operations{};  // its AWS actions or GraphQL mutations
 };
 
 // The verdict that a run would give, if the request carried every secret that its host has.

@@ -6,6 +6,8 @@
 namespace redoubt::policy {
 namespace {
 
+constexpr std::string_view kCommonMethods[] = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"};
+
 Result<NetworkRule> parse_allow(std::string_view text) {
   NetworkRule rule = TRY(parse_rule_flag(text));
   TRY(rule.host.check_grantable());
@@ -89,13 +91,11 @@ Result<PublishedPort> parse_published(std::string_view text) {
                        TRY(net::parse_port(halves.found ? halves.after : halves.before))};
 }
 
-}  // namespace
-
-Result<NetworkRule> parse_rule_flag(std::string_view text) {
-  text = trim(text);
+// For "[METHODS] HOST[/PATH]".
+Result<NetworkRule> parse_methods_and_target(std::string_view text) {
   const size_t space = text.find_last_of(" \t");
   const std::string_view target = text.substr(space + 1);
-  if (contains(Strings{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}, cut(target, ',').before))
+  if (contains(kCommonMethods, cut(target, ',').before))
     return fail("it names no host",
                 concat("quote the whole rule, as in '", target, " example.com'"));
   if (has_text(cut(target, '/').before, ","))
@@ -106,6 +106,24 @@ Result<NetworkRule> parse_rule_flag(std::string_view text) {
     rule.methods.push_back(TRY(parse_method(method)));
   }
   if (rule.methods.empty()) return fail("no method is named", "write 'GET,POST HOST/PATH'");
+  return rule;
+}
+
+}  // namespace
+
+Result<NetworkRule> parse_rule_flag(std::string_view text) {
+  text = trim(text);
+  // The words after one with a path are operations.
+  const size_t end = std::min(text.find_first_of(" \t", text.find('/')), text.size());
+  NetworkRule rule = TRY(parse_methods_and_target(text.substr(0, end)));
+  for (const std::string& word :
+       split(replace_all(std::string(text.substr(end)), "\t", " "), ' ')) {
+    if (contains(kCommonMethods, cut(word, ',').before))
+      return fail("its method comes after its host",
+                  concat("write '", word, " ", text.substr(0, end), "'"));
+    rule.operations.push_back(TRY(parse_operation(word)));
+  }
+  if (!rule.operations.empty() && rule.paths.empty()) rule.paths = {"/"};
   return rule;
 }
 

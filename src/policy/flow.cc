@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/catalogue/catalogue.h"
 #include "policy/push.h"
 
 namespace redoubt::policy {
@@ -31,9 +32,10 @@ Result<Flow> Flow::from(const gateway_protocol::FlowDescription& description, co
 
 bool Flow::needs_examining(const Decision& decision) const {
   if (!request || request->facts.is_examined) return false;
-  // A denied push may yet be allowed once its refs are known.
-  return decision.action == Action::kDeny ? contains(examinations, net::Examination::kGitPush)
-                                          : !examinations.empty();
+  if (decision.action != Action::kDeny) return !examinations.empty();
+  // A denied request may yet be allowed once its refs or its mutations are known.
+  return contains(examinations, net::Examination::kGitPush) ||
+         contains(examinations, net::Examination::kGraphQl);
 }
 
 Decision decide(const Policy& policy, const Flow& flow) {
@@ -67,6 +69,7 @@ gateway_protocol::FlowJudged verdict_record(const Flow& flow, const Decision& de
   record.target = request.target.str();
   if (record.is_allowed()) record.secrets = request.secrets;
   record.method_overrides = request.facts.method_overrides;
+  record.operations = named_operations(request, request.method).value_or(Strings());
   record.refs = ref_names(request.facts.push);
   record.ref_count = record.refs.size();
   record.refs.resize(std::min(record.refs.size(), gateway_protocol::kMaxRecordedRefs));

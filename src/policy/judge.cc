@@ -18,8 +18,14 @@ Decision no_objection() {
   return {.action = Action::kAllow};
 }
 
-// A grant must fit every reading of the path; a restriction needs to fit only one.
+bool names_exactly(const NetworkRule& rule, const std::string& path) {
+  return contains(rule.paths, path) && !has_text(path, "*");
+}
+
+// A grant must fit every reading of the path, or spell it just as it is sent; a restriction needs
+// to fit only one reading.
 bool path_fits(const NetworkRule& rule, const Strings& readings, bool restricts) {
+  if (names_exactly(rule, readings.at(0))) return true;
   const auto fits = [&](const std::string& path) {
     return std::ranges::any_of(rule.paths, [&](const std::string& pattern) {
       return restricts ? loosely_matches(pattern, path) : glob_matches(pattern, path);
@@ -66,7 +72,9 @@ MethodJudge::MethodJudge(const Policy& policy, const HttpRequest& request, std::
   for (const NetworkRule* rule : covering_) {
     if (request.carries_secret && allows_every_host(*rule)) continue;
     if (!rule->methods.empty() && !contains(rule->methods, method_)) continue;
-    if (!path_fits(*rule, readings, true) || !applies_to_refs_of(*rule)) continue;
+    if (!path_fits(*rule, readings, true) || !applies_to_refs_of(*rule) ||
+        !applies_to_operations_of(*rule))
+      continue;
     restricting_.push_back(rule);
     if (request.facts.is_websocket && !rule->allows_websocket) continue;
     if (rule->action != Action::kAllow || path_fits(*rule, readings, false))
@@ -78,6 +86,21 @@ MethodJudge::MethodJudge(const Policy& policy, const HttpRequest& request, std::
 bool MethodJudge::applies_to_refs_of(const NetworkRule& rule) const {
   return rule.refs.empty() || rule.action == Action::kAllow ||
          (is_push_ && request_.facts.is_examined && may_touch(request_.facts.push, rule.refs));
+}
+
+// A grant must name all of a request's operations. A restriction needs to name only one, and also
+// covers a request whose operations cannot be read.
+bool MethodJudge::applies_to_operations_of(const NetworkRule& rule) const {
+  if (rule.operations.empty()) return true;
+  const std::optional<Strings> named = named_operations(request_, method_);
+  if (!named) return rule.action != Action::kAllow;
+  const auto is_in_rule = [&](const std::string& name) {
+    return std::ranges::any_of(rule.operations, [&](const std::string& operation) {
+      return equal_ignoring_case(operation, name);
+    });
+  };
+  return rule.action == Action::kAllow ? !named->empty() && std::ranges::all_of(*named, is_in_rule)
+                                       : std::ranges::any_of(*named, is_in_rule);
 }
 
 Decision MethodJudge::decide() const {
@@ -101,9 +124,13 @@ std::vector<net::Examination> MethodJudge::examinations() const {
   std::vector<net::Examination> needed;
   if (is_push_) needed.push_back(net::Examination::kGitPush);
   if (checks_model_call()) needed.push_back(net::Examination::kModelCall);
-  if (written(&NetworkRule::irreversible).action == Action::kAllow) return needed;
-  if (known_.is_graphql()) needed.push_back(net::Examination::kGraphQl);
-  if (request_.carries_secret && !is_method_named() && is_git_fetch(method_, readings_))
+  const bool is_unguarded = written(&NetworkRule::irreversible).action == Action::kAllow;
+  const auto has_operations = [](const NetworkRule* rule) { return !rule->operations.empty(); };
+  if ((!is_unguarded || std::ranges::any_of(covering_, has_operations)) &&
+      is_graphql(request_, readings_))
+    needed.push_back(net::Examination::kGraphQl);
+  if (!is_unguarded && request_.carries_secret && !is_method_named() &&
+      is_git_fetch(method_, readings_))
     needed.push_back(net::Examination::kGitFetch);
   return needed;
 }
@@ -112,8 +139,29 @@ bool MethodJudge::is_method_named() const {
   return std::ranges::any_of(applying_, [](const auto* rule) { return !rule->methods.empty(); });
 }
 
+// Whether a rule allows a request that the catalogue does not know to be harmless: by naming its
+// exact path, and its operations if it has any.
+bool MethodJudge::is_vouched_for() const {
+  const std::optional<Strings> named = named_operations(request_, method_);
+  // A grant of new credentials covers the call that issues them, unless that may be a decoy.
+  const bool is_one_call = named && readings_.size() == 1 &&
+                           (named->empty() || (named->size() == 1 && readings_[0] == "/"));
+  if (is_one_call && written(&NetworkRule::new_credentials).action == Action::kAllow &&
+      !known_.issued_credential().empty())
+    return true;
+  // A harmless mutation passes where its REST twin would. A rule for /graphql alone is for queries.
+  const bool has_rest_twin = named && has_only_harmless_mutations(request_.facts);
+  return std::ranges::any_of(applying_, [&](const NetworkRule* rule) {
+    if (has_rest_twin && rule->paths.empty())
+      return rule->action == Action::kAllow && (!rule->methods.empty() || !request_.carries_secret);
+    return names_exactly(*rule, readings_.at(0)) &&
+           (named.value_or(Strings()).empty() || !rule->operations.empty());
+  });
+}
+
 bool MethodJudge::checks_model_call() const {
-  return provider_fetch() != Action::kAllow && !known_.is_model_upload() && !known_.is_graphql();
+  return provider_fetch() != Action::kAllow && !known_.is_model_upload() &&
+         !known_.is_forge_graphql();
 }
 
 // The strictest value that any rule gives a guard setting. "allow" counts only from a rule that
@@ -161,7 +209,17 @@ Action MethodJudge::provider_fetch() const {
 }
 
 RequestGrant MethodJudge::request_grant() const {
-  return {method_, server_of(request_), request_.target.path()};
+  return {method_, server_of(request_), request_.target.path(),
+          named_operations(request_, method_).value_or(Strings())};
+}
+
+ApprovalReason MethodJudge::narrowest_approval(std::optional<Action> irreversible) const {
+  ApprovalReason approval_reason{.grant = request_grant()};
+  if (auto rule = narrowest_rule(request_, method_)) {
+    rule->irreversible = irreversible;
+    approval_reason.saved_as = std::move(*rule);
+  }
+  return approval_reason;
 }
 
 Decision MethodJudge::by_rules() const {
@@ -182,13 +240,13 @@ Decision MethodJudge::as_unlisted() const {
   if (std::ranges::any_of(covering_, lists_it)) {
     return {
         .reason = concat("no rule for ", host, " allows ", method_, " ", request_.target.path()),
-        .remedy = {Remedy::Kind::kAllow, rule_word(request_, method_, true)}};
+        .remedy = narrowest_remedy(Remedy::Kind::kAllow, request_, method_)};
   }
   if (is_read) return no_objection();
   Decision decision{
       .action = policy_.unlisted.value_or(policy_.is_ceiling() ? Action::kDeny : Action::kAsk),
       .reason = concat(host, ":", request_.port, " is not on the allowlist"),
-      .remedy = {Remedy::Kind::kAllow, rule_word(request_, method_, false)},
+      .remedy = narrowest_remedy(Remedy::Kind::kAllow, request_, method_),
       .origin = policy_.unlisted_origin};
   if (decision.action != Action::kAsk) return decision;
   ApprovalReason approval_reason{.kind = ApprovalReason::Kind::kHost,
@@ -210,7 +268,9 @@ Decision MethodJudge::weigh_effect(const Effect& effect, const Written& setting,
       .effect = effect};
   if (decision.action == Action::kAllow) return decision;
   decision.reason =
-      concat(effect.what, " is irreversible, and ",
+      concat(effect.what,
+             effect.kind == Effect::Kind::kUnvetted ? " is not known to be harmless, and "
+                                                    : " is irreversible, and ",
              setting.action ? action_phrase(decision.action) : "needs approval", setting.origin);
   if (decision.action == Action::kDeny) return decision;
   // An explicit "ask" beats any allow rule, so neither a flag nor a saved rule would help.
@@ -225,27 +285,30 @@ Decision MethodJudge::weigh_effect(const Effect& effect, const Written& setting,
 
 Decision MethodJudge::as_irreversible() const {
   const Effect effect = known_.effect();
-  const bool is_known = static_cast<bool>(effect);
-  if (!is_known && (!request_.carries_secret || is_method_named() ||
-                    is_only_git_push(method_, readings_) || known_.is_read()))
-    return no_objection();
+  const bool is_unvetted = effect.kind == Effect::Kind::kUnvetted;
+  if (!effect || (is_unvetted && is_vouched_for())) return as_write_with_secret();
 
-  ApprovalReason approval_reason;
-  if (effect.kind != Effect::Kind::kOperation) {
-    approval_reason.grant = request_grant();
-    if (auto rule = narrowest_rule(request_, method_)) {
-      if (is_known) rule->irreversible = Action::kAllow;
-      approval_reason.saved_as = std::move(*rule);
-    }
-  }
-  Decision decision = weigh_effect(
-      is_known ? effect : Effect{.what = concat("a ", method_, " with a brokered secret")},
-      written(&NetworkRule::irreversible),
-      {is_known ? Remedy::Kind::kAllowIrreversible : Remedy::Kind::kAllow,
-       rule_word(request_, method_, true)},
-      std::move(approval_reason));
-  if (is_known) return decision;
-  // The catalogue does not know this write, so a rule that names its method is enough to allow it.
+  // An action's or a mutation's name does not say what it is done to, so that is approved once.
+  const ApprovalReason approval_reason =
+      effect.kind == Effect::Kind::kOperation
+          ? ApprovalReason()
+          : narrowest_approval(is_unvetted ? std::nullopt : std::optional(Action::kAllow));
+  const auto flag = is_unvetted ? Remedy::Kind::kAllow : Remedy::Kind::kAllowIrreversible;
+  Decision decision = weigh_effect(effect, written(&NetworkRule::irreversible),
+                                   narrowest_remedy(flag, request_, method_), approval_reason);
+  if (is_unvetted) decision.guards.clear();
+  return decision;
+}
+
+// The catalogue has nothing against this write, so a rule that names its method is enough.
+Decision MethodJudge::as_write_with_secret() const {
+  if (!request_.carries_secret || is_method_named() || is_only_git_push(method_, readings_) ||
+      (request_.facts.ends_mcp_session && method_ == "DELETE") || known_.is_read())
+    return no_objection();
+  Decision decision = weigh_effect({.what = concat("a ", method_, " with a brokered secret")},
+                                   written(&NetworkRule::irreversible),
+                                   narrowest_remedy(Remedy::Kind::kAllow, request_, method_),
+                                   narrowest_approval(std::nullopt));
   decision.guards.clear();
   decision.effect = {};
   return decision;
@@ -255,7 +318,7 @@ Decision MethodJudge::as_push() const {
   const net::PushFacts& push = request_.facts.push;
   if (!is_push_ || is_probe(push)) return no_objection();
   const Strings refs = ref_names(push);
-  Remedy flag{Remedy::Kind::kAllowIrreversible, rule_word(request_, method_, true)};
+  Remedy flag = narrowest_remedy(Remedy::Kind::kAllowIrreversible, request_, method_);
   ApprovalReason approval_reason;
   if (auto rule = narrowest_rule(request_, method_);
       rule && refs.size() <= kMostRefsInAGrant && stays_within(push, refs)) {
@@ -277,7 +340,8 @@ Decision MethodJudge::guarded(ApprovalReason::Kind guard, Action action, const s
   Decision decision{
       .action = action,
       .reason = reason,
-      .remedy = {.text = concat(key, " = \"allow\" in a policy's rule for ", request_.host.str())},
+      .remedy = {.text = concat(key, " = \"allow\" in a policy's rule for ", method_, " ",
+                                host_and_port(server_of(request_)), request_.target.path())},
       .origin = origin,
       .guards = {std::string(key)}};
   if (action == Action::kAsk) decision.approval_reasons = {{.kind = guard, .reason = reason}};

@@ -29,7 +29,9 @@ class MethodJudge {
   };
 
   bool applies_to_refs_of(const NetworkRule& rule) const;
+  bool applies_to_operations_of(const NetworkRule& rule) const;
   bool is_method_named() const;
+  bool is_vouched_for() const;
   bool checks_model_call() const;
   Written written(Guard guard) const;
   Written written_for_push() const;
@@ -38,6 +40,7 @@ class MethodJudge {
   Decision by_rules() const;
   Decision as_unlisted() const;
   Decision as_irreversible() const;
+  Decision as_write_with_secret() const;
   Decision as_push() const;
   Decision as_provider_fetch() const;
   Decision as_new_credentials() const;
@@ -47,6 +50,7 @@ class MethodJudge {
   Decision guarded(ApprovalReason::Kind guard, Action action, const std::string& origin,
                    const std::string& reason) const;
   RequestGrant request_grant() const;
+  ApprovalReason narrowest_approval(std::optional<Action> irreversible) const;
 
   const Policy& policy_;
   const HttpRequest& request_;

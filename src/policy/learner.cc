@@ -84,6 +84,7 @@ void PolicyLearner::take_traffic(const JsonValue& record) {
   Kind kind{.destination = {record["host"].text(), static_cast<uint16_t>(record["port"].number())},
             .method = upper_case(record["method"].text()),
             .guards = record["guards"].texts()};
+  kind.operations = record["operations"].texts();
   const std::string& path = record["path"].text();
   const std::string what =
       concat(kind.method.empty() ? "a tunnel to" : kind.method, " ", kind.destination.str(), path);
@@ -97,15 +98,18 @@ void PolicyLearner::take_traffic(const JsonValue& record) {
     return;
   }
   const auto target = net::RequestTarget::parse(path);
-  const Strings readings = target ? target->readings() : Strings();
   Strings methods = record["method_overrides"].texts();
   methods.push_back(kind.method);
   const auto is_method = [](const std::string& method) { return parse_method(method) == method; };
-  // A rule allows each reading on its own, which is harmless only for a read.
-  const bool would_widen =
-      readings.size() > 1 && (!kind.guards.empty() || !std::ranges::all_of(methods, only_reads));
+  const auto is_operation = [](const std::string& name) { return parse_operation(name) == name; };
+  // The paths of reads may be widened to a pattern, which has to fit every reading.
+  const bool is_read =
+      kind.guards.empty() && kind.operations.empty() && std::ranges::all_of(methods, only_reads);
+  Strings readings = target ? target->readings() : Strings();
+  if (!is_read && target) readings = {target->path()};
   if (!kind.method.empty() &&
-      (readings.empty() || would_widen || !std::ranges::all_of(readings, is_usable_pattern) ||
+      (readings.empty() || !std::ranges::all_of(kind.operations, is_operation) ||
+       !std::ranges::all_of(readings, is_usable_pattern) ||
        !std::ranges::all_of(methods, is_method))) {
     leave_out("allowed, but left out: " + what, "no rule can name just that");
     return;
@@ -173,9 +177,11 @@ std::string PolicyLearner::policy_text() const {
     rule.inspect = !kind.method.empty();
     if (rule.inspect) rule.methods = {kind.method};
     // Only reads are ever widened, however often something else was done.
-    const bool is_exact = !kind.guards.empty() || !only_reads(kind.method);
+    const bool is_exact =
+        !kind.guards.empty() || !kind.operations.empty() || !only_reads(kind.method);
     rule.paths = is_exact ? Strings(paths.begin(), paths.end()) : cover_paths(paths);
     rule.refs = kind.refs;
+    rule.operations = kind.operations;
     for (const auto& [key, setting] : kRuleGuards) {
       if (contains(kind.guards, key)) rule.*setting = Action::kAllow;
     }

@@ -22,6 +22,7 @@ class PolicyLearner {
     std::string method;  // empty for a tunnel
     Strings guards;
     Strings refs;
+    Strings operations{};
     auto operator<=>(const Kind&) const = default;
   };
 

@@ -302,10 +302,10 @@ class PolicyReader {
   }
 
   Result<> read_rule(const TomlView& table) {
-    TRY(table.expect_table({"host", "ports", "methods", "paths", "refs", "action", "irreversible",
-                            "provider_fetch", "new_credentials", "max_upload", "inspect",
-                            "exclusive", "websocket"}));
-    TRY(refuse_empty(table, {"ports", "methods", "paths", "refs"}));
+    TRY(table.expect_table({"host", "ports", "methods", "paths", "refs", "operations", "action",
+                            "irreversible", "provider_fetch", "new_credentials", "max_upload",
+                            "inspect", "exclusive", "websocket"}));
+    TRY(refuse_empty(table, {"ports", "methods", "paths", "refs", "operations"}));
     const TomlView host = TRY(table.require("host"));
     NetworkRule rule = TRY(read_value<NetworkRule>(host, parse_rule_target));
     if (!rule.paths.empty()) {
@@ -324,6 +324,11 @@ class PolicyReader {
     TRY(read_list<std::string>(table, "refs", parse_ref_pattern, rule.refs));
     if (!rule.refs.empty() && !rule.methods.empty() && !contains(rule.methods, "POST")) {
       return table.error("'refs' is for pushes, which are POSTs", "add POST to 'methods'");
+    }
+    TRY(read_list<std::string>(table, "operations", parse_operation, rule.operations));
+    if (!rule.operations.empty() && rule.paths.empty()) {
+      return table.error("'operations' needs 'paths'",
+                         R"(add paths = ["/"] for AWS, or ["/graphql"])");
     }
     for (const auto& [key, setting] : kRuleGuards)
       TRY(read_key<Action>(table, key, parse_action, rule.*setting));

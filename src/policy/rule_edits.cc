@@ -33,7 +33,8 @@ bool path_covers(const std::string& wide, const std::string& narrow) {
 bool rule_covers(const NetworkRule& wide, const NetworkRule& narrow) {
   return wide.host.covers(narrow.host) && covers_all(wide.ports, narrow.ports) &&
          covers_all(wide.methods, narrow.methods) &&
-         covers_all(wide.paths, narrow.paths, path_covers) && covers_all(wide.refs, narrow.refs);
+         covers_all(wide.paths, narrow.paths, path_covers) && covers_all(wide.refs, narrow.refs) &&
+         covers_all(wide.operations, narrow.operations);
 }
 
 // Paths are assumed to overlap, which errs towards denying.
@@ -108,6 +109,7 @@ class RuleEditor {
                           .ports = old.ports,
                           .methods = asked.methods,
                           .paths = old.paths,
+                          .operations = old.operations,
                           .origin = asked.origin,
                           .is_from_update = true});
         add_restrictions(rules_.back(), old);

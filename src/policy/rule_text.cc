@@ -4,6 +4,8 @@
 
 #include "base/json.h"
 #include "base/unicode.h"
+#include "policy/catalogue/catalogue.h"
+#include "policy/values.h"
 
 namespace redoubt::policy {
 namespace {
@@ -49,6 +51,7 @@ std::string rule_toml(const NetworkRule& rule, std::string_view table) {
   if (!rule.methods.empty()) text += concat("methods = ", toml_list(rule.methods), "\n");
   if (!rule.paths.empty()) text += concat("paths = ", toml_list(rule.paths), "\n");
   if (!rule.refs.empty()) text += concat("refs = ", toml_list(rule.refs), "\n");
+  if (!rule.operations.empty()) text += concat("operations = ", toml_list(rule.operations), "\n");
   for (const auto& [key, setting] : kRuleGuards) {
     if (const auto action = rule.*setting)
       text += concat(key, " = \"", action_name(*action), "\"\n");
@@ -72,8 +75,12 @@ NetworkRule rule_for_host(const net::HostName& host, uint16_t port) {
 std::optional<NetworkRule> narrowest_rule(const HttpRequest& request, const std::string& method) {
   NetworkRule rule = rule_for_host(request.host, request.port);
   rule.methods = {method};
-  rule.paths = request.target.readings();
-  if (rule.paths.size() != 1 || has_wildcard(rule.paths)) return std::nullopt;
+  rule.paths = {request.target.path()};
+  std::optional<Strings> operations = named_operations(request, method);
+  const auto is_name = [](const std::string& name) { return parse_operation(name) == name; };
+  if (has_wildcard(rule.paths) || !operations || !std::ranges::all_of(*operations, is_name))
+    return std::nullopt;
+  rule.operations = std::move(*operations);
   return rule;
 }
 
@@ -85,11 +92,16 @@ std::string host_and_port(const Endpoint& server) {
   return server.port == 80 || server.port == 443 ? server.host : server.str();
 }
 
-std::string rule_word(const HttpRequest& request, const std::string& method, bool with_path) {
-  const Strings readings = request.target.readings();
-  const bool is_plain = readings.size() == 1 && readings[0] != "/" && !has_wildcard(readings);
-  return shell_word(concat(method, " ", host_and_port(server_of(request)),
-                           with_path && is_plain ? readings[0] : ""));
+Remedy narrowest_remedy(Remedy::Kind flag, const HttpRequest& request, const std::string& method) {
+  const std::optional<NetworkRule> rule = narrowest_rule(request, method);
+  if (!rule)
+    return {.text = "an approval or a wider rule, since no rule can name just this request"};
+  // In a flag, a bare "/" stands for the whole host.
+  const bool is_bare = rule->paths[0] == "/" && rule->operations.empty();
+  Strings words = {method,
+                   concat(host_and_port(server_of(request)), is_bare ? "/." : rule->paths[0])};
+  words.insert(words.end(), rule->operations.begin(), rule->operations.end());
+  return {flag, shell_word(join(words, " "))};
 }
 
 }  // namespace redoubt::policy

@@ -15,7 +15,10 @@ struct GrantWording {
     return "tunnels to " + grant.server.str();
   }
   std::string operator()(const RequestGrant& grant) const {
-    return concat(grant.method, " ", host_and_port(grant.server), grant.path, " with any query");
+    return concat(grant.method, " ", host_and_port(grant.server), grant.path,
+                  grant.operations.empty()
+                      ? " with any query"
+                      : concat(" ", join(grant.operations, " "), " with any arguments"));
   }
   std::string operator()(const PushGrant& grant) const {
     return concat("any push to ", join(grant.refs, " "), " of ", host_and_port(grant.server),

@@ -54,7 +54,9 @@ Result<NetworkRule> parse_rule_target(std::string_view text) {
   } else if (!url.scheme.empty()) {
     rule.ports = {url.scheme == "http" ? uint16_t{80} : uint16_t{443}};
   }
-  if (!url.target.empty() && url.target != "/") rule.paths = {TRY(parse_path_pattern(url.target))};
+  // "host/" is the whole host, and "host/." only its root.
+  if (!url.target.empty() && url.target != "/")
+    rule.paths = {TRY(parse_path_pattern(url.target == "/." ? "/" : url.target))};
   return rule;
 }
 
@@ -81,6 +83,19 @@ Result<std::string> parse_path_pattern(std::string_view text) {
                 "begin with /, leave out any query, and give ** a segment of its own: /v1/**");
   }
   return net::normalize_escapes(text);
+}
+
+Result<std::string> parse_operation(std::string_view text) {
+  text = trim(text);
+  const auto is_allowed = [](char byte) {
+    return is_alphanumeric(byte) || byte == '_' || byte == '-';
+  };
+  if (text.empty() || !std::ranges::all_of(text, is_allowed)) {
+    return fail(concat("'", text, "' is not the name of an operation"),
+                "write an AWS action without its service, such as PutItem, or a GraphQL mutation, "
+                "such as createIssue");
+  }
+  return std::string(text);
 }
 
 Result<Action> parse_action(std::string_view text) {

@@ -27,6 +27,7 @@ struct PathContext {
 Result<NetworkRule> parse_rule_target(std::string_view text);
 Result<std::string> parse_method(std::string_view text);
 Result<std::string> parse_path_pattern(std::string_view text);
+Result<std::string> parse_operation(std::string_view text);
 Result<std::string> parse_ref_pattern(std::string_view text);
 Result<Action> parse_action(std::string_view text);
 Result<Scope> parse_scope(std::string_view text);

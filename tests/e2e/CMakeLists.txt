@@ -12,4 +12,7 @@ target_include_directories(redoubt-sanitized PRIVATE ${CMAKE_BINARY_DIR}/src)
 target_link_options(redoubt-sanitized PRIVATE ${REDOUBT_SANITIZERS} -static-libasan -static-libubsan)
 target_link_libraries(redoubt-sanitized PRIVATE cli)
 
+add_executable(judge-requests catalogue/judge_requests.cc)
+target_link_libraries(judge-requests PRIVATE gateway)
+
 redoubt_compile_in_batches()

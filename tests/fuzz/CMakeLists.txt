@@ -9,7 +9,7 @@ endif()
 # Only what the targets reach, which builds in a fraction of the time that the whole would.
 set(reached
     base/*.cc policy/*.cc net/ip_address.cc rootfs/settings_file.cc
-    gateway/broker/*.cc gateway/examine/graphql.cc gateway/examine/json_walk.cc
+    gateway/broker/*.cc gateway/examine/content_*.cc gateway/examine/graphql.cc gateway/examine/json_walk.cc
     gateway/examine/model_call.cc gateway/http/request.cc gateway/ingress/name_server.cc
     gateway/ingress/dns_message.cc net/address_pool.cc
     net/content_decoder.cc net/host_name.cc net/http*.cc net/key_shapes.cc

@@ -1,6 +1,7 @@
 #include "gateway/broker/body_scrubber.h"
 #include "gateway/broker/broker.h"
 #include "gateway/broker/websocket_scrubber.h"
+#include "gateway/examine/content_scanner.h"
 #include "gateway/examine/git_request.h"
 #include "gateway/examine/graphql.h"
 #include "gateway/examine/model_call.h"
@@ -76,9 +77,24 @@ void fuzz_websocket_scrubber(std::string_view input) {
   require(gateway::WebSocketScrubber(gateway::Scrubber()).pass(out) == out);
 }
 
+// However a body is cut into pieces, the same is found in it.
+void fuzz_content(std::string_view input) {
+  for (const char* type : {"application/json", "multipart/form-data", ""}) {
+    net::MessageHead request{.method = "POST", .target = "/", .framing = net::Framing::kChunked};
+    request.headers.add("Content-Type", type);
+    gateway::ContentScanner whole(request);
+    gateway::ContentScanner bytewise(request);
+    whole.scan(input);
+    for (const char byte : input) bytewise.scan({&byte, 1});
+    net::RequestFacts facts;
+    whole.report(facts);
+    require(!bytewise.report(facts));
+  }
+}
+
 void fuzz_bodies(std::string_view input) {
   ignore_failure(gateway::find_provider_fetch(input));
-  ignore_failure(gateway::find_graphql_mutation(input));
+  ignore_failure(gateway::find_graphql_mutations(input));
   ignore_failure(gateway::find_tool_calls(input));
   ignore_failure(gateway::read_push(input, input.size() % 2 == 0));
   ignore_failure(gateway::is_fetch_request(input));
@@ -88,6 +104,11 @@ void fuzz_bodies(std::string_view input) {
 
 std::vector<FuzzTarget> broker_targets() {
   return {
+      {"content",
+       fuzz_content,
+       {R"({"_method":"DELETE","query":"mutation A($a:B){c}"})",
+        "a=b&_method=PUT&query=mutation%7B",
+        "--b\r\nContent-Disposition: form-data; name=\"_method\"\r\n\r\nDELETE\r\n--b--"}},
       {"credentials",
        fuzz_credentials,
        {"/?code=fake;api_key=a\nauthorization Basic bWU6ZmFrZQ==\nx-own Key fake\nx-api-key Bearer "

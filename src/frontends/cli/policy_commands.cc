@@ -35,7 +35,8 @@ Result<policy::Decision> decide_as_asked(const store::Host& host, const Argument
                          {.method = arguments.word(0),
                           .url = arguments.word(1),
                           .addresses = arguments.all("address"),
-                          .refs = arguments.all("ref")},
+                          .refs = arguments.all("ref"),
+                          .operations = arguments.all("operation")},
                          supervisor::own_addresses().value_or(supervisor::Addresses()));
 }
 
@@ -127,6 +128,8 @@ Command explain_command() {
                {{"address", "IP", "what the name is taken to resolve to", true},
                 {"ref", "REF", "what a git push is taken to update", true},
                 {"tokens", "N", "the cap on model tokens that the run is taken to have"},
+                {"operation", "NAME", "the AWS action or GraphQL mutation that it is taken to be",
+                 true},
                 {"json", "", "print the verdict as JSON"}}),
            .most_words = 2},
           explain_request,

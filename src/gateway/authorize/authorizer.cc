@@ -228,6 +228,22 @@ Result<> Authorizer::charge(OpenFlow& open, uint64_t bytes) {
   return Failure(Error{.message = open.outcome.error, .kind = ErrorKind::kDenied});
 }
 
+Result<> Authorizer::judge_again(OpenFlow& open, const net::RequestFacts& found) {
+  if (!open.flow.request) return {};
+  net::RequestFacts& facts = open.flow.request->facts;
+  for (const std::string& method : found.method_overrides) {
+    if (!contains(facts.method_overrides, method)) facts.method_overrides.push_back(method);
+  }
+  facts.signs = found.signs;
+  facts.is_examined = true;
+  policy::Decision decision = policy::decide(*policy_, open.flow);
+  if (decision.action == policy::Action::kAllow) return {};
+  decision.reason += " (its body showed that too late for a question)";
+  open.outcome.error = deny(open.flow, decision, open.approval).reason;
+  spool_.flush();
+  return Failure(Error{.message = open.outcome.error, .kind = ErrorKind::kDenied});
+}
+
 void Authorizer::close(uint64_t id) {
   constexpr size_t kManyFlows = 2;
   auto closed = open_.extract(id);

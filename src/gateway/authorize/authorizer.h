@@ -47,6 +47,9 @@ class Authorizer {
   OpenFlow& open_flow(uint64_t id) { return open_.at(id); }
   // Before bytes are sent that the verdict did not cover. Fails with kDenied past a max_upload.
   Result<> charge(OpenFlow& open, uint64_t bytes);
+  // Before a piece of a body is sent that has shown more method overrides or signs. Fails with
+  // kDenied unless the rules allow those, since it is too late to ask.
+  Result<> judge_again(OpenFlow& open, const net::RequestFacts& found);
   void close(uint64_t id);
   void close_all();
 

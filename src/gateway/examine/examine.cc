@@ -7,6 +7,7 @@
 #include "gateway/examine/tool_calls.h"
 #include "gateway/limits.h"
 #include "net/content_decoder.h"
+#include "net/request_target.h"
 
 namespace redoubt::gateway {
 namespace {
@@ -26,24 +27,40 @@ Result<std::string> decode_start(const net::MessageHead& request, std::string_vi
 }
 
 // The server has to read the same JSON as we do, and no form or other character set in it.
-Result<> check_declared_as_json(const net::MessageHead& request, net::Examination examination) {
+Result<> check_declared_as_json(const net::MessageHead& request) {
   std::string type = lower_case(join(request.headers.values("content-type"), ","));
   std::erase_if(type, [](char byte) { return byte == ' ' || byte == '"'; });
   if (type != "application/json" && type != "application/json;charset=utf-8")
     return fail("its Content-Type is not application/json");
-  if (examination == net::Examination::kGraphQl && has_text(request.target, "?"))
-    return fail("its URL has a query too");
   return {};
+}
+
+std::string as_unchecked(const Error& error) {
+  return concat("a request that cannot be checked (", error.message, ")");
+}
+
+Result<net::GraphQlFacts> find_mutations(const net::MessageHead& request, std::string_view body) {
+  // Clients add these for logs, or as a key. Any other parameter could take the body's place.
+  constexpr std::string_view kLabels[] = {"operationname", "opname",  "op",
+                                          "key",           "api_key", "apikey"};
+  TRY(check_declared_as_json(request));
+  bool has_only_labels = true;
+  net::for_each_parameter(cut(request.target, '?').after,
+                          [&](const std::string& name, std::string_view) {
+                            has_only_labels = has_only_labels && contains(kLabels, name);
+                          });
+  if (!has_only_labels) return fail("its URL has a query too");
+  const auto decoded = TRY(decode_whole(request, body));
+  return find_graphql_mutations(decoded ? std::string_view(*decoded) : body);
 }
 
 Result<std::string> find(net::Examination examination, const net::MessageHead& request,
                          std::string_view body) {
   if (examination == net::Examination::kModelCall && body.empty()) return std::string();
-  if (examination != net::Examination::kGitFetch) TRY(check_declared_as_json(request, examination));
+  if (examination != net::Examination::kGitFetch) TRY(check_declared_as_json(request));
   const auto decoded = TRY(decode_whole(request, body));
   if (decoded) body = *decoded;
   if (examination == net::Examination::kModelCall) return find_provider_fetch(body, request.target);
-  if (examination == net::Examination::kGraphQl) return find_graphql_mutation(body);
   return is_fetch_request(body) ? "" : "a body that is not git's";
 }
 
@@ -82,10 +99,12 @@ void examine_body(net::Examination examination, const net::MessageHead& request,
     facts.push = find_push(request, body, is_whole);
   } else if (examination == net::Examination::kToolCalls) {
     facts.tool_calls = find_calls(request, body);
+  } else if (examination == net::Examination::kGraphQl) {
+    const Result<net::GraphQlFacts> found = find_mutations(request, body);
+    facts.graphql = found ? *found : net::GraphQlFacts{.finding = as_unchecked(found.error())};
   } else if (facts.finding.empty()) {
     const Result<std::string> found = find(examination, request, body);
-    facts.finding =
-        found ? *found : concat("a request that cannot be checked (", found.error().message, ")");
+    facts.finding = found ? *found : as_unchecked(found.error());
   }
 }
 

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "base/result.h"
+#include "net/request_facts.h"
 
 namespace redoubt::gateway {
 
-// Empty where a GraphQL request, or a batch of them, surely has no mutation. Otherwise it names
-// every field that could be one.
-Result<std::string> find_graphql_mutation(std::string_view json);
+// Has no finding where a GraphQL request, or a batch of them, surely has no mutation. Otherwise the
+// finding names every field that could be one.
+Result<net::GraphQlFacts> find_graphql_mutations(std::string_view json);
 
 }  // namespace redoubt::gateway

@@ -75,6 +75,10 @@ bool has_form(const net::MessageHead& request) {
                   "x-www-form-urlencoded");
 }
 
+bool is_method_parameter(std::string_view name) {
+  return contains(kOverridingParameters, name);
+}
+
 Strings method_overrides(const net::MessageHead& request, std::string_view form) {
   constexpr size_t kLongestList = 256;
   Strings methods;
@@ -91,7 +95,7 @@ Strings method_overrides(const net::MessageHead& request, std::string_view form)
   }
   for (const std::string_view parameters : {cut(request.target, '?').after, form}) {
     net::for_each_parameter(parameters, [&](const std::string& name, std::string_view value) {
-      if (contains(kOverridingParameters, name)) add(net::decode_escapes(value));
+      if (is_method_parameter(name)) add(net::decode_escapes(value));
     });
   }
   return methods;

@@ -25,6 +25,8 @@ bool has_form(const net::MessageHead& request);
 // The methods that its headers, query or form ask a server to use in place of the real one. It
 // stops once it has too many.
 Strings method_overrides(const net::MessageHead& request, std::string_view form = {});
+// Whether a parameter of that name, in lower case, overrides the method.
+bool is_method_parameter(std::string_view name);
 
 // Trailers come after the verdict, and some servers take them for headers. So only checksums and
 // the like pass.

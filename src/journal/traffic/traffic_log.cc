@@ -46,6 +46,7 @@ void add_particulars(JsonObject& fields, const FlowJudged& flow) {
   if (!flow.method_overrides.empty()) fields.texts("method_overrides", flow.method_overrides);
   if (!flow.effect.empty()) fields.text("effect", clipped(flow.effect));
   if (!flow.guards.empty()) fields.texts("guards", flow.guards);
+  if (!flow.operations.empty()) fields.texts("operations", flow.operations);
   if (flow.ref_count > flow.refs.size())
     fields.number("ref_count", static_cast<int64_t>(flow.ref_count));
   if (!flow.refs.empty()) fields.texts("refs", flow.refs);

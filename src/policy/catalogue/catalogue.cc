@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/glob.h"
-#include "base/path.h"
+#include "policy/catalogue/aws.h"
 #include "policy/catalogue/call_index.h"
-#include "policy/catalogue/tables.h"
+#include "policy/catalogue/paths.h"
 
 namespace redoubt::policy {
 namespace {
@@ -15,122 +15,84 @@ using namespace catalogue;
 constexpr std::string_view kModelUploads = "/v1/files /v1/uploads/** /v1/audio/** /upload/*/files";
 constexpr std::string_view kForgeHosts = "gitlab.* github.* *.ghe.com";
 
-template <typename Predicate>
-bool any_word(std::string_view words, Predicate fits) {
-  for (Halves rest{.after = words}; !rest.after.empty();) {
-    rest = cut(rest.after, ' ');
-    if (fits(rest.before)) return true;
+// A table for any API, and one for the forges.
+class Tables {
+ public:
+  Tables(std::span<const KnownCall> anywhere, std::span<const KnownCall> at_forges)
+      : anywhere_(anywhere), at_forges_(at_forges) {}
+
+  const KnownCall* find(const net::HostName& host, const std::string& method,
+                        const Strings& paths) const {
+    const Strings at_forge = forge_paths(host, paths);
+    const KnownCall* call =
+        at_forge.empty() ? nullptr : at_forges_.find(host.str(), method, at_forge);
+    return call != nullptr ? call : anywhere_.find(host.str(), method, paths);
   }
-  return false;
-}
 
-bool matches_any(std::string_view patterns, std::string_view text) {
-  return any_word(patterns, [&](std::string_view pattern) { return glob_matches(pattern, text); });
-}
-
-std::string loosened(std::string_view path) {
-  return lower_case(path.size() > 1 && path.ends_with('/') ? path.substr(0, path.size() - 1)
-                                                           : path);
-}
-
-// Rails, and so GitHub and GitLab, take "/keys.json" for "/keys".
-Strings loose_readings(const Strings& readings) {
-  Strings loose;
-  for (const std::string& reading : readings) {
-    loose.push_back(loosened(reading));
-    if (loose.back().ends_with(".json")) loose.back().resize(loose.back().size() - 5);
+  bool fits_all(const net::HostName& host, const std::string& method, const Strings& paths) const {
+    if (anywhere_.fits_all(host.str(), method, paths)) return true;
+    const Strings at_forge = forge_paths(host, paths);
+    return at_forge.size() == paths.size() && at_forges_.fits_all(host.str(), method, at_forge);
   }
-  return loose;
-}
 
-bool any_fits(std::string_view patterns, const Strings& paths) {
-  return std::ranges::any_of(paths, [&](const auto& path) { return matches_any(patterns, path); });
-}
-
-bool all_fit(std::string_view patterns, const Strings& paths) {
-  return std::ranges::all_of(paths, [&](const auto& path) { return matches_any(patterns, path); });
-}
-
-bool is_github(const net::HostName& host) {
-  static const Patterns github(kGitHub);
-  return github.match(host.str());
-}
-
-// As api.github.com would have them: without the prefix of GitHub Enterprise or Gitea, and with a
-// repository named by two segments and not by its number.
-Strings forge_paths(const net::HostName& host, const Strings& paths) {
-  constexpr std::string_view kByNumber = "/repositories/";
-  constexpr size_t kPrefixSize = std::string_view("/api/v3").size();
-  Strings found;
-  for (std::string_view path : paths) {
-    if (matches_any("/api/v3/** /api/v1/repos/**", path)) {
-      path.remove_prefix(kPrefixSize);
-    } else if (!is_github(host)) {
-      continue;
-    }
-    found.push_back(path.starts_with(kByNumber) ? concat("/repos/-/", path.substr(kByNumber.size()))
-                                                : std::string(path));
-  }
-  return found;
-}
-
-bool is_listed(std::span<const AwsActions> table, const std::string& service,
-               const std::string& action) {
-  return std::ranges::any_of(table, [&](const AwsActions& row) {
-    return glob_matches(row.service, service) && matches_any(row.actions, lower_case(action));
-  });
-}
-
-// AWS reads an action's name only at the path "/". Elsewhere the path may name the operation, and a
-// name in the query is ignored.
-bool is_aws_call(const HttpRequest& request) {
-  return !request.facts.aws_service.empty() && request.facts.aws_service != "s3" &&
-         request.target.path() == "/";
-}
-
-bool is_plain_read(const std::string& method) {
-  return method == "GET" || method == "HEAD" || method == "OPTIONS";
-}
-
-std::string irreversible_at_aws(const HttpRequest& request, const std::string& method) {
-  const net::RequestFacts& facts = request.facts;
-  if (facts.aws_service.empty() && facts.aws_actions.empty()) return {};
-  Strings actions = facts.aws_actions;
-  if (facts.aws_service == "s3") {
-    if (is_plain_read(method)) return {};
-    // S3 names the operation by a query parameter without a value, as in "?delete".
-    const std::string target = request.target.str();
-    for (const net::Parameter& parameter : net::parse_query(cut(target, '?').after))
-      actions.push_back(parameter.name);
-  } else if (is_aws_call(request) && actions.empty() && !is_plain_read(method)) {
-    return "an AWS call that names no action";
-  } else if (!facts.aws_service.empty() && !is_aws_call(request) && !is_plain_read(method)) {
-    // As in POST /v1/terminatejob.
-    actions.push_back(base_name(loosened(net::decode_escapes(request.target.path()))));
-  }
-  std::erase_if(actions, [&](const std::string& action) {
-    return is_listed(reading_aws_actions(), facts.aws_service, action) ||
-           !is_listed(irreversible_aws_actions(), facts.aws_service, action);
-  });
-  return actions.empty() ? ""
-                         : concat("the AWS action ", facts.aws_service, ":", join(actions, ","));
-}
-
-std::string issued_by_aws(const net::RequestFacts& facts) {
-  const std::string& service = facts.aws_service;
-  if (facts.aws_actions.empty() && (service == "sts" || service == "iam"))
-    return "whatever an unnamed AWS action gives";
-  for (const std::string& action : facts.aws_actions) {
-    if (is_listed(issuing_aws_actions(), service, action))
-      return concat("AWS credentials (", action, ")");
-  }
-  return {};
-}
+ private:
+  CallIndex anywhere_;
+  CallIndex at_forges_;
+};
 
 bool is_in_reading_table(const net::HostName& host, const std::string& method,
                          const Strings& readings) {
-  static const CallIndex reading(reading_calls());
-  return reading.fits_all(host.str(), method, readings);
+  static const Tables reading(reading_calls(), reading_forge_calls());
+  return reading.fits_all(host, method, with_project_as_one_segment(readings));
+}
+
+bool is_only_forge_graphql(const net::HostName& host, const Strings& readings) {
+  return all_fit("/graphql /api/graphql", readings) && is_forge_graphql(host, readings);
+}
+
+bool may_mutate(const net::RequestFacts& facts) {
+  return !facts.graphql.finding.empty() || facts.signs.has_mutation;
+}
+
+Effect effect_of_content(const HttpRequest& request, const Strings& readings) {
+  const net::RequestFacts& facts = request.facts;
+  if (may_mutate(facts)) {
+    const bool is_harmless =
+        is_only_forge_graphql(request.host, readings) && has_only_harmless_mutations(facts);
+    return {is_harmless ? Effect::Kind::kUnvetted : Effect::Kind::kOperation,
+            facts.graphql.finding.empty() ? "a GraphQL mutation" : facts.graphql.finding};
+  }
+  if (facts.signs.publishes_package) return {Effect::Kind::kKnownCall, "publishing a package"};
+  if (facts.signs.is_unreadable) return {Effect::Kind::kKnownCall, "a body that cannot be checked"};
+  return {};
+}
+
+Effect effect_of_path(const HttpRequest& request, const std::string& method,
+                      const Strings& readings) {
+  static const Tables harmless(harmless_calls(), harmless_forge_calls());
+  static const Tables irreversible(irreversible_calls(), irreversible_forge_calls());
+  static const CallIndex apis(known_apis());
+  const Strings paths = loose_readings(with_project_as_one_segment(readings));
+  if (harmless.fits_all(request.host, method, paths)) return {};
+  const KnownCall* call = irreversible.find(request.host, method, paths);
+  if (call != nullptr && !(call->effect == Effect::Kind::kDelete && request.facts.ends_mcp_session))
+    return {call->effect, std::string(call->what)};
+  if (request.facts.is_websocket && is_graphql(request, readings))
+    return {Effect::Kind::kUnvetted, "GraphQL over a WebSocket"};
+  call = apis.find(request.host.str(), method, paths);
+  // These are judged by their bodies, and an MCP session is no part of the API beside it.
+  if (call == nullptr || request.facts.ends_mcp_session || is_git_fetch(method, readings) ||
+      is_only_git_push(method, readings) ||
+      (method == "POST" && is_only_forge_graphql(request.host, readings)))
+    return {};
+  return {Effect::Kind::kUnvetted, concat("this call to ", call->what)};
+}
+
+// An effect that an exact path allows must not hide one that it does not.
+Effect graver(Effect first, Effect second) {
+  const bool is_mild = !first || first.kind == Effect::Kind::kUnvetted;
+  return is_mild && second && (!first || second.kind != Effect::Kind::kUnvetted) ? std::move(second)
+                                                                                 : std::move(first);
 }
 
 }  // namespace
@@ -141,40 +103,51 @@ bool loosely_matches(std::string_view pattern, std::string_view path) {
 
 Effect irreversible_effect(const HttpRequest& request, const std::string& method,
                            const Strings& readings) {
-  if (is_known_graphql(request.host, readings) && !request.facts.finding.empty())
-    return {Effect::Kind::kOperation, request.facts.finding};
-  if (std::string action = irreversible_at_aws(request, method); !action.empty())
-    return {Effect::Kind::kOperation, std::move(action)};
-  if (is_in_reading_table(request.host, method, readings)) return {};
-  const Strings paths = loose_readings(readings);
-  static const CallIndex at_forges(irreversible_forge_calls());
-  static const CallIndex anywhere(irreversible_calls());
-  const std::string& host = request.host.str();
-  const KnownCall* call = at_forges.find(host, method, forge_paths(request.host, paths));
-  if (call == nullptr) call = anywhere.find(host, method, paths);
-  return call == nullptr ? Effect() : Effect{call->effect, std::string(call->what)};
+  Effect effect = effect_of_content(request, readings);
+  const std::optional<AwsCall> aws = AwsCall::of(request, method);
+  const bool is_listed_read = is_in_reading_table(request.host, method, readings);
+  if (aws && (!is_listed_read || !aws->actions().empty()))
+    effect = graver(std::move(effect), aws->effect());
+  if (is_listed_read) return effect;
+  return graver(std::move(effect), effect_of_path(request, method, readings));
+}
+
+std::optional<Strings> named_operations(const HttpRequest& request, const std::string& method) {
+  const std::optional<AwsCall> aws = AwsCall::of(request, method);
+  const Strings& mutations = request.facts.graphql.mutations;
+  const bool names_actions = aws && (aws->lacks_action() || !aws->actions().empty());
+  if (may_mutate(request.facts))
+    return names_actions || mutations.empty() ? std::nullopt : std::optional(mutations);
+  if (!names_actions) return Strings();
+  return aws->lacks_action() ? std::nullopt : std::optional(aws->actions());
+}
+
+bool has_only_harmless_mutations(const net::RequestFacts& facts) {
+  const auto is_harmless = [](const std::string& name) {
+    return matches_any(harmless_github_mutations(), name);
+  };
+  return !facts.graphql.mutations.empty() &&
+         std::ranges::all_of(facts.graphql.mutations, is_harmless);
 }
 
 bool is_read(const HttpRequest& request, const std::string& method, const Strings& readings) {
   if (is_plain_read(method) || is_in_reading_table(request.host, method, readings)) return true;
   const net::RequestFacts& facts = request.facts;
+  if (const auto aws = AwsCall::of(request, method); aws && facts.aws_key_is_brokered)
+    return aws->is_read();
   if (method != "POST") return false;
-  if (is_aws_call(request) && facts.aws_key_is_brokered) {
-    return !facts.aws_actions.empty() &&
-           std::ranges::all_of(facts.aws_actions, [&](const std::string& action) {
-             return is_listed(reading_aws_actions(), facts.aws_service, action);
-           });
-  }
-  const bool is_graphql =
-      is_known_graphql(request.host, readings) && all_fit("/graphql /api/graphql", readings);
-  return facts.finding.empty() && (is_graphql || is_git_fetch(method, readings));
+  if (is_only_forge_graphql(request.host, readings)) return !may_mutate(facts);
+  return facts.finding.empty() && is_git_fetch(method, readings);
 }
 
 std::string issued_credential(const HttpRequest& request, const std::string& method,
                               const Strings& readings) {
-  if (std::string issued = issued_by_aws(request.facts); !issued.empty()) return issued;
-  static const CallIndex issuing(issuing_calls());
-  const KnownCall* call = issuing.find(request.host.str(), method, loose_readings(readings));
+  if (const auto aws = AwsCall::of(request, method)) {
+    if (std::string issued = aws->issued_credential(); !issued.empty()) return issued;
+  }
+  static const Tables issuing(issuing_calls(), issuing_forge_calls());
+  const KnownCall* call =
+      issuing.find(request.host, method, loose_readings(with_project_as_one_segment(readings)));
   return call == nullptr ? "" : std::string(call->what);
 }
 
@@ -187,10 +160,17 @@ bool is_model_upload(const Strings& readings) {
   return all_fit(kModelUploads, readings);
 }
 
-bool is_known_graphql(const net::HostName& host, const Strings& readings) {
+bool is_forge_graphql(const net::HostName& host, const Strings& readings) {
   static const Patterns forge_hosts(kForgeHosts);
   if (is_github(host)) return any_fits("/graphql /api/graphql", loose_readings(readings));
   return forge_hosts.match(host.str()) && any_fits("/api/graphql", loose_readings(readings));
+}
+
+bool is_graphql(const HttpRequest& request, const Strings& readings) {
+  static const Patterns usual_paths("/**/graphql /**/graphql/v* /**/gql");
+  const auto is_usual = [](const std::string& path) { return usual_paths.match(path); };
+  return request.facts.signs.has_mutation ||
+         std::ranges::any_of(loose_readings(readings), is_usual);
 }
 
 bool is_git_fetch(const std::string& method, const Strings& readings) {

@@ -3,14 +3,10 @@
 namespace redoubt::policy::catalogue {
 namespace {
 
-constexpr std::string_view kAny = "*";
-constexpr std::string_view kWrites = "POST PUT PATCH DELETE";
-constexpr std::string_view kUploads = "POST PUT PATCH";
-
 constexpr KnownCall kCalls[] = {
     // Publishing.
-    {"registry.npmjs.org registry.npmjs.com registry.yarnpkg.com npm.pkg.github.com", "PUT", "/**",
-     "publishing to npm"},
+    {kNpm, "PUT", "/**", "publishing to npm"},
+    {kAny, kUploads, "/**/-/stage/**", "publishing to npm"},
     {kAny, "POST PUT", "/**/-/package/** /**/-/org/** /**/-/team/**", "changing an npm package"},
     {kAny, "PUT", "/**/packages/npm/** /**/api/npm/** /@*%2f* /**/-rev/*", "publishing to npm"},
     {"pypi.org *.pypi.org upload.pypi.io pypi.python.org", kUploads, "/**", "publishing to PyPI"},
@@ -18,7 +14,10 @@ constexpr KnownCall kCalls[] = {
     {kAny, "PUT", "/**/api/v1/crates/new", "publishing a crate"},
     {"crates.io", kUploads, "/api/v1/crates/**", "changing a crate"},
     {kAny, "PUT", "/**/v2/**/manifests/*", "publishing a container image"},
-    {"rubygems.org", kUploads, "/api/v1/gems/**", "publishing a gem"},
+    {kAny, kUploads, "/**/api/v1/gems/**", "publishing a gem"},
+    {kAny, "PUT", "/**/api/v2/package /**/*.nupkg", "publishing to NuGet"},
+    {kAny, "PUT", "/**/*.pom /**/maven-metadata.xml", "publishing to Maven"},
+    {kAny, "POST", "/**/api/charts /**/api/*/charts", "publishing a Helm chart"},
     {"nuget.org www.nuget.org nuget.pkg.github.com", kUploads, "/**", "publishing to NuGet"},
     {"*.sonatype.com *.sonatype.org maven.pkg.github.com", "PUT", "/**", "publishing to Maven"},
     {"central.sonatype.com", "POST", "/api/v1/publisher/upload /api/v1/publisher/deployment/*",
@@ -64,7 +63,8 @@ constexpr KnownCall kCalls[] = {
     // Kubernetes, on any host and behind any proxy's prefix.
     {kAny, "GET POST",
      "/**/api/v1/namespaces/*/pods/*/exec /**/api/v1/namespaces/*/pods/*/attach "
-     "/**/api/v1/namespaces/*/pods/*/portforward /**/api/v1/nodes/*/proxy/exec/**",
+     "/**/api/v1/namespaces/*/pods/*/portforward /**/api/v1/nodes/*/proxy/exec/** "
+     "/**/api/v1/nodes/*/proxy/attach/** /**/api/v1/nodes/*/proxy/portforward/**",
      "entering a Kubernetes pod"},
     {kAny, kWrites,
      "/**/api/v1/namespaces/** /**/api/v1/nodes/** /**/api/v1/persistentvolumes/** "
@@ -87,7 +87,7 @@ constexpr KnownCall kCalls[] = {
     {"api.sparkpost.com api.eu.sparkpost.com", "POST", "/api/v1/transmissions", "sending mail"},
 
     // Chat. Slack and Telegram take a GET too.
-    {"slack.com *.slack.com", "GET POST",
+    {kSlack, "GET POST",
      "/api/chat.post* /api/chat.schedulemessage /api/chat.update /api/chat.delete* "
      "/api/chat.memessage /api/files.upload /api/files.completeuploadexternal",
      "sending a chat message"},

@@ -13,19 +13,27 @@ KnownRequest::KnownRequest(const std::vector<ServiceEndpoint>& endpoints,
     AtProvider same{request, readings};
     same.request.host = net::HostName::parse(endpoint.provider_host).value();
     for (std::string& path : same.readings) {
-      if (lower_case(path).starts_with(lower_case(endpoint.prefix) + "/"))
+      if (lower_case(path).starts_with(lower_case(endpoint.prefix) + "/")) {
         path.replace(0, endpoint.prefix.size(), endpoint.provider_prefix);
+        same.is_under_prefix = true;
+      }
     }
     at_providers_.push_back(std::move(same));
   }
 }
 
 Effect KnownRequest::effect() const {
+  Effect own = irreversible_effect(request_, method_, readings_);
   for (const AtProvider& same : at_providers_) {
     Effect found = irreversible_effect(same.request, method_, same.readings);
-    if (found) return found;
+    const bool is_unvetted = found.kind == Effect::Kind::kUnvetted;
+    if (found && !is_unvetted) return found;
+    // The server's other paths are not the provider's API. Only the provider's mutations are known.
+    if (is_unvetted &&
+        ((!own && same.is_under_prefix) || has_only_harmless_mutations(request_.facts)))
+      own = std::move(found);
   }
-  return irreversible_effect(request_, method_, readings_);
+  return own;
 }
 
 bool KnownRequest::is_read() const {
@@ -56,10 +64,10 @@ bool KnownRequest::is_model_upload() const {
       at_providers_, [](const AtProvider& same) { return policy::is_model_upload(same.readings); });
 }
 
-bool KnownRequest::is_graphql() const {
-  return is_known_graphql(request_.host, readings_) ||
+bool KnownRequest::is_forge_graphql() const {
+  return policy::is_forge_graphql(request_.host, readings_) ||
          std::ranges::any_of(at_providers_, [](const AtProvider& same) {
-           return is_known_graphql(same.request.host, same.readings);
+           return policy::is_forge_graphql(same.request.host, same.readings);
          });
 }
 

@@ -17,12 +17,13 @@ class KnownRequest {
   std::string issued_credential() const;
   bool is_for_model_host() const;
   bool is_model_upload() const;
-  bool is_graphql() const;
+  bool is_forge_graphql() const;
 
  private:
   struct AtProvider {
     HttpRequest request;
     Strings readings;
+    bool is_under_prefix = false;
   };
 
   const HttpRequest& request_;

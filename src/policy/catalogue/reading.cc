@@ -22,7 +22,9 @@ constexpr KnownCall kReadingCalls[] = {
      "a model call"},
     {"*aiplatform.googleapis.com", "POST",
      "/v1*/**/models/*:generateContent /v1*/**/models/*:streamGenerateContent "
-     "/v1*/**/models/*:rawPredict /v1*/**/models/*:streamRawPredict",
+     "/v1*/**/models/*:rawPredict /v1*/**/models/*:streamRawPredict /v1*/**/models/*:predict "
+     "/v1*/**/models/*:embedContent /v1*/**/models/*:serverStreamingPredict "
+     "/v1*/**/endpoints/*:predict /v1*/**/endpoints/*/chat/completions",
      "a model call"},
     {"bedrock-runtime*.amazonaws.com", "POST", "/model/**/invoke* /model/**/converse*",
      "a model call"},
@@ -32,13 +34,62 @@ constexpr KnownCall kReadingCalls[] = {
     {"*", "POST", "/-/npm/v1/security/advisories/bulk /-/npm/v1/security/audits/**", "an audit"},
     {"*", "POST",
      "/apis/authorization.k8s.io/v1/selfsubject*reviews "
-     "/apis/authentication.k8s.io/v1/selfsubjectreviews",
+     "/apis/authentication.k8s.io/v1*/selfsubjectreviews",
      "a question about one's own rights"},
+    {kAny, "POST",
+     "/apis/authorization.k8s.io/v1/subjectaccessreviews "
+     "/apis/authentication.k8s.io/v1/tokenreviews "
+     "/apis/authorization.k8s.io/v1/namespaces/*/localsubjectaccessreviews",
+     "a question about another's rights"},
+    {kAny, "POST", "/api/v4/markdown /api/v4/ci/lint /api/v4/projects/*/ci/lint",
+     "a check at GitLab"},
+    {kSlack, "GET HEAD POST",
+     "/api/*.list* /api/*.info /api/*Info /api/*.get /api/*.getCanvas /api/*.getContent "
+     "/api/*.getPermalink /api/*.getPresence /api/admin.*.get* /api/*.lookup* /api/search.* "
+     "/api/*.search /api/assistant.search.context /api/*.test /api/*.validate /api/team.*Logs "
+     "/api/conversations.history /api/conversations.replies /api/conversations.members "
+     "/api/users.conversations /api/users.identity /api/apps.manifest.export",
+     "a read at Slack"},
+    {"api.telegram.org", "GET HEAD POST", "/bot*/get*", "a read at Telegram"},
+    {"production.plaid.com", "POST", "/*/get /*/*/get /*/list /*/*/list /transactions/sync",
+     "a read at Plaid"},
+    {"management.azure.com", "POST", "/providers/Microsoft.ResourceGraph/resources",
+     "a query at Azure"},
+    {"graph.microsoft.com", "POST", "/*/search/query", "a search at Microsoft"},
+    // Google's reads that need a body have a custom verb, after a colon.
+    {kGoogle, "POST",
+     "/*/**/*:get* /*/**/*:batchGet*  /*/**/*:search* /*/**/*:query* /*/**/*:lookup* "
+     "/*/**/*:fetch* /*/**/*:read* /*/**/*:retrieve* /*/**/*:count* /*/**/*:runQuery "
+     "/*/**/*:runAggregationQuery /*/**/*:testIamPermissions /*/**/testIamPermissions",
+     "a read at Google"},
+    // Not ":listen".
+    {kGoogle, "POST",
+     "/*/**/*:list /*/**/*:listA* /*/**/*:listC* /*/**/*:listD* /*/**/*:listG* /*/**/*:listO* "
+     "/*/**/*:listT*",
+     "a read at Google"},
+    {kGoogle, "POST",
+     "/google.*/Get* /google.*/BatchGet* /google.*/List*s /google.*/Search* /google.*/Lookup "
+     "/google.*/Run*Query /google.*/ReadRows /google.*/TestIamPermissions",
+     "a read at Google, in gRPC"},
+    {kGoogle, "POST",
+     "/v1/query/search /content/*/*/reports/search /v1*/**/jobs/*/debug/get* "
+     "/dfareporting/**/query "
+     "/v1*/**/fhirStores/*/fhir/**/_search /games/v1/applications/getEndPoint "
+     "/identitytoolkit/v3/relyingparty/getAccountInfo /v1/applicationDetailService/getApkDetails",
+     "a read at Google"},
+    {"compute.googleapis.com", "POST",
+     "/compute/*/projects/*/*/*/*/*/list* /compute/*/projects/*/global/*/*/list* "
+     "/compute/*/projects/*/listXpnHosts /compute/**/getHealth /compute/**/getVersion",
+     "a read at Google"},
+    {"www.googleapis.com searchconsole.googleapis.com", "POST",
+     "/calendar/v3/freeBusy /webmasters/v3/sites/*/searchAnalytics/query", "a read at Google"},
+    {"monitoring.googleapis.com", "POST", "/v1/**/prometheus/api/v1/query*", "a read at Google"},
 };
 
-constexpr AwsActions kReadingAwsActions[] = {
-    {"*", "describe* list* get* batchget* lookup* search* filterlogevents"},
-    {"dynamodb", "query scan transactgetitems"},
+constexpr KnownCall kReadingForgeCalls[] = {
+    {kAny, "POST",
+     "/markdown /markdown/raw /markup /repos/*/*/releases/generate-notes "
+     "/orgs/*/attestations/bulk-list /users/*/attestations/bulk-list"},
 };
 
 }  // namespace
@@ -47,8 +98,8 @@ std::span<const KnownCall> reading_calls() {
   return kReadingCalls;
 }
 
-std::span<const AwsActions> reading_aws_actions() {
-  return kReadingAwsActions;
+std::span<const KnownCall> reading_forge_calls() {
+  return kReadingForgeCalls;
 }
 
 }  // namespace redoubt::policy::catalogue

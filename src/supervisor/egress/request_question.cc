@@ -1,6 +1,7 @@
 #include "supervisor/egress/request_question.h"
 
 #include "base/units.h"
+#include "policy/catalogue/catalogue.h"
 #include "policy/push.h"
 #include "policy/rule_text.h"
 
@@ -25,8 +26,10 @@ std::string summarize(const policy::HttpRequest& request, bool over_tls,
   Strings tools;
   for (const net::ToolCall& call : request.facts.tool_calls)
     tools.push_back(call.name.empty() ? "a tool whose name cannot be read" : call.name);
-  const bool is_told_by_line =
-      !decision.effect || decision.effect.kind == policy::Effect::Kind::kDelete;
+  const bool is_told_by_line = !decision.effect ||
+                               decision.effect.kind == policy::Effect::Kind::kDelete ||
+                               (decision.effect.kind == policy::Effect::Kind::kUnvetted &&
+                                policy::named_operations(request, request.method) == Strings());
   std::string effect = is_told_by_line ? line : concat(decision.effect.what, ": ", line);
   if (tools.empty()) return effect;
   // The sandbox chooses the names, and they must not push what is irreversible out of sight.

@@ -60,7 +60,7 @@ def test_the_summary_says_what_happened_and_what_to_type_next(user, serve):
     name, = listed(user)
     assert result.stdout == "hello\nhello\n"
     assert "redoubt: 2 files changed; 2 requests allowed, 1 refused\n" in result.stderr
-    assert "--allow 'GET other.test'" in result.stderr
+    assert "--allow 'GET other.test/.'" in result.stderr
     commands = [line.strip() for line in result.stderr.splitlines()[-3:]]
     assert commands == [f"redoubt {verb} {name}" for verb in ("diff", "apply", "discard")]
     user.host_sh(commands[1])

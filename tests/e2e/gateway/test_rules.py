@@ -35,7 +35,7 @@ def test_a_refusal_is_a_403_that_says_what_would_allow_it(anyone, serve, version
 
     assert [request.path for request in server.requests] == ["/docs/a"]
     assert result.stdout.count("redoubt-verdict: deny") == result.stdout.count(" 403 ") == 3
-    for remedy in ("'POST api.test/docs/a'", "'GET api.test/admin'", "'GET other.test'"):
+    for remedy in ("'POST api.test/docs/a'", "'GET api.test/admin'", "'GET other.test/.'"):
         assert f"--allow {remedy}" in result.stdout and f"--allow {remedy}" in result.stderr
     assert "1 request allowed, 3 refused" in result.stderr
 

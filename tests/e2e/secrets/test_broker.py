@@ -205,7 +205,7 @@ def test_git_and_gh_work_with_only_the_placeholder_and_the_profile_only_reads(us
         """, *flags, "--rm", env={"GITHUB_TOKEN": KEY})
     assert result.stdout.split() == 3 * ["served"] + ["tester", "read"]
     assert [request.headers["Authorization"] for request in api.requests] == 2 * [f"token {KEY}"]
-    assert "a GraphQL mutation is irreversible" in refusals(user)[0] and len(refusals(user)) == 3
+    assert "mutation (deleteRef) is irreversible" in refusals(user)[0] and len(refusals(user)) == 3
     user.sh("git clone -q git@github.com:acme/site.git", *flags, status=128)
 
 

@@ -14,7 +14,7 @@ std::string finding_in(std::string_view body,
   request.headers.add("Content-Type", "application/json; charset=UTF-8");
   net::RequestFacts facts;
   examine_body(examination, request, body, true, facts);
-  return facts.finding;
+  return facts.finding + facts.graphql.finding;
 }
 
 TEST(ModelCall, EveryWayToHaveTheProviderFetchIsFound) {

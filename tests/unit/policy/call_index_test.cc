@@ -9,7 +9,8 @@ namespace {
 
 TEST(CallIndex, MatchesAllThatTheTablesGlobsDo) {
   for (const auto calls :
-       {irreversible_calls(), irreversible_forge_calls(), reading_calls(), issuing_calls()}) {
+       {irreversible_calls(), irreversible_forge_calls(), reading_calls(), issuing_calls(),
+        harmless_calls(), harmless_forge_calls(), known_apis(), issuing_forge_calls()}) {
     for (const KnownCall& call : calls) {
       for (const std::string& glob : split(concat(call.hosts, " ", call.paths), ' ')) {
         for (const std::string& text : {replace_all(glob, "*", "x"), replace_all(glob, "*", ""),

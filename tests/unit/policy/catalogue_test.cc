@@ -30,6 +30,15 @@ TEST(Catalogue, WhatCannotBeUndoneAsksEvenWithoutASecret) {
            "PUT registry.npmjs.org/left-pad",
            "PUT npm.corp.test/@acme%2ftool",
            "POST upload.pypi.org/legacy/",
+           "POST registry.npmjs.org/-/stage/package/left-pad",
+           "POST npm.corp.test/repository/npm/-/stage/7/approve",
+           "PUT maven.corp.test/releases/com/acme/tool/1/tool-1.pom",
+           "PUT nuget.corp.test/api/v2/package",
+           "POST gems.corp.test/api/v1/gems",
+           "POST gitlab.com/api/v4/projects/acme%2Fservices%2Fapi/hooks",
+           "POST gitlab.com/api/v4/projects/7%2Fhooks%2F1/merge_requests",
+           "POST gitlab.com/api/v4/projects/a%2F..%2F7%2Fhooks/merge_requests",
+           "POST gitlab.com/api/v4/projects/a%2Fb/x%2F..%2Fhooks%2F1/merge_requests",
            "PUT crates.io/api/v1/crates/new",
            "PUT ghcr.io/v2/acme/site/manifests/latest",
            "PUT api.github.com/repos/a/b/pulls/7/merge",
@@ -71,7 +80,8 @@ TEST(Catalogue, OrdinaryWritesDoNotAsk) {
            "POST api.github.com/repos/a/b/issues/7/comments",
            "POST gitlab.com/api/v4/projects/7/merge_requests",
            "POST any.test/api/v1/items",
-           "POST slack.com/api/conversations.history",
+           "POST gitlab.com/api/v4/projects/acme%2Fservices%2Fapi/merge_requests",
+           "POST gitlab.com/api/v4/projects/acme%2Fhooks/issues/7/notes",
        }) {
     EXPECT_EQ(verdict_on(line, false), kAllow) << line;
     EXPECT_EQ(verdict_on(line, true), kAsk) << line;
@@ -83,6 +93,8 @@ TEST(Catalogue, ReadsFetchesAndModelCallsNeverAsk) {
            "GET api.github.com/repos/a/b/pulls/7/merge",
            "GET cluster.test/api/v1/namespaces/prod/pods",
            "GET api.stripe.com/v1/charges",
+           "POST slack.com/api/conversations.history",
+           "POST pubsub.googleapis.com/google.pubsub.v1.Publisher/ListTopics",
            "POST api.github.com/graphql",
            "POST github.com/a/b.git/info/lfs/objects/batch",
            "POST github.com/a/b.git/git-upload-pack",
@@ -111,6 +123,39 @@ TEST(Catalogue, AWriteCannotPassForARead) {
             kAsk);
 }
 
+TEST(Catalogue, ATokenExchangeIsRefusedWithABrokeredSecret) {
+  for (const char* line : {
+           "POST gitlab.com/api/v4/user/runners",
+           "POST gitlab.com/api/v4/projects/acme%2Fsite/runners/reset_registration_token",
+           "POST gitlab.com/api/v4/projects/acme%2Fsite/triggers",
+           "GET gitlab.com/api/v4/projects/7/triggers",
+           "POST slack.com/api/oauth.v2.access",
+           "GET slack.com/api/oauth.v2.access",
+           "POST registry.npmjs.org/-/npm/v1/oidc/token/exchange/package/@acme%2ftool",
+           "POST crates.io/api/v1/trusted_publishing/tokens",
+           "GET rubygems.org/api/v1/api_key.json",
+           "POST secretmanager.googleapis.com/google.cloud.secretmanager.v1.S/AccessSecretVersion",
+       }) {
+    EXPECT_EQ(verdict_on(line, true), kDeny) << line;
+    EXPECT_NE(verdict_on(line, false), kDeny) << line;
+  }
+  for (const auto& [service, action] : {std::pair{"ssm", "GetAccessToken"},
+                                        {"lightsail", "GetInstanceAccessDetails"},
+                                        {"next-year", "GetClusterCredentials"}}) {
+    EXPECT_EQ(
+        verdict_on("POST aws.test/", true,
+                   {.aws_service = service, .aws_actions = {action}, .aws_key_is_brokered = true}),
+        kDeny)
+        << action;
+  }
+}
+
+TEST(Catalogue, OnlyTheEndOfAnMcpSessionIsAHarmlessDelete) {
+  EXPECT_EQ(verdict_on("DELETE mcp.test/mcp", true, {.ends_mcp_session = true}), kAllow);
+  EXPECT_EQ(verdict_on("DELETE mcp.test/mcp", true), kAsk);
+  EXPECT_EQ(verdict_on("DELETE api.github.com/repos/a/b", true, {.ends_mcp_session = true}), kAsk);
+}
+
 TEST(Catalogue, AwsIsJudgedByTheAction) {
   const auto at_aws = [](const char* line, const char* service, const Strings& actions,
                          bool with_secret) {
@@ -119,12 +164,25 @@ TEST(Catalogue, AwsIsJudgedByTheAction) {
         {.aws_service = service, .aws_actions = actions, .aws_key_is_brokered = with_secret});
   };
   EXPECT_EQ(at_aws("POST aws.test/", "ec2", {"DescribeInstances"}, true), kAllow);
-  EXPECT_EQ(at_aws("POST aws.test/", "ec2", {"CreateTags"}, false), kAllow);
+  EXPECT_EQ(at_aws("POST aws.test/", "ec2", {"CreateTags"}, false), kAsk);
   EXPECT_EQ(at_aws("PUT aws.test/key", "s3", {}, false), kAllow);
   EXPECT_EQ(at_aws("GET aws.test/", "ec2", {"TerminateInstances"}, false), kAsk);
   EXPECT_EQ(at_aws("POST aws.test/", "dynamodb", {"GetItem", "DeleteTable"}, false), kAsk);
   EXPECT_EQ(at_aws("POST aws.test/", "ec2", {}, false), kAsk);
-  EXPECT_EQ(at_aws("POST aws.test/v1/submitjob", "batch", {}, false), kAllow);
+  EXPECT_EQ(at_aws("POST aws.test/v1/submitjob", "batch", {}, false), kAsk);
+  EXPECT_EQ(at_aws("POST aws.test/v1/listjobs", "batch", {}, true), kAllow);
+  EXPECT_EQ(at_aws("POST aws.test/v1/listjobs", "batch", {"RunInstances"}, true), kAsk);
+  EXPECT_EQ(at_aws("GET aws.test/x", "ec2", {"RunInstances"}, true), kAsk);
+  EXPECT_EQ(at_aws("PUT aws.test/bucket?website", "s3", {}, false), kAsk);
+  EXPECT_EQ(at_aws("POST a.execute-api.us-east-1.amazonaws.com/orders", "execute-api", {}, false),
+            kAllow);
+  EXPECT_EQ(at_aws("POST a.execute-api.us-east-1.amazonaws.com/", "execute-api", {"GetX"}, true),
+            kAsk);
+  EXPECT_EQ(verdict_on("GET iam.amazonaws.com/?Action=AddUserToGroup&X-Amz-Signature=0", false),
+            kAsk);
+  EXPECT_EQ(verdict_on("GET iam.amazonaws.com/?Action=ListUsers&X-Amz-Signature=0", false), kAllow);
+  EXPECT_EQ(verdict_on("PUT bucket.s3.us-east-1.amazonaws.com/key?X-Amz-Signature=0", false),
+            kAllow);
   EXPECT_EQ(at_aws("POST aws.test/v1/terminatejob", "batch", {}, false), kAsk);
   EXPECT_EQ(at_aws("POST aws.test/", "ecr", {"PutImage"}, false), kAsk);
   EXPECT_EQ(at_aws("POST aws.test/?delete", "s3", {}, false), kAsk);
@@ -139,18 +197,18 @@ TEST(PolicyLearner, OnlyDirectoriesWithManyPathsBecomePatterns) {
   EXPECT_EQ(cover_paths(paths), (Strings{"/a", "/b/c", "/b/pages/**"}));
 }
 
-TEST(PolicyLearner, AWriteWithSeveralReadingsIsLeftOut) {
+TEST(PolicyLearner, AWriteWithSeveralReadingsIsLearnedOnlyAsItWasSent) {
   const auto learns = [](const char* method, const char* path) {
     JsonObject record;
     record.text("type", "net.request").text("host", "a.test").number("port", 443);
     record.text("method", method).text("path", path).text("verdict", "allow");
     PolicyLearner learner;
     learner.take(JsonValue::parse(record.str()).value());
-    return has_text(learner.policy_text(), "[[network.rule]]");
+    return parse_policy(learner.policy_text(), "test", {}).value().rules.at(0).paths;
   };
-  EXPECT_TRUE(learns("POST", "/notes"));
-  EXPECT_TRUE(learns("GET", "/@acme%2Ftool"));
-  EXPECT_FALSE(learns("POST", "/notes%2F..%2Fadmin"));
+  EXPECT_EQ(learns("POST", "/notes"), Strings{"/notes"});
+  EXPECT_EQ(learns("GET", "/@acme%2Ftool"), (Strings{"/@acme%2Ftool", "/@acme/tool"}));
+  EXPECT_EQ(learns("POST", "/notes%2F..%2Fadmin"), Strings{"/notes%2F..%2Fadmin"});
 }
 
 TEST(Readings, TwiceEscapedDotsAreANameOrAStepButNeverLeftAsDots) {
@@ -158,11 +216,16 @@ TEST(Readings, TwiceEscapedDotsAreANameOrAStepButNeverLeftAsDots) {
             (Strings{"/a/%252E./b", "/a/%2E%2E/b", "/b"}));
 }
 
-TEST(RuleText, NoRuleIsOfferedForAPathWithSeveralReadings) {
+TEST(RuleText, TheNarrowestRuleSpellsThePathAsItWasSent) {
   HttpRequest request{.host = net::HostName::parse("a.test").value(), .port = 443};
   request.target = net::RequestTarget::parse("/notes").value();
   EXPECT_TRUE(narrowest_rule(request, "DELETE"));
   request.target = net::RequestTarget::parse("/notes%2F..%2Fadmin").value();
+  EXPECT_EQ(narrowest_rule(request, "DELETE")
+                .value_or(NetworkRule{.host = HostPattern(request.host)})
+                .paths,
+            Strings{"/notes%2F..%2Fadmin"});
+  request.target = net::RequestTarget::parse("/notes/*").value();
   EXPECT_FALSE(narrowest_rule(request, "DELETE"));
 }
 

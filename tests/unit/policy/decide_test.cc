@@ -89,7 +89,7 @@ TEST(Decide, KnownEndpointsMintNothingWithASecret) {
         policy_of(concat("secret = { env = 'KEY', hosts = '", host,
                          "' }\nnetwork.rule = { host = '", host, "', methods = 'POST' }"));
     EXPECT_EQ(verdict_on(policy, "POST " + url), kDeny) << url;
-    EXPECT_EQ(verdict_on(policy, concat("POST ", host, "/other")), kAllow) << url;
+    EXPECT_NE(verdict_on(policy, concat("POST ", host, "/other")), kDeny) << url;
   }
 }
 

@@ -30,6 +30,7 @@ std::string rule_table(const policy::NetworkRule& rule) {
   std::string text = concat("[[network.rule]]\n", text_line("host", rule.host.str()),
                             "ports = ", json_array(ports), "\n", list_line("methods", rule.methods),
                             list_line("paths", rule.paths), list_line("refs", rule.refs),
+                            list_line("operations", rule.operations),
                             text_line("action", policy::action_name(rule.action)));
   for (const auto& [key, setting] : policy::kRuleGuards) {
     if (rule.*setting) text += text_line(key, policy::action_name(*(rule.*setting)));
