@@ -12,6 +12,8 @@ namespace {
 using namespace gateway_protocol;
 
 constexpr size_t kMaxRefusalsKept = 50;
+// Each path has a remedy of its own, and those of one host must leave room for the other hosts.
+constexpr ptrdiff_t kMaxRemediesForAReason = 10;
 constexpr size_t kMostRejectedSecrets = 256;
 
 std::string_view clipped(std::string_view text) {
@@ -128,19 +130,22 @@ void TrafficLog::note(const FlowJudged& flow) {
     fields.texts("addresses", flow.addresses).number("id", static_cast<int64_t>(flow.id));
     ++traffic_.allowed;
   } else if (!flow.is_quiet) {
+    ++traffic_.refused;
     count_refusal(reason, std::string(clipped(flow.remedy)));
   }
   sink_(flow.method.empty() ? "net.tunnel" : "net.request", std::move(fields), is_allowed);
 }
 
 void TrafficLog::count_refusal(const std::string& reason, const std::string& remedy) {
-  ++traffic_.refused;
   auto& refusals = traffic_.refusals;
   const auto same = std::ranges::find_if(refusals, [&](const Traffic::Refusal& known) {
     return known.reason == reason && known.remedy == remedy;
   });
   if (same != refusals.end()) {
     ++same->count;
+  } else if (!remedy.empty() && std::ranges::count(refusals, reason, &Traffic::Refusal::reason) >=
+                                    kMaxRemediesForAReason) {
+    count_refusal(reason, "");
   } else if (refusals.size() < kMaxRefusalsKept) {
     refusals.push_back({.reason = reason, .remedy = remedy, .count = 1});
   }

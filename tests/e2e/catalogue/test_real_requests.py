@@ -124,3 +124,10 @@ def test_only_a_real_mcp_session_is_ended_unasked(user, serve, clients):
     assert run.stdout.split() == ["403", "403"] and len(refusals(user)) == 2
     assert [(request.path, request.headers["Mcp-Session-Id"]) for request in server.requests
             if request.method == "DELETE"] == [("/mcp", "session-1")]
+
+
+def test_the_remedies_for_one_hosts_paths_do_not_crowd_out_another_host(user):
+    run = user.sh("curl -s 'http://docs.test/[1-60]' http://other.test/page >/dev/null")
+    assert "61 refused" in run.stderr
+    assert [rule for _, rule in remedies(run)][:3] == \
+        ["GET docs.test/1", "GET other.test/page", "GET docs.test/2"]
