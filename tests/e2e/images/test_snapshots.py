@@ -63,6 +63,7 @@ def test_a_sandbox_starts_from_the_system_home_and_workspace_without_a_copy(anyo
     first = Box.create(anyone, "--image", "saved", "--no-workspace")
     assert inside(first, look) == before and kilobytes(anyone.state) - used < 1024
     inside(first, "rm made ~/note; echo second >> kept")
+    assert set(anyone.changes(first.name)) == {"made", "kept"}
     anyone.redoubt("snapshot", first.fork().name, "saved:2")
     assert run_in(anyone, "test ! -e made; test ! -e ~/note; cat kept twin /opt/new ~/closed/*",
                   *BARE, image="saved:2") == "project\nsecond\nwork\nsystem\nx\n"
@@ -124,7 +125,8 @@ def test_owners_and_set_id_bits_last_through_a_snapshot(anyone):
         chmod 700 /srv; chmod 600 /srv/data; chown 0 /srv/tool; chmod 4755 /srv/tool
         touch ~/note made; chown dev made
         """ + look, "--root", "--name", "kept", "--no-workspace")
-    anyone.redoubt("snapshot", "kept", "saved")
+    anyone.redoubt("fork", "kept", "fork")
+    anyone.redoubt("snapshot", "fork", "saved")
     assert run_in(anyone, look, "--root", *BARE, image="saved") == before
     assert "70:50 700" in before and "4755" in before
     assert run_in(anyone, "cat /srv/data; ls . ~", *BARE, image="saved") == (
@@ -154,6 +156,11 @@ def test_a_sandbox_without_an_image_is_saved_for_this_machine(user):
     for _ in range(2):
         assert user.sh(script, "--image", "saved", *BARE).stdout == (
             f"project\nwork\nhome\ncached\n?? made\n{user.project}\n")
+    user.sh("echo more >> made", "--image", "saved", "--no-workspace", "--name", "second")
+    user.redoubt("fork", "second", "third")
+    assert "\n work\n+more\n" in user.redoubt("diff", "third").stdout
+    user.redoubt("snapshot", "third", "saved")
+    assert user.sh("cat made ~/note", "--image", "saved", *BARE).stdout == "work\nmore\nhome\n"
     assert "--image" in user.redoubt("image", "export", "saved", "out.tar", status=1).stderr
     assert sorted(path.name for path in user.project.iterdir()) == [".git", "kept"]
 

@@ -83,7 +83,7 @@ Result<> make_disk_of_layers(const ImageRoot& image, const std::string& disk, bo
   const char* name = has_owners ? "owned-tree" : "tree";
   TRY(own.remove(name));
   const std::string tree = TRY(own.make_subdirectory(name)).path();
-  const Result<> made =
+  Result<> made =
       image.write_tree(tree).and_then([&] { return make_disk(tree, disk, has_owners); });
   TRY(own.remove(name));
   return made;
