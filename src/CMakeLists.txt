@@ -78,9 +78,12 @@ redoubt_part(exporter USES confine curl journal)
 redoubt_part(image/unpack USES image lib::archive lib::z lib::zstd)
 redoubt_part(image/pull USES curl unpack)
 redoubt_part(snapshot USES lifecycle unpack)
+redoubt_part(dockerfile USES ipc)
+redoubt_part(devcontainer USES base)
+redoubt_part(builder USES client devcontainer dockerfile pull snapshot)
 
 redoubt_part(tools/selftest USES client)
-redoubt_part(tools/scan USES policy workspace lib::yaml-cpp)
+redoubt_part(tools/scan USES devcontainer dockerfile policy workspace lib::yaml-cpp)
 # Its time goes in the parsers, so the rest may as well be small and quick to compile.
 target_compile_options(scan PRIVATE $<$<CONFIG:Release>:-Os>)
 
@@ -104,8 +107,8 @@ static std::vector<std::pair<std::string_view, std::string_view>> console_table(
 ]])
 target_include_directories(http PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
-redoubt_part(frontends/cli USES exporter gateway http mcp pull scan selftest snapshot workspace_worker
-             EXCEPT frontends/cli/main.cc)
+redoubt_part(frontends/cli USES builder exporter gateway http mcp pull scan selftest snapshot
+             workspace_worker EXCEPT frontends/cli/main.cc)
 redoubt_embed(cli policy_schema ${CMAKE_SOURCE_DIR}/packaging/policy.schema.json)
 redoubt_embed(cli manual_template ${CMAKE_SOURCE_DIR}/packaging/redoubt.1.in)
 redoubt_embed(cli apparmor_profile ${CMAKE_SOURCE_DIR}/packaging/apparmor/redoubt)
@@ -113,7 +116,7 @@ add_executable(redoubt frontends/cli/main.cc)
 target_link_libraries(redoubt PRIVATE cli)
 
 redoubt_check_includes()
-set(parsers gateway workspace_worker unpack pull snapshot curl http mcp scan)
+set(parsers gateway workspace_worker unpack pull snapshot curl http mcp scan dockerfile devcontainer)
 foreach(library supervisor launch client)
   redoubt_refuse_links(${library} "${parsers}")
 endforeach()

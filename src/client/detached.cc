@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "client/final_traffic.h"
 #include "control/live_messages.h"
 
 namespace redoubt::client {
@@ -74,6 +75,9 @@ Result<> supervise_detached(ipc::Channel& creator) {
           },
       .waiting_for_end = waiting};
   const launch::RunOutcome outcome = TRY(launch::run_sandbox(host, state, request, &detached));
+  for (ipc::Channel& client : waiting) {
+    if (request.build_step) ignore_failure(client.send(FinalTraffic::from(outcome.ending.traffic)));
+  }
   return outcome.ending.cause ? Failure(*outcome.ending.cause) : Result<>();
 }
 

@@ -1,5 +1,6 @@
 #include "client/live_sandbox.h"
 
+#include "client/final_traffic.h"
 #include "client/old_supervisor.h"
 #include "control/control_socket.h"
 #include "ipc/unix_socket.h"
@@ -67,15 +68,19 @@ Result<Updated> LiveSandbox::update(const Update& request) const {
   return done;
 }
 
-Result<> LiveSandbox::stop() const {
-  const auto stopped = [&]() -> Result<Stop> {
-    ipc::Channel supervisor = TRY(connect());
+Result<journal::Traffic> stop_for_traffic(const LiveSandbox& sandbox) {
+  const auto stopped = [&]() -> Result<journal::Traffic> {
+    ipc::Channel supervisor = TRY(sandbox.connect());
     TRY(supervisor.send(Stop{}));
     TRY(control::await_answer(supervisor.fd()));
-    return supervisor.receive<Stop>();
+    return TRY(supervisor.receive<FinalTraffic>()).traffic();
   }();
-  if (stopped || has_gone(stopped.error())) return {};
-  return Failure(stopped.error());
+  return !stopped && has_gone(stopped.error()) ? journal::Traffic() : stopped;
+}
+
+Result<> LiveSandbox::stop() const {
+  TRY(stop_for_traffic(*this));
+  return {};
 }
 
 Result<Fd> LiveSandbox::tie() const {

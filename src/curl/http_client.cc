@@ -135,6 +135,7 @@ Result<std::unique_ptr<HttpClient>> HttpClient::open(Settings settings) {
 }
 
 Result<HttpReply> HttpClient::fetch(const HttpFetch& request) {
+  if (settings_.relay) return settings_.relay(request, settings_.on_wait);
   Strings lines = request.headers;
   lines.push_back(concat("User-Agent: redoubt/", kVersion));
   std::vector<curl_slist> headers(lines.size());
@@ -161,7 +162,7 @@ Result<HttpReply> HttpClient::fetch(const HttpFetch& request) {
   if (request.skips_proxy) set(CURLOPT_PROXY, "");
   set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
   set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-  set(CURLOPT_LOW_SPEED_TIME, kStallSeconds);
+  set(CURLOPT_LOW_SPEED_TIME, settings_.waits_for_approval ? 0L : kStallSeconds);
   set(CURLOPT_BUFFERSIZE, static_cast<long>(256 * kKiB));
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_ERRORBUFFER, cause.data());

@@ -25,11 +25,6 @@ struct HttpFetch {
   std::function<Result<>(int status, std::string_view piece)> on_body;
   std::string method;  // in place of those: HEAD, or one that sends `upload`
   std::optional<HttpUpload> upload;
-
-  std::string_view method_name() const {
-    if (!method.empty()) return method;
-    return form.empty() ? "GET" : "POST";
-  }
 };
 
 struct HttpReply {
@@ -39,6 +34,10 @@ struct HttpReply {
   std::string body;      // its beginning
 };
 
+// Has a request made elsewhere. `on_wait` is that of the settings.
+using HttpRelay = std::function<Result<HttpReply>(const HttpFetch& request,
+                                                  const std::function<Result<>()>& on_wait)>;
+
 // The system's libcurl, which is loaded only here: linking it would slow every start. It obeys
 // the proxy variables, and follows no redirect by itself.
 class HttpClient {
@@ -47,6 +46,9 @@ class HttpClient {
     std::string ca_file;  // empty: the system's roots
     // Called about once a second while nothing arrives. An error ends the transfer.
     std::function<Result<>()> on_wait;
+    HttpRelay relay;  // if set, it gets every request, and this process makes none
+    // Behind the gateway, a request is silent for as long as a question about it is open.
+    bool waits_for_approval = false;
   };
 
   static Result<std::unique_ptr<HttpClient>> open(Settings settings);

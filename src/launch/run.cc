@@ -15,6 +15,7 @@
 #include "policy/ceiling.h"
 #include "profiles/endpoint_consent.h"
 #include "profiles/users_policy.h"
+#include "rootfs/build_step_plan.h"
 #include "rootfs/home_settings.h"
 #include "rootfs/image_mounts.h"
 #include "rootfs/layers.h"
@@ -90,20 +91,32 @@ Result<std::string> project_of(const store::Host& host, const RunRequest& reques
       "run it as it was first run, or choose another name");
 }
 
+Result<policy::LoadedPolicy> load_policy_of(const store::Host& host, const RunRequest& request,
+                                            const std::string& project) {
+  policy::LoadedPolicy loaded = TRY(
+      profiles::load_owners_policy(host, request.build_step ? request.build_step->project : project,
+                                   request.policy, request.owner));
+  if (!request.build_step) return loaded;
+  loaded.policy.copy_to_home.clear();
+  loaded.policy.published.clear();
+  return loaded;
+}
+
 Result<Grants> read_grants(const store::Host& host, const RunRequest& request,
                            std::string project) {
-  policy::LoadedPolicy loaded =
-      TRY(as_bad_input(profiles::load_owners_policy(host, project, request.policy, request.owner)));
-  for (const std::string& notice : loaded.notices) say(notice);
+  const std::string& policys_project = request.build_step ? request.build_step->project : project;
+  policy::LoadedPolicy loaded = TRY(as_bad_input(load_policy_of(host, request, project)));
+  // A build has said them once for all its steps.
+  for (const std::string& notice : request.build_step ? Strings() : loaded.notices) say(notice);
   supervisor::EgressSettings egress =
       TRY(supervisor::read_egress_settings(loaded.policy, host.environment));
   secrets::Vault vault =
-      TRY(secrets::Vault::open(loaded.policy.secrets, host.environment, project));
+      TRY(secrets::Vault::open(loaded.policy.secrets, host.environment, policys_project));
   TRY(profiles::require_endpoint_consent(host, loaded.policy, vault));
   for (const std::string& notice :
        TRY(secrets::check_plain_variables(loaded.policy, host.environment, vault)))
     say(notice);
-  approvals::ApprovalSettings approvals{request.approvals, loaded.saved_grants, project};
+  approvals::ApprovalSettings approvals{request.approvals, loaded.saved_grants, policys_project};
   return Grants{std::move(project), std::move(loaded), std::move(vault), std::move(egress),
                 std::move(approvals)};
 }
@@ -197,8 +210,7 @@ class Launcher {
         running_(running),
         policy_(running.current()) {}
 
-  Result<RunOutcome> run(const Strings& command, bool is_last_run,
-                         const supervisor::DetachedOptions* detached) {
+  Result<RunOutcome> run(const RunRequest& request, const supervisor::DetachedOptions* detached) {
     const store::SandboxRecord& record = sandbox_.record();
     TRY(store::keep_placeholders(sandbox_, grants_.vault));
     plan_ = {.id = record.id,
@@ -232,12 +244,12 @@ class Launcher {
           TRY(sandbox_.directory().subdirectory(store::StoredSandbox::kHomeName))));
     }
 
-    auto confined = confine(*backend, layers, command);
+    auto confined = confine(*backend, layers, request);
     if (!confined && confined.error().kind == ErrorKind::kUnsupported && layers.can_fall_back()) {
       backend.reset();
       TRY(layers.fall_back_to_copy(confined.error().message));
       backend = TRY(launch());
-      confined = confine(*backend, layers, command);
+      confined = confine(*backend, layers, request);
     }
     TRY(std::move(confined));
     for (const std::string& notice : kept_home_.notices) say(notice);
@@ -261,6 +273,7 @@ class Launcher {
         .texts("hidden", outcome.hidden);
     if (outcome.is_live) facts.flag("live", true);
     if (start_.user) facts.flag("root", true).number("user_id", start_.user->uid);
+    if (request.build_step) facts.text("build", request.build_step->project);
     if (!kept_home_.paths.empty()) facts.texts("kept_home", kept_home_.paths);
     if (grants_.image) facts.text("image", record.image).text("image_digest", record.image_digest);
     outcome.ending =
@@ -279,7 +292,7 @@ class Launcher {
                                    {record.id, sync_environment(host_, state_),
                                     has_project && policy_.auto_sync != false, outcome.is_live}}));
     outcome.missing = backend->missing_paths();
-    if (is_last_run && backend->abandon()) abandoned_ = std::move(backend);
+    if (request.discard_at_exit && backend->abandon()) abandoned_ = std::move(backend);
     return outcome;
   }
 
@@ -296,8 +309,27 @@ class Launcher {
     return backend::Container::launch(plan_);
   }
 
+  Result<rootfs::RootfsPlan> plan_files(std::vector<backend::Mount> own,
+                                        const RunRequest& request) const {
+    const auto& step = request.build_step;
+    if (step && !plan_.image) own.insert(own.end(), step->mounts.begin(), step->mounts.end());
+    const rootfs::RootfsSources sources{host_,         state_,         sandbox_,
+                                        policy_,       grants_.vault,  plan_.host_mounts,
+                                        plan_.inside,  std::move(own), request.command,
+                                        system_image()};
+    if (step && plan_.image)
+      return rootfs::plan_build_step(sources, sources.layers.back(), *step, plan_.on_host);
+    rootfs::RootfsPlan rootfs = TRY(rootfs::plan_rootfs(sources));
+    if (!request.setup_script.empty()) {
+      Strings& command = rootfs.start.command;
+      command.insert(command.begin(),
+                     {"/bin/sh", "-c", request.setup_script + "exec \"$@\"", "sh"});
+    }
+    return rootfs;
+  }
+
   Result<> confine(backend::Backend& backend, const rootfs::Layers& layers,
-                   const Strings& command) {
+                   const RunRequest& request) {
     std::vector<backend::Mount> own = layers.mounts();
     std::optional<rootfs::ImageMounts> image;
     if (grants_.image) {
@@ -306,9 +338,7 @@ class Launcher {
                               !sandbox_.directory().has(store::SandboxLayout::kName));
       if (plan_.image) own.push_back(TRY(image->prepare_root()));
     }
-    rootfs::RootfsPlan rootfs =
-        TRY(rootfs::plan_rootfs({host_, state_, sandbox_, policy_, grants_.vault, plan_.host_mounts,
-                                 plan_.inside, std::move(own), command, system_image()}));
+    rootfs::RootfsPlan rootfs = TRY(plan_files(std::move(own), request));
     kept_home_ = TRY(store::attach_kept_home(
         {state_.directory(), sandbox_, policy_, rootfs.start.environment, !layers.is_copy()},
         rootfs.mounts));
@@ -364,9 +394,8 @@ Result<RunOutcome> run_sandbox(const store::Host& host, const store::State& stat
   auto kept = TRY(find_kept(host, state, request));
   const bool is_new = !kept;
   Grants grants = TRY(read_grants(host, request, TRY(project_of(host, request, kept))));
-  supervisor::RunningPolicy policy(host, grants.project, request.policy, grants.loaded.policy, [&] {
-    return profiles::load_owners_policy(host, grants.project, request.policy, request.owner);
-  });
+  supervisor::RunningPolicy policy(host, grants.project, request.policy, grants.loaded.policy,
+                                   [&] { return load_policy_of(host, request, grants.project); });
   TRY(policy.inherit(request.rule_edits));
   grants.image = TRY(store::choose_image(state, request.image, kept, request.owner));
   grants.trace_missing = request.trace_missing;
@@ -391,7 +420,7 @@ Result<RunOutcome> run_sandbox(const store::Host& host, const store::State& stat
   Launcher launcher(host, state, sandbox, grants, policy);
   auto outcome =
       store::ReadLedger::begin_run(sandbox.directory(), request.read_ledger).and_then([&] {
-        return launcher.run(request.command, request.discard_at_exit, detached);
+        return launcher.run(request, detached);
       });
   if (!outcome && is_new) ignore_failure(sandbox.remove());
   if (!outcome) return or_fix(std::move(outcome), fix);

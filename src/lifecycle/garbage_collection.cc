@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/report.h"
 #include "journal/traffic/spool_recovery.h"
+#include "store/cache_mounts.h"
 #include "store/frozen/frozen_store.h"
 #include "store/kept_home/home_pruning.h"
 #include "store/stored_state.h"
@@ -48,6 +49,7 @@ Result<> prune_if_due(const store::State& state) {
   const store::StatePruning pruning{.retention = retention, .grace_ms = kHourMs};
   const uint64_t other_bytes = TRY(store::prune_state(state, pruning)).bytes_kept;
   store::say_pruned_homes(TRY(store::prune_kept_homes(state, pruning, other_bytes)));
+  TRY(store::prune_cache_mounts(state, pruning));
   const store::PrunedJournals pruned =
       TRY(store::prune_journals(top, {.retention = retention, .grace_ms = kHourMs}));
   if (pruned.unsent > 0) {

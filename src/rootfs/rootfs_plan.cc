@@ -128,6 +128,15 @@ Strings secret_files_in(const policy::Policy& policy, const std::string& project
   return patterns;
 }
 
+Result<> add_read_grants(Layout& layout, const RootfsSources& sources) {
+  for (const std::string& path : sources.policy.read) {
+    TRY(located(add_read_grant(layout, sources, path), "cannot let the sandbox read " + path));
+  }
+  layout.hide(sources.state.directory().path());
+  for (const std::string& path : secret_files(sources.policy)) layout.hide(path);
+  return {};
+}
+
 Result<RootfsPlan> plan_rootfs(const RootfsSources& sources) {
   const store::Host& host = sources.host;
   const store::SandboxRecord& record = sources.sandbox.record();
@@ -161,9 +170,7 @@ Result<RootfsPlan> plan_rootfs(const RootfsSources& sources) {
   TRY(image ? add_image_trust_store(layout, environment, state, has_network, *image, record.is_root)
             : add_trust_store(layout, environment, state, has_network));
   if (record.is_root) keep_trust_variables(layout, environment);
-  for (const std::string& path : sources.policy.read) {
-    TRY(located(add_read_grant(layout, sources, path), "cannot let the sandbox read " + path));
-  }
+  TRY(add_read_grants(layout, sources));
   if (!image) {
     for (const Error& notice :
          add_project_interpreters(layout, host, sources.host_mounts, record.project, state.path()))
@@ -181,8 +188,6 @@ Result<RootfsPlan> plan_rootfs(const RootfsSources& sources) {
   std::map<std::string, std::string> home_files = sources.policy.home_files;
   home_files.merge(TRY(add_pnpm_store(layout, environment, sources)));
   if (sources.policy.terminal.images == true) TRY(add_image_directory(layout, sources.sandbox));
-  layout.hide(state.path());
-  for (const std::string& path : secret_files(sources.policy)) layout.hide(path);
 
   RootfsPlan rootfs{.shell = account.shell, .etc_lock = std::move(etc_lock)};
   rootfs.start.user = std::move(user);

@@ -35,6 +35,10 @@ struct RootfsPlan {
 
 Result<RootfsPlan> plan_rootfs(const RootfsSources& sources);
 
+// Shows what the policy lets the sandbox read. The state and the secrets' files stay hidden,
+// whichever mount would bring them.
+Result<> add_read_grants(Layout& layout, const RootfsSources& sources);
+
 // The `hide` patterns for those of the policy's secrets whose files lie in the project.
 Strings secret_files_in(const policy::Policy& policy, const std::string& project);
 

@@ -34,7 +34,7 @@ set(reached
     workspace/worker/baseline.cc workspace/worker/changes.cc workspace/worker/layer.cc
     workspace/worker/apply/host_writer.cc
     workspace/worker/git/*.cc workspace/worker/merge/*.cc workspace/worker/review/*.cc
-    tools/scan/*.cc tools/scan/*/*.cc)
+    dockerfile/*.cc devcontainer/*.cc tools/scan/*.cc tools/scan/*/*.cc)
 list(TRANSFORM reached PREPEND ${CMAKE_SOURCE_DIR}/src/)
 file(GLOB reached CONFIGURE_DEPENDS ${reached})
 list(FILTER reached EXCLUDE REGEX "/workspace/(workspace|worker_.*|store_copy|tree_copier)\\.cc$|/git/(import|signing)")

@@ -15,8 +15,8 @@ void (*chosen)(std::string_view) = nullptr;
 bool choose_target(const Strings& arguments) {
   for (const auto& group :
        {protocol_targets(), broker_targets(), observer_targets(), link_targets(), text_targets(),
-        scan_targets(), image_targets(), live_targets(), microvm_targets(), server_targets(),
-        workspace_targets()}) {
+        scan_targets(), build_targets(), image_targets(), live_targets(), microvm_targets(),
+        server_targets(), workspace_targets()}) {
     for (const FuzzTarget& target : group) {
       if (arguments.empty()) std::cout << target.name << '\n';
       if (arguments.size() < 2 || arguments[0] != target.name) continue;

@@ -22,6 +22,7 @@ std::vector<FuzzTarget> link_targets();
 std::vector<FuzzTarget> text_targets();
 std::vector<FuzzTarget> live_targets();
 std::vector<FuzzTarget> scan_targets();
+std::vector<FuzzTarget> build_targets();
 std::vector<FuzzTarget> image_targets();
 std::vector<FuzzTarget> microvm_targets();
 std::vector<FuzzTarget> server_targets();

@@ -68,7 +68,9 @@ Result<Arguments> parse_arguments(const Syntax& syntax, const Strings& typed) {
   const std::string help = concat("see redoubt ", typed.at(0), " --help");
   std::vector<option> table;
   table.reserve(syntax.options.size() + 2);
+  std::string letters = syntax.takes_command ? "+:h" : "-:h";
   for (const Option& entry : syntax.options) {
+    if (entry.letter != 0) letters += concat(entry.letter, ":");
     table.push_back(
         {.name = entry.name, .has_arg = entry.value.empty() ? no_argument : required_argument});
   }
@@ -81,13 +83,15 @@ Result<Arguments> parse_arguments(const Syntax& syntax, const Strings& typed) {
   optind = 0;
   for (int at = 1, index = 0;; at = optind) {
     // NOLINTNEXTLINE(concurrency-mt-unsafe): there are no threads yet
-    const int found = getopt_long(count, pointers.data(), syntax.takes_command ? "+:h" : "-:h",
-                                  table.data(), &index);
+    const int found = getopt_long(count, pointers.data(), letters.c_str(), table.data(), &index);
     if (found < 0) break;
     if (found == 'h') return Arguments{.options = {{"help", {}}}};
     if (found == ':') return fail_input(typed[at] + " needs a value", help);
+    const auto lettered = std::ranges::find(syntax.options, found, &Option::letter);
     if (found == kWord) {
       arguments.words.push_back(typed[at]);
+    } else if (found != 0 && lettered != syntax.options.end()) {
+      TRY(take_option(*lettered, arguments));
     } else if (found != 0 || cut(typed[at], '=').before != concat("--", table[index].name)) {
       // An abbreviation would stop working as soon as another option began the same way.
       return unknown_option(syntax, typed[at], help);

@@ -13,6 +13,7 @@ struct Option {
   std::string_view value;  // what the help calls it; empty for a switch
   std::string_view help;
   bool repeatable = false;
+  char letter = 0;  // of a short form, for an option with a value that other tools spell so
 };
 
 struct Syntax {

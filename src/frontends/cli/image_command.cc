@@ -9,6 +9,7 @@
 #include "base/report.h"
 #include "base/unicode.h"
 #include "base/units.h"
+#include "frontends/cli/build_command.h"
 #include "frontends/cli/command.h"
 #include "frontends/cli/progress_bar.h"
 #include "frontends/cli/table.h"
@@ -32,19 +33,6 @@ void say_what_it_lacks(const image::Image& image) {
   }
   if (!image::open_in_root(image.root, "/bin/sh"))
     say_more("it has no /bin/sh: give run a command");
-}
-
-image::LoginSources login_sources(const store::Host& host) {
-  image::LoginSources sources{.files = {variable(host.environment, "REGISTRY_AUTH_FILE")},
-                              .environment = host.environment};
-  if (const std::string runtime = variable(host.environment, "XDG_RUNTIME_DIR"); !runtime.empty())
-    sources.files.push_back(join_path(runtime, "containers/auth.json"));
-  sources.files.push_back(host.directory_from("XDG_CONFIG_HOME", ".config") +
-                          "/containers/auth.json");
-  sources.files.push_back(host.directory_from("DOCKER_CONFIG", ".docker") + "/config.json");
-  if (const auto project = store::choose_project(host, ""))
-    sources.environment["PATH"] = search_path_outside(variable(host.environment, "PATH"), *project);
-  return sources;
 }
 
 using Adder = std::function<Result<image::AddedImage>(const image::ImageJob&)>;
@@ -253,9 +241,12 @@ struct Action {
 };
 
 Result<int> image(const store::Host& host, const Arguments& arguments) {
+  Strings for_build;
+  for (const Option& option : build_options()) for_build.emplace_back(option.name);
   const std::vector<Action> actions = {
       {"pull", "REF", 1, 1, {"platform", "max-size", "ca-file", "plain-http"}, pull},
       {"import", "SOURCE NAME", 2, 2, {"platform", "max-size", "pick"}, import},
+      {"build", "[OPTIONS] DIR IMAGE", 2, 2, for_build, build},
       {"push", "IMAGE REF", 2, 2, {"ca-file", "plain-http"}, push},
       {"export", "IMAGE FILE|-", 2, 2, {}, export_image},
       {"list", "[--json]", 0, 0, {"json"}, list},
@@ -265,7 +256,7 @@ Result<int> image(const store::Host& host, const Arguments& arguments) {
     return fail_input(arguments.words.empty()
                           ? "image needs to be told what to do"
                           : concat("there is no command 'image ", arguments.word(0), "'"),
-                      "write redoubt image pull, import, push, export, list or remove");
+                      "write redoubt image pull, import, build, push, export, list or remove");
   }
   const std::string usage = concat("write redoubt image ", action->name, " ", action->usage);
   const size_t given = arguments.words.size() - 1;
@@ -282,20 +273,36 @@ Result<int> image(const store::Host& host, const Arguments& arguments) {
 
 }  // namespace
 
+image::LoginSources login_sources(const store::Host& host) {
+  image::LoginSources sources{.files = {variable(host.environment, "REGISTRY_AUTH_FILE")},
+                              .environment = host.environment};
+  if (const std::string runtime = variable(host.environment, "XDG_RUNTIME_DIR"); !runtime.empty())
+    sources.files.push_back(join_path(runtime, "containers/auth.json"));
+  sources.files.push_back(host.directory_from("XDG_CONFIG_HOME", ".config") +
+                          "/containers/auth.json");
+  sources.files.push_back(host.directory_from("DOCKER_CONFIG", ".docker") + "/config.json");
+  if (const auto project = store::choose_project(host, ""))
+    sources.environment["PATH"] = search_path_outside(variable(host.environment, "PATH"), *project);
+  return sources;
+}
+
 Command image_command() {
-  return {
-      "image",
-      "pull REF | import SOURCE NAME | push IMAGE REF | export IMAGE FILE | list | remove NAME...",
-      "Get, send, list and remove the container images that sandboxes run in.",
-      {.options = {{"platform", "OS/ARCH", "pull, import: as in linux/arm64; default: this one"},
-                   {"max-size", "SIZE", "pull, import: the most to unpack; default: 32GiB"},
-                   {"ca-file", "FILE", "pull, push: the authority of the registry's certificate"},
-                   {"plain-http", "", "pull, push: use no TLS"},
-                   {"pick", "NAME", "import: which of several images in SOURCE"},
-                   {"json", "", "list: print the images as JSON"}},
-       .most_words = kAny},
-      image,
-      {"image pull python:3.12", "image import myapp.tar myapp:dev", "image remove python:3.12"}};
+  std::vector<Option> options = {
+      {"platform", "OS/ARCH", "pull, import: as in linux/arm64; default: this one"},
+      {"max-size", "SIZE", "pull, import: the most to unpack; default: 32GiB"},
+      {"ca-file", "FILE", "pull, push: the authority of the registry's certificate"},
+      {"plain-http", "", "pull, push: use no TLS"},
+      {"pick", "NAME", "import: which of several images in SOURCE"},
+      {"json", "", "list: print the images as JSON"}};
+  for (const Option& option : build_options()) options.push_back(option);
+  return {"image",
+          "pull REF | import SOURCE NAME | build DIR IMAGE | "
+          "push IMAGE REF | export IMAGE FILE | list | remove NAME...",
+          "Get, build, send, list and remove the container images that sandboxes run in.",
+          {.options = std::move(options), .most_words = kAny},
+          image,
+          {"image pull python:3.12", "image import myapp.tar myapp:dev",
+           "image build --profile pypi . myapp:dev", "image remove python:3.12"}};
 }
 
 }  // namespace redoubt::cli

@@ -1,7 +1,9 @@
 // create, stop, fork and cp.
 #include "base/report.h"
+#include "client/attached.h"
 #include "client/files.h"
 #include "client/sandboxes.h"
+#include "frontends/cli/build_command.h"
 #include "frontends/cli/command.h"
 #include "frontends/cli/sandbox_options.h"
 
@@ -14,11 +16,28 @@ Result<client::LiveSandbox> find_named(const client::Sandboxes& sandboxes,
   return as_bad_input(sandboxes.find(name));
 }
 
+// Standard output is for the sandbox's name alone.
+Result<> set_up(const client::LiveSandbox& sandbox, const std::string& script) {
+  if (script.empty()) return {};
+  const client::Ending ending =
+      TRY(client::execute_attached(sandbox, {.command = {"/bin/sh", "-c", "exec >&2\n" + script}}));
+  if (ending.status == 0) return {};
+  return Failure(ending.cause.value_or(
+      Error{"the sandbox was stopped, since a command of its devcontainer failed",
+            "for what was refused: redoubt log " + sandbox.name()}));
+}
+
 Result<int> create(const store::Host& host, const Arguments& arguments) {
-  const client::RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
+  client::RunRequest request = TRY(as_bad_input(long_lived_request(arguments)));
   const uint64_t idle_ms = TRY(idle_timeout(arguments, client::kDefaultIdleTimeoutMs));
   const client::Sandboxes sandboxes = TRY(client::Sandboxes::open(host));
-  TRY(print(TRY(sandboxes.create(request, idle_ms)).name() + "\n"));
+  const auto devcontainer = TRY(use_devcontainer(sandboxes, arguments, request));
+  const client::LiveSandbox sandbox = TRY(sandboxes.create(request, idle_ms));
+  if (auto ready = set_up(sandbox, request.setup_script); !ready) {
+    ignore_failure(sandbox.stop());
+    return Failure(ready.error());
+  }
+  TRY(print(sandbox.name() + "\n"));
   return 0;
 }
 
@@ -74,7 +93,7 @@ Command create_command() {
   return {"create",
           "[OPTIONS]",
           "Start a sandbox that waits for commands, and print its name.",
-          {.options = with_sandbox_options({kIdleTimeoutOption})},
+          {.options = with_sandbox_options(with_devcontainer_options({kIdleTimeoutOption}))},
           create,
           {"create --name box --profile pypi"}};
 }

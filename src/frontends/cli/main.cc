@@ -9,6 +9,8 @@
 #include "backend/diagnosis.h"
 #include "base/report.h"
 #include "base/version.h"
+#include "builder/fetcher.h"
+#include "builder/worker/messages.h"
 #include "client/detached.h"
 #include "client/types.h"
 #include "confine/owner_access.h"
@@ -98,6 +100,8 @@ int run_program(const Strings& typed) {
   if (typed == Strings{image::kExtractorRole}) return image::run_extractor();
   if (typed == Strings{image::kDocumentParserRole}) return image::run_document_parser();
   if (typed == Strings{snapshot::kPackerRole}) return snapshot::run_packer();
+  if (typed == Strings{builder::kWorkerRole}) return builder::run_worker();
+  if (typed == Strings{builder::kFetcherRole}) return builder::run_fetcher();
   if (typed == Strings{http::kHttpWorkerRole}) return http::run_http_worker();
   if (typed == Strings{mcp::kWorkerRole}) return mcp::run_worker();
   if (typed == Strings{selftest::kProbeRole}) return selftest::run_probe();

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "client/sandboxes.h"
+#include "frontends/cli/build_command.h"
 #include "frontends/cli/command.h"
 #include "frontends/cli/help/slips.h"
 #include "frontends/cli/missing_output.h"
@@ -51,8 +52,9 @@ Result<int> run(const store::Host& host, const Arguments& arguments) {
   const std::string summary =
       arguments.has("summary") ? absolute_path(host.directory, arguments.value("summary")) : "";
   if (!summary.empty()) TRY(check_writable(summary));
-  if (!arguments.has("quiet")) say_what_starts(arguments);
   const client::Sandboxes sandboxes = TRY(client::Sandboxes::open(host));
+  const auto devcontainer = TRY(use_devcontainer(sandboxes, arguments, request));
+  if (!arguments.has("quiet")) say_what_starts(arguments);
   const store::State& state = sandboxes.state();
   const client::RunOutcome outcome = TRY(sandboxes.run(request));
 
@@ -85,14 +87,14 @@ Command run_command() {
   return {"run",
           "[OPTIONS] [--] [COMMAND...]",
           "Run a command, or a shell, in a sandbox.",
-          {.options = with_sandbox_options(
+          {.options = with_sandbox_options(with_devcontainer_options(
                {{"summary", "FILE", "write what the run did, as JSON"},
                 {"fail-on-refusal", "",
                  "exit with 1 if the command succeeded but anything was refused"},
                 {"trace-missing", "",
                  "at exit, list what the command looked for that exists only outside"},
                 {"no-review", "", "keep the changes at exit without asking"},
-                {"quiet", "", "keep the changes at exit without asking, and print no summary"}}),
+                {"quiet", "", "keep the changes at exit without asking, and print no summary"}})),
            .takes_command = true},
           run,
           {"run", "run --profile claude -- claude", "run --rm --profile npm -- npm test",

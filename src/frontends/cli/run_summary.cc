@@ -16,25 +16,6 @@ constexpr int kSummaryVersion = 1;
 constexpr size_t kMostNamed = 5;
 constexpr size_t kLongestQuote = 200;
 
-void say_refusals(const journal::Traffic& traffic, const std::string& name) {
-  // One refusal for each reason comes first.
-  std::vector<const journal::Traffic::Refusal*> named;
-  std::vector<const journal::Traffic::Refusal*> repeats;
-  for (const journal::Traffic::Refusal& refusal : traffic.refusals) {
-    const auto has_its_reason = [&](const auto* other) { return other->reason == refusal.reason; };
-    (std::ranges::any_of(named, has_its_reason) ? repeats : named).push_back(&refusal);
-  }
-  named.insert(named.end(), repeats.begin(), repeats.end());
-  for (size_t i = 0; i < std::min(named.size(), kMostNamed); ++i) {
-    const journal::Traffic::Refusal& refusal = *named[i];
-    say_more(concat("refused", refusal.count > 1 ? concat(" ", refusal.count, " times") : "", ": ",
-                    refusal.reason.substr(0, kLongestQuote)));
-    if (!refusal.remedy.empty() && refusal.remedy.size() <= kLongestQuote)
-      say_more("  to allow: " + refusal.remedy);
-  }
-  if (traffic.refusals.size() > kMostNamed) say_more("for the other refusals: redoubt log " + name);
-}
-
 void say_reading(const journal::Traffic::Reading& reading) {
   if (reading.requests + reading.over_budget == 0) return;
   say({.message = concat("read ", counted(reading.sites, "site"), ", and spent ",
@@ -97,6 +78,25 @@ void say_kept_home(const store::KeptReport& kept) {
 }
 
 }  // namespace
+
+void say_refusals(const journal::Traffic& traffic, const std::string& name) {
+  // One refusal for each reason comes first.
+  std::vector<const journal::Traffic::Refusal*> named;
+  std::vector<const journal::Traffic::Refusal*> repeats;
+  for (const journal::Traffic::Refusal& refusal : traffic.refusals) {
+    const auto has_its_reason = [&](const auto* other) { return other->reason == refusal.reason; };
+    (std::ranges::any_of(named, has_its_reason) ? repeats : named).push_back(&refusal);
+  }
+  named.insert(named.end(), repeats.begin(), repeats.end());
+  for (size_t i = 0; i < std::min(named.size(), kMostNamed); ++i) {
+    const journal::Traffic::Refusal& refusal = *named[i];
+    say_more(concat("refused", refusal.count > 1 ? concat(" ", refusal.count, " times") : "", ": ",
+                    refusal.reason.substr(0, kLongestQuote)));
+    if (!refusal.remedy.empty() && refusal.remedy.size() <= kLongestQuote)
+      say_more("  to allow: " + refusal.remedy);
+  }
+  if (traffic.refusals.size() > kMostNamed) say_more("for the other refusals: redoubt log " + name);
+}
 
 void say_cause(const client::Ending& ending, const Strings& command) {
   constexpr int kNotFound = 127;

@@ -7,6 +7,7 @@
 #include "client/sandboxes.h"
 #include "frontends/cli/command.h"
 #include "frontends/cli/table.h"
+#include "store/cache_mounts.h"
 #include "store/frozen/frozen_store.h"
 #include "store/images.h"
 #include "store/kept_home/home_pruning.h"
@@ -116,6 +117,19 @@ Result<> prune_images(const store::State& state, bool everything) {
   return {};
 }
 
+Result<> prune_cache_mounts(const store::State& state, bool everything) {
+  const store::Retention retention = TRY(store::Retention::load(state.directory()));
+  const store::PrunedCacheMounts pruned =
+      TRY(store::prune_cache_mounts(state, {.retention = retention, .removes_all = everything}));
+  if (pruned.removed > 0)
+    say(concat("removed ", counted(pruned.removed, "cache mount"), " of builds"));
+  if (pruned.kept == 0) return {};
+  say(concat("kept ", counted(pruned.kept, "cache mount"), " of builds (",
+             format_bytes(pruned.bytes_kept), "); they are kept ",
+             describe_retention(retention.state_age_ms, retention.state_bytes)));
+  return {};
+}
+
 Result<> prune_mirrors_and_history(const store::State& state, bool everything) {
   const store::Retention retention = TRY(store::Retention::load(state.directory()));
   const store::StatePruning pruning{.retention = retention, .removes_all = everything};
@@ -186,7 +200,7 @@ Result<int> prune(const store::Host& host, const Arguments& arguments) {
   if (pruned.kept > 0 && !arguments.has("all"))
     say_more("those that are named or have changes go with: redoubt prune --all");
   for (const Result<>& step :
-       {prune_images(state, arguments.has("all")),
+       {prune_images(state, arguments.has("all")), prune_cache_mounts(state, arguments.has("all")),
         prune_mirrors_and_history(state, arguments.has("all")), prune_frozen_copies(state),
         prune_old_journals(state, arguments.has("unsent")), sandboxes.remove_leftovers()}) {
     if (!step) pruned.failures.push_back(step.error());

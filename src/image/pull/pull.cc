@@ -17,7 +17,8 @@ Result<AddedImage> pull_image(const ImageJob& job, const RegistryAccess& access)
   uint64_t done = 0;
   uint64_t total = 0;
   const auto report = [&] { return job.progress(step, done, total); };
-  const auto client = TRY(curl::HttpClient::open({.ca_file = access.ca_file, .on_wait = report}));
+  const auto client = TRY(curl::HttpClient::open(
+      {.ca_file = access.ca_file, .on_wait = report, .relay = access.relay}));
   RemoteRepository repository(*client, job.name, access);
   const Manifest manifest =
       TRY(find_manifest(TRY(repository.first_manifest()), job.platform,

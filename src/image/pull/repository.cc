@@ -84,7 +84,6 @@ Result<curl::HttpReply> RemoteRepository::follow(curl::HttpFetch request,
         is_on_loopback(image_.registry) && is_on_loopback(authority_of(request.url));
     if (origin == first && !authorization.empty())
       request.headers.push_back("Authorization: " + authorization);
-    if (access_.check_url) TRY(access_.check_url(request.method_name(), request.url));
     curl::HttpReply reply = TRY(client_.fetch(request));
     if (reply.status / 100 != 3 || reply.location.empty() || !request.form.empty()) {
       // Nor may another host ask for one.

@@ -10,9 +10,7 @@ struct RegistryAccess {
   LoginSources logins;
   std::string ca_file;
   bool plain_http = false;
-  // If set, it is asked before each request, those to redirects and token services included. An
-  // error ends the work.
-  std::function<Result<>(std::string_view method, const std::string& url)> check_url;
+  curl::HttpRelay relay;  // for a pull
 };
 
 // One repository of a registry, by the OCI distribution protocol. The registry is hostile.

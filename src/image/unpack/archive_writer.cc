@@ -119,6 +119,22 @@ Result<> ArchiveWriter::add_file(const LayerEntry& entry, int fd) {
   return {};
 }
 
+Result<> ArchiveWriter::add_pieces(const LayerEntry& entry, const FileContent& content) {
+  TRY(add_header(entry));
+  for (uint64_t done = 0; done < entry.size;) {
+    const FilePiece piece = TRY(content());
+    const uint64_t start = piece.bytes.empty() ? entry.size : std::min(piece.offset, entry.size);
+    while (done < start) {
+      const std::string zeros(std::min<uint64_t>(buffer_.size(), start - done), '\0');
+      TRY(add_bytes(zeros));
+      done += zeros.size();
+    }
+    TRY(add_bytes(piece.bytes));
+    done += piece.bytes.size();
+  }
+  return {};
+}
+
 Result<> ArchiveWriter::add_found(const LayerStack& stack, const LayerStack::Found& found,
                                   LayerEntry entry) {
   if (entry.kind != EntryKind::kFile) return add_header(entry);

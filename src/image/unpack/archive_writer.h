@@ -28,6 +28,8 @@ class ArchiveWriter {
   Result<> add(LayerEntry entry, std::string_view content = {});
   // Reads `entry.size` bytes from the start of the file.
   Result<> add_file(const LayerEntry& entry, int fd);
+  // Holes are filled with zeros.
+  Result<> add_pieces(const LayerEntry& entry, const FileContent& content);
   // Adds what `stack` has found as `entry`. A further name of a file becomes a hard link.
   Result<> add_found(const LayerStack& stack, const LayerStack::Found& found, LayerEntry entry);
   Result<> add_whiteout(const std::string& path);

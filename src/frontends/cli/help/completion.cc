@@ -140,6 +140,7 @@ std::string complete_word(const Command& command, const Strings& expected, std::
   Candidates candidates;
   for (const std::string& word : expected) {
     if (contains(Strings{"PATH...", "SOURCE", "DESTINATION", "FILE"}, word)) return "files\n";
+    if (word == "DIR") return "directories\n";
     if (word == "NAME" && command.name == "profiles") return offer(profile_names(), begun);
     if (word == "IMAGE" || (word == "NAME..." && command.name == "image"))
       return offer(image_names(), begun);

@@ -33,6 +33,13 @@ std::string help_entry(std::string label, size_t column, std::string_view text) 
   return concat(lines, line, "\n");
 }
 
+// One line for each form, where they do not fit on one.
+std::string usage_lines(const Command& command) {
+  const std::string line = concat("usage: redoubt ", command.name, " ", command.usage);
+  if (line.size() <= kHelpWidth) return line;
+  return replace_all(line, " | ", concat("\n       redoubt ", command.name, " "));
+}
+
 }  // namespace
 
 std::string overview_text(const std::vector<CommandGroup>& groups) {
@@ -46,8 +53,7 @@ std::string overview_text(const std::vector<CommandGroup>& groups) {
 }
 
 std::string help_text(const Command& command) {
-  std::string text =
-      concat("usage: redoubt ", command.name, " ", command.usage, "\n\n", command.summary, "\n");
+  std::string text = concat(usage_lines(command), "\n\n", command.summary, "\n");
   if (command.usage.starts_with("[NAME]") && command.name != "profiles")
     text += "Without NAME, that is the latest sandbox of the current directory.\n";
   if (!command.syntax.options.empty()) text += "\nOptions:\n";

@@ -1,16 +1,13 @@
+#include "devcontainer/hooks.h"
 #include "tools/scan/formats/docker_options.h"
 #include "tools/scan/formats/formats.h"
 
 namespace redoubt::scan {
 namespace {
 
-// A hook is one command, or a map of several.
 void read_hook(const JsonValue& hook, std::vector<Words>& commands) {
-  if (hook.is_object()) {
-    for (const JsonValue& command : hook.items()) commands.push_back(arguments_of(command));
-  } else if (hook.exists()) {
-    commands.push_back(arguments_of(hook));
-  }
+  for (const JsonValue* command : devcontainer::commands_of(hook))
+    commands.push_back(arguments_of(*command));
 }
 
 // These features change the container's settings by being named.
@@ -63,10 +60,9 @@ bool read_devcontainer(const JsonValue& written, bool is_named_so, Reading& read
                 [](const Mount& mount) { return mount.source == "${localWorkspaceFolder}"; });
   read_features(root["features"], container);
   read_hook(root["initializeCommand"], container.host_commands);
-  for (const char* hook : {"onCreateCommand", "updateContentCommand", "postCreateCommand"})
+  for (const char* hook : devcontainer::kCreateHooks)
     read_hook(root[hook], container.build_commands);
-  for (const char* hook : {"postStartCommand", "postAttachCommand"})
-    read_hook(root[hook], container.commands);
+  for (const char* hook : devcontainer::kStartHooks) read_hook(root[hook], container.commands);
   return true;
 }
 

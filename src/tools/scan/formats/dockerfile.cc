@@ -1,48 +1,63 @@
 #include <algorithm>
 
+#include "dockerfile/syntax.h"
+#include "dockerfile/words.h"
 #include "tools/scan/formats/docker_options.h"
 #include "tools/scan/formats/formats.h"
 
 namespace redoubt::scan {
 namespace {
 
-constexpr std::string_view kInstructions =
-    "ADD ARG CMD COPY ENTRYPOINT ENV EXPOSE FROM HEALTHCHECK LABEL MAINTAINER ONBUILD RUN SHELL "
-    "STOPSIGNAL USER VOLUME WORKDIR";
+using dockerfile::Instruction;
 
-// The word that ends a <<WORD in the text, for each of them.
-Strings heredoc_ends(std::string_view text) {
-  Strings ends;
-  for (size_t at = 0; (at = text.find("<<", at)) != text.npos; at += 2) {
-    const std::string_view rest =
-        text.substr(std::min(text.find_first_not_of("-\"'", at + 2), text.size()));
-    const std::string_view name = rest.substr(0, name_length(rest));
-    const bool starts_word = at == 0 || text[at - 1] == ' ' || text[at - 1] == '\t';
-    if (starts_word && !name.empty() && !parse_unsigned(name)) ends.emplace_back(name);
+// The arguments as a shell would get them, but with every line break where the file has it.
+Word script_of(const Instruction& instruction) {
+  Word script{"", instruction.line_at(instruction.arguments_at)};
+  size_t at = instruction.arguments_at;
+  for (const size_t start : instruction.line_starts) {
+    if (start <= instruction.arguments_at) continue;
+    const size_t end = std::min(start, instruction.text.size());
+    script.text += concat(instruction.text.substr(at, end - at), "\\\n");
+    at = end;
   }
-  return ends;
+  script.text += instruction.text.substr(at);
+  for (const dockerfile::Heredoc& heredoc : instruction.heredocs)
+    script.text += concat("\n", heredoc.content, heredoc.name);
+  return script;
+}
+
+Words json_words(const Instruction& instruction) {
+  if (!dockerfile::json_form(instruction.arguments())) return {};
+  const Word script = script_of(instruction);
+  const Documents parsed = read_json(replace_all(script.text, "\\\n", "\n"));
+  Words words = parsed.fault || parsed.roots.empty() ? Words() : words_of(parsed.roots[0]);
+  for (Word& word : words) word.line += script.line - 1;
+  // A string that is continued on another line is JSON only once the lines are joined.
+  if (words.empty()) {
+    for (std::string& text : dockerfile::json_form(instruction.arguments()).value_or(Strings()))
+      words.push_back({std::move(text), script.line});
+  }
+  return words;
+}
+
+Words command_of(const Instruction& instruction) {
+  const Words words = json_words(instruction);
+  return words.empty() ? in_shell(script_of(instruction)) : words;
+}
+
+bool has_flag(const Instruction& instruction, std::string_view start) {
+  return std::ranges::any_of(instruction.flags,
+                             [&](const std::string& flag) { return flag.starts_with(start); });
 }
 
 class DockerfileReader {
  public:
   DockerfileReader(std::string_view text, Reading& reading)
-      : lines_(lines_of(text)), reading_(reading) {}
+      : file_(dockerfile::parse(text)), reading_(reading) {}
 
   void read() {
-    while (next_ < lines_.size() && !reading_.fault) {
-      const std::string_view line = trim(lines_[next_]);
-      if (line.starts_with('#') && replace_all(lower_case(line), " ", "") == "#escape=`")
-        escape_ = '`';
-      if (line.empty() || line.starts_with('#')) {
-        ++next_;
-        continue;
-      }
-      Word rest = take_instruction();
-      const size_t end = std::min(rest.text.find_first_of(" \t\\"), rest.text.size());
-      const std::string instruction = upper_case(rest.text.substr(0, end));
-      rest.text.erase(0, end);
-      apply(instruction, rest);
-    }
+    for (const Instruction& instruction : file_.instructions) apply(instruction);
+    if (const auto& fault = file_.fault) reading_.fault = {fault->line, fault->message, fault->fix};
     // Only the last stage runs. With no USER it runs as root, unless its base image is known not
     // to.
     if (stage_.user.text.empty() && stage_.user.line != 0 &&
@@ -63,69 +78,20 @@ class DockerfileReader {
     Words command;
   };
 
-  // With its continuation lines, each after a backslash and a line feed, and its here-documents.
-  Word take_instruction() {
-    Word whole{"", next_ + 1};
-    for (bool goes_on = true; goes_on && next_ < lines_.size();) {
-      std::string_view line = trim(lines_[next_++]);
-      const bool is_skipped = line.empty() || line.starts_with('#');
-      goes_on = is_skipped || line.ends_with(escape_);
-      if (goes_on) line = line.substr(0, is_skipped ? 0 : line.size() - 1);
-      whole.text += concat(line, goes_on ? " \\\n" : "");
-    }
-    for (const std::string& end : heredoc_ends(whole.text)) {
-      while (next_ < lines_.size()) {
-        whole.text += concat("\n", lines_[next_]);
-        if (trim(lines_[next_++]) == end) break;
-      }
-    }
-    return whole;
-  }
-
-  static Words json_form(const Word& rest) {
-    if (!trim(rest.text).starts_with('[')) return {};
-    const Documents parsed = read_json(replace_all(rest.text, "\\\n", "\n"));
-    Words words = parsed.fault || parsed.roots.empty() ? Words() : words_of(parsed.roots[0]);
-    for (Word& word : words) word.line += rest.line - 1;
-    return words;
-  }
-
-  // Quotes and variables are as in the shell, but nothing else is special.
-  Words split_words(const Word& rest) {
-    Words words = json_form(rest);
+  // A variable that the file gives no value stays, since a build may give it any.
+  Words split_words(const Instruction& instruction) {
+    Words words = json_words(instruction);
     if (!words.empty()) return words;
-    Word word{"", rest.line};
-    char quote = 0;
-    for (size_t at = 0, line = rest.line; at <= rest.text.size(); ++at) {
-      char byte = rest.text[at];
-      if (byte == '\\' && rest.text[at + 1] == '\n') continue;
-      if (byte == '\n' && (at == 0 || rest.text[at - 1] != '\\')) byte = 0;
-      line += byte == '\n' ? 1 : 0;
-      if (byte == 0 || (quote == 0 && (byte == ' ' || byte == '\t' || byte == '\n'))) {
-        if (!word.text.empty()) words.push_back({reading_.variables.expand(word.text), word.line});
-        word = {"", line};
-        if (byte == 0 || !reading_.variables.spend(sizeof(Word))) break;
-      } else if (byte == quote || (quote == 0 && (byte == '"' || byte == '\''))) {
-        quote = quote == 0 ? byte : '\0';
-      } else {
-        word.text += byte;
-      }
+    dockerfile::WordReader reader(instruction.arguments(), file_.escape);
+    while (!reader.rest().empty() && reading_.variables.spend(sizeof(Word))) {
+      const size_t line = instruction.line_at(instruction.text.size() - reader.rest().size());
+      const std::string text = dockerfile::unquote(reader.next(), file_.escape);
+      if (!text.empty()) words.push_back({reading_.variables.expand(text), line});
     }
     return words;
   }
 
-  static Words command_of(Word rest) {
-    // RUN's own options, such as --mount.
-    for (size_t at = 0; (at = rest.text.find_first_not_of(" \t\\\n", at)) != std::string::npos &&
-                        rest.text.compare(at, 2, "--") == 0;) {
-      for (; at < rest.text.size() && rest.text[at] != ' '; ++at) rest.text[at] = ' ';
-    }
-    const Words words = json_form(rest);
-    return words.empty() ? in_shell(std::move(rest)) : words;
-  }
-
-  void start_stage(Words words) {
-    std::erase_if(words, [](const Word& word) { return word.text.starts_with("--"); });
+  void start_stage(const Words& words) {
     if (words.empty()) return;
     if (!stage_name_.empty()) stages_[stage_name_] = {stage_.base, stage_.user};
     stage_name_ = words.size() > 2 ? lower_case(words[2].text) : "";
@@ -149,44 +115,36 @@ class DockerfileReader {
     }
   }
 
-  void add_files(Words words) {
-    const auto has_option = [&](std::string_view name) {
-      return std::ranges::any_of(words,
-                                 [&](const Word& word) { return word.text.starts_with(name); });
-    };
-    if (words.empty() || has_option("--from") || has_option("--checksum")) return;
+  void add_files(const Instruction& instruction) {
+    Words words = split_words(instruction);
+    if (words.empty() || has_flag(instruction, "--from") || has_flag(instruction, "--checksum"))
+      return;
     words.pop_back();
     for (const Word& word : words) {
-      if (word.text.starts_with("--")) continue;
       const bool is_url = word.text.starts_with("http://") || word.text.starts_with("https://");
       (is_url ? image_.downloads : image_.copied_files).push_back(word);
     }
   }
 
-  void apply(const std::string& instruction, const Word& rest) {
-    if (!is_one_of(instruction, kInstructions)) {
-      reading_.fault = {rest.line, "this is not an instruction of a Dockerfile",
-                        "look for a missing backslash at the end of the line before"};
-    }
-    if (instruction == "FROM") start_stage(split_words(rest));
-    if (is_one_of(instruction, "ENV ARG")) set_variables(split_words(rest), instruction == "ARG");
-    if (is_one_of(instruction, "COPY ADD")) add_files(split_words(rest));
-    if (instruction == "CMD") stage_.command = command_of(rest);
-    if (instruction == "ENTRYPOINT") stage_.entrypoint = command_of(rest);
-    if (instruction == "USER") {
-      for (const Word& user : split_words(rest))
+  void apply(const Instruction& instruction) {
+    const std::string& keyword = instruction.keyword;
+    if (keyword == "FROM") start_stage(split_words(instruction));
+    if (is_one_of(keyword, "ENV ARG")) set_variables(split_words(instruction), keyword == "ARG");
+    if (is_one_of(keyword, "COPY ADD")) add_files(instruction);
+    if (keyword == "CMD") stage_.command = command_of(instruction);
+    if (keyword == "ENTRYPOINT") stage_.entrypoint = command_of(instruction);
+    if (keyword == "USER") {
+      for (const Word& user : split_words(instruction))
         stage_.user = {user.text.substr(0, 256), user.line};
     }
-    if (instruction == "RUN") {
-      if (trim(rest.text).starts_with("--security=insecure"))
-        image_.privileged.push_back({"true", rest.line});
-      image_.build_commands.push_back(command_of(rest));
+    if (keyword == "RUN") {
+      if (has_flag(instruction, "--security=insecure"))
+        image_.privileged.push_back({"true", instruction.line});
+      image_.build_commands.push_back(command_of(instruction));
     }
   }
 
-  std::vector<std::string_view> lines_;
-  size_t next_ = 0;
-  char escape_ = '\\';
+  dockerfile::Dockerfile file_;
   Reading& reading_;
   Container image_{.kind = "the image", .line = 1};
   Stage stage_;

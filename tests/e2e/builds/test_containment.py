@@ -1,0 +1,203 @@
+"""A repository's Dockerfile gets no more than its agent would."""
+
+import json
+import os
+import re
+
+import pytest
+
+from harness.asking import answer_in
+from harness.builds import Exported, build, steps_that_ran
+from harness.images import Image, digest, file, tar
+from harness.namespaces import replace_system_file
+from harness.registry import basic
+from harness.root import add_debian, give_range, serve_packages
+from harness.servers import routes_to
+
+KEY = "made-up-CANARY-0123456789"
+
+
+def requests_in(user, said):
+    """Of each sandbox that the build names, from its journal."""
+    return [(record["verdict"], record["host"] + record["path"])
+            for name in dict.fromkeys(re.findall(r"see redoubt log (\w+)", said))
+            for record in user.journal("net.request", name)]
+
+
+def test_each_run_is_under_the_policy_and_in_the_journal(builder, serve):
+    user, server = builder, serve(tls=False)
+    routes = user.policy(routes_to(server))
+    dockerfile = """
+        FROM box
+        RUN wget -qO /got http://api.test/one || echo refused > /got
+        RUN --network=none ! wget -qO- http://api.test/two
+        """
+    said = build(user, dockerfile, *routes, "--allow", "GET api.test/other")
+    assert "to allow: --allow 'GET api.test/one'" in said and server.requests == []
+    assert requests_in(user, said)[0] == ("deny", "api.test/one")
+    assert steps_that_ran(build(user, dockerfile, *routes, "--allow", "GET api.test/other")) == []
+
+    said = build(user, dockerfile, *routes, "--allow", "api.test")
+    assert requests_in(user, said)[0] == ("allow", "api.test/one")
+    assert [request.path for request in server.requests] == ["/one"]
+    assert Exported(user).contents == {"got": "hello\n"}
+
+
+def test_a_question_of_a_step_is_asked_at_the_terminal(builder, serve, terminal):
+    user, server = builder, serve(tls=False)
+    user.write("Dockerfile", "FROM box\nRUN wget -qO- http://api.test/asked")
+    policy = user.policy(routes_to(server) + 'unlisted = "ask"\n')
+    assert "1 refused" in user.redoubt("image", "build", *policy, ".", "built", status=1).stderr
+    terminal.enter(f"redoubt image build --policy {policy[1]} . built")
+    terminal.expect("api.test/asked")
+    answer_in(terminal, "y")
+    assert terminal.prompt() == 0 and "  | hello" in terminal.screen()
+
+
+def test_from_and_add_obey_the_allowlist_and_a_login_needs_a_grant(builder, serve):
+    user, base = builder, Image(tar(file("base", "pulled")))
+
+    def registry(handler, request):
+        if request.headers["Authorization"] != "Basic " + basic("me:" + KEY):
+            return handler.reply(status=401, headers={"WWW-Authenticate": 'Basic realm="a"'})
+        name = request.path.rpartition("/")[2]
+        handler.reply(base.blobs.get(name, base.manifest))
+
+    def redirect(handler, request):
+        handler.reply(status=302, headers={"Location": "https://cdn.test/file"})
+
+    servers = [serve("registry.test", registry), serve("files.test", redirect), serve("cdn.test")]
+    user.write(user.home / ".docker/config.json",
+               json.dumps({"auths": {"registry.test": {"auth": basic("me:" + KEY)}}}))
+    flags = user.policy(routes_to(*servers))
+    checksum = digest(b"hello\n")
+    dockerfile = f"FROM registry.test/team/base\nADD --checksum={checksum} https://files.test/a /"
+    said = build(user, dockerfile, *flags, status=1)
+    assert "Dockerfile:1: cannot pull" in said
+    assert re.search("fix: --allow .*registry.test", said) and servers[0].requests == []
+
+    flags += ["--allow", "GET registry.test", "--allow", "GET files.test"]
+    said = build(user, dockerfile, *flags, "--login", "registry.test/other", status=1)
+    assert "--login registry.test/team/base" in said
+    assert [request.headers["Authorization"] for request in servers[0].requests] == [None]
+
+    said = build(user, dockerfile, *flags, "--login", "registry.test/team", status=1)
+    assert "Dockerfile:2: cannot download" in said and servers[2].requests == []
+    assert {("allow", "registry.test/v2/team/base/manifests/latest"), ("allow", "files.test/a"),
+            ("deny", "cdn.test/file")} <= set(requests_in(user, said))
+    assert not any(KEY in path.read_text() or basic("me:" + KEY) in path.read_text()
+                   for path in (user.state / "journals").iterdir())
+
+    flags += ["--allow", "GET cdn.test"]
+    wrong = dockerfile.replace(checksum, digest(b"other"))
+    assert f"its checksum is {checksum}" in build(user, wrong, *flags, status=1)
+    build(user, dockerfile, *flags)
+    image = Exported(user)
+    assert image.contents == {"a": "hello\n"} and image.owner_and_mode("a") == "0:0 600"
+
+
+def test_a_build_reaches_no_private_address_and_nothing_above_the_ceiling(user, serve, ceiling):
+    give_range(user)
+    server = serve(tls=False)
+    replace_system_file("/etc/hosts", "127.0.0.1 localhost inner.test\n")
+    inner = f"inner.test:{server.server_port}"
+    said = build(user, f"FROM scratch\nADD http://{inner}/a /", "--allow", inner, status=1)
+    assert "loopback" in said and server.requests == []
+
+    route = routes_to(server)
+    flags = [*user.policy(route), "--allow", "api.test"]
+    rule = '[[network.rule]]\nhost = "api.test"\npaths = ["/open"]\n'
+    ceiling(route + rule)
+    build(user, "FROM scratch\nADD http://api.test/open /", *flags)
+    build(user, "FROM scratch\nADD http://api.test/closed /", *flags, status=1)
+    assert [request.path for request in server.requests] == ["/open"]
+    said = build(user, "FROM built\nRUN true", status=1)
+    assert "Dockerfile:2: " in said and "/etc/redoubt/policy.toml" in said
+
+
+def test_the_context_has_no_hidden_file_and_nothing_outside_it(builder):
+    user = builder
+    outside = user.write(user.home / "outside", "CANARY outside")
+    user.write("beside", "CANARY beside")
+    user.write("app/.env", f"API_TOKEN={KEY}\n")
+    user.write("app/private/notes", "CANARY by rule")
+    user.write("app/open", "open")
+    user.host("git", "init", "-q")
+    os.symlink(outside, user.project / "app/absolute")
+    os.symlink("../beside", user.project / "app/relative")
+    os.symlink(".env", user.project / "app/renamed")
+    hide = user.policy('[workspace]\nhide = ["app/private"]')
+
+    def copy(sources, *flags, **options):
+        return user.redoubt("image", "build", "-f", "-", *flags, "app", "built", **options,
+                            input=f"FROM box\nCOPY {sources} /app/").stderr
+    assert "hidden from sandboxes: .env, private\n" in copy(".", *hide)
+    assert Exported(user).contents == {"app/open": "open"}
+    for source, cause in [("../beside", "has no beside"), ("absolute", "has no"),
+                          ("relative", "has no beside"), ("renamed", ".env is hidden"),
+                          ("private/notes", "private/notes is hidden")]:
+        assert cause in copy(source, *hide, status=1)
+    copy("private/notes")
+    assert Exported(user).contents == {"app/notes": "CANARY by rule"}
+
+    os.symlink(outside, user.project / "app/Dockerfile")
+    assert "is a link to no file of the project" in user.redoubt(
+        "image", "build", "app", "built", status=2).stderr
+    assert "home directory" in user.redoubt("image", "build", user.home, "built", status=2).stderr
+
+
+def traces_of_redoubt(user, image, *more):
+    authority = next((user.state / "authority").rglob("*.pem")).read_text()
+    signature = authority.partition("-----END CERTIFICATE")[0].splitlines()[-2]
+    everything = json.dumps([image.config, image.contents, list(image.members),
+                             [member.linkname for member in image.members.values()]])
+    return [text for text in (signature, "redoubt.pem", "redoubt.crt", *more) if text in everything]
+
+
+@pytest.mark.extended
+def test_debians_tools_work_in_a_build_and_leave_no_authority(user, serve, authority):
+    give_range(user)
+    add_debian(user)
+    user.write("own.crt", authority.certificate.read_text())
+    build(user, """
+        FROM debian
+        COPY own.crt /usr/local/share/ca-certificates/
+        RUN --mount=type=cache,target=/var/cache/apt \\
+            apt-get -qq update && apt-get -qq install hello && update-ca-certificates --fresh
+        USER dev
+        RUN sudo useradd alice && sudo apt-get -qq update --error-on=any
+        """, *serve_packages(user, serve), timeout=600)
+    image = Exported(user)
+    assert traces_of_redoubt(user, image) == []
+    assert "usr/bin/hello" in image.contents and "alice" in image.contents["etc/passwd"]
+    assert user.read("own.crt") in image.contents["etc/ssl/certs/ca-certificates.crt"]
+
+
+def test_no_secret_placeholder_setting_or_authority_ends_in_the_image(builder):
+    user = builder
+    user.env["API_KEY"] = KEY
+    user.write(user.home / ".gitconfig", "[user]\nname = CANARY name\n")
+    flags = ["--allow", "api.test", "--secret", "API_KEY=api.test",
+             *user.policy('[filesystem.files]\n"~/.npmrc" = "CANARY=${API_KEY}"')]
+    said = build(user, """
+        FROM box
+        ARG PASSED
+        RUN echo $API_KEY > /leak && cat $NPM_CONFIG_GLOBALCONFIG && echo own > ~/.npmrc \\
+         && echo '[own]' >> /etc/gitconfig && cp $NODE_EXTRA_CA_CERTS /authority \\
+         && echo own >> $SSL_CERT_FILE
+        """, *flags, "--build-arg", "PASSED=CANARY-argument")
+    placeholder = re.search(r"\| CANARY=(.+)", said)[1]
+    assert "written: /leak: it has a secret" in said and "written: /authority: " in said
+    image = Exported(user)
+    assert traces_of_redoubt(user, image, "CANARY", placeholder) == []
+    assert image.contents == {"root/.npmrc": "own\n", "etc/gitconfig": "[own]\n",
+                              "etc/ssl/certs/ca-certificates.crt": "own\n"}
+
+    user.write("notes", f"it is {KEY}")
+    for instruction in ("COPY notes /", f"LABEL a={KEY}"):
+        assert "value of the secret API_KEY" in build(user, "FROM scratch\n" + instruction, *flags,
+                                                      status=1)
+    assert "value of a secret" in build(user, "FROM scratch", *flags, "--build-arg", f"A={KEY}",
+                                        status=2)
+    assert "looks like a credential" in build(user, "FROM scratch", "--build-arg", "API_KEY",
+                                              status=2)
