@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <ranges>
+#include <thread>
 
 #include "base/clock.h"
 #include "base/crypto.h"
@@ -28,26 +30,55 @@ bool TreeStamp::is_sound_on(const Directory& directory) {
   return fstatfs(directory.fd(), &filesystem) == 0 && contains(kTypes, filesystem.f_type);
 }
 
-Result<TreeStamp> TreeStamp::take(const Directory& tree, const workspace::PathSet& skipped) {
-  TreeStamp stamp;
-  TRY(stamp.add(tree, "", 0, skipped));
-  return stamp;
+bool TreeStamp::Row::is_readable() const {
+  return is_open_to_owner(mode) && path.size() <= workspace::kMaxPathLength;
 }
 
-Result<> TreeStamp::add(const Directory& directory, const std::string& path, int depth,
-                        const workspace::PathSet& skipped) {
-  if (depth > workspace::kMaxTreeDepth)
-    return fail(directory.path() + " is too deep to be copied", "remove it in the sandbox");
+Result<TreeStamp::Rows> TreeStamp::list(const Directory& tree, const std::string& path,
+                                        const workspace::PathSet& skipped) {
+  Rows rows;
+  const Directory directory = TRY(tree.subdirectory(path));
   for (const DirectoryEntry& entry : TRY(directory.entries())) {
-    const std::string inner = join_path(path, entry.name);
+    std::string inner = join_path(path, entry.name);
     const auto status = skipped.contains(inner) ? std::nullopt : TRY(directory.status(entry.name));
     if (!status) continue;
-    rows_.push_back(
-        {inner, status->st_ino, status->st_mode, status->st_size, nanoseconds(status->st_ctim)});
-    if (S_ISDIR(status->st_mode) && is_open_to_owner(status->st_mode))
-      TRY(add(TRY(directory.subdirectory(entry.name)), inner, depth + 1, skipped));
+    rows.push_back({std::move(inner), status->st_ino, status->st_mode, status->st_size,
+                    nanoseconds(status->st_ctim)});
   }
-  return {};
+  return rows;
+}
+
+// This is most of a further fork's time, so threads share the directories.
+std::vector<Result<TreeStamp::Rows>> TreeStamp::list_all(const Directory& tree,
+                                                         const Strings& paths,
+                                                         const workspace::PathSet& skipped) {
+  constexpr size_t kDirectoriesForAThread = 16;
+  constexpr size_t kMostThreads = 8;
+  std::vector<Result<Rows>> listed(paths.size());
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t i = next++; i < paths.size(); i = next++) listed[i] = list(tree, paths[i], skipped);
+  };
+  const size_t count = std::min({paths.size() / kDirectoriesForAThread, kMostThreads,
+                                 size_t{std::thread::hardware_concurrency()}});
+  std::vector<std::jthread> threads;
+  while (threads.size() + 1 < count) threads.emplace_back(work);
+  work();
+  threads.clear();
+  return listed;
+}
+
+Result<TreeStamp> TreeStamp::take(const Directory& tree, const workspace::PathSet& skipped) {
+  TreeStamp stamp;
+  for (Strings level = {""}; !level.empty();) {
+    for (Result<Rows>& rows : list_all(tree, std::exchange(level, {}), skipped)) {
+      for (Row& row : TRY(std::move(rows))) {
+        if (S_ISDIR(row.mode) && row.is_readable()) level.push_back(row.path);
+        stamp.rows_.push_back(std::move(row));
+      }
+    }
+  }
+  return stamp;
 }
 
 // Order matters: a file that is opened after the clock's tick gets a later ctime with its first
@@ -62,7 +93,7 @@ workspace::PathSet TreeStamp::settle(const Directory& tree) const {
 
   workspace::PathSet unsettled;
   for (const Row& row : rows_) {
-    if (!is_open_to_owner(row.mode) ||
+    if (!row.is_readable() ||
         (S_ISREG(row.mode) && !workspace::is_closed_to_writers(tree, row.path)))
       unsettled.insert(row.path);
   }

@@ -110,6 +110,7 @@ def test_twenty_forks_take_the_space_of_one_and_free_it_when_they_go(user):
 
 
 def test_a_fork_misses_no_change(box, user):
+    box.sh("mkdir -p wide/{1..64}; touch wide/{1..64}/file")
     box.sh("echo 0000 | tee same mapped moved > ~/file; touch -d 2020-01-01 same; ln -s 0 link")
     mapper = box.start("""exec python3 -uc "if 1:
         import mmap, os, sys
@@ -122,7 +123,7 @@ def test_a_fork_misses_no_change(box, user):
             pages[0:4] = line[:4].encode()
             print('done')
         " """)
-    look = "cat same mapped ~/file; readlink link; stat -c %a moved"
+    look = "cat same mapped ~/file; readlink link; stat -c %a moved; cat wide/*/file"
     assert box.fork().sh(look).stdout == "0000\n1111\n0000\n0\n644\n"
     first = frozen(user)
 
@@ -133,7 +134,7 @@ def test_a_fork_misses_no_change(box, user):
     assert frozen(user) == first
 
     for change in ("echo 3333 > same; touch -d 2020-01-01 same", "ln -sf 1 link", "chmod 600 moved",
-                   "echo 4444 > ~/file"):
+                   "echo 4444 > ~/file", "echo 5555 > wide/50/file"):
         before = frozen(user)
         box.sh(change)
         assert box.fork().sh(look).stdout == box.sh(look).stdout
