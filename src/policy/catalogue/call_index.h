@@ -8,19 +8,26 @@
 // The catalogue's tables in the form in which every request is looked up.
 namespace redoubt::policy::catalogue {
 
+// A text or a glob, with a Bloom filter of its pairs of adjacent characters. A text can match only
+// a glob all of whose pairs it has, which rules out nearly every pattern in a few instructions.
+struct HashedText {
+  explicit HashedText(std::string_view whole);
+
+  std::string_view text;
+  uint64_t low = 0;
+  uint64_t high = 0;
+};
+
 // The alternatives of one column. They point into it.
 class Patterns {
  public:
   explicit Patterns(std::string_view column);
-  bool match(std::string_view text) const;
+  bool match(const HashedText& subject) const;
+  bool match(std::string_view text) const { return match(HashedText(text)); }
 
  private:
-  struct Pattern {
-    std::string_view glob;
-    // Its longest run without a star or a slash, which a text must contain to match.
-    std::string_view literal;
-  };
-  std::vector<Pattern> patterns_;
+  bool is_any_;  // a column of hosts or methods that is just "*"
+  std::vector<HashedText> globs_;
 };
 
 class CallIndex {
