@@ -140,7 +140,10 @@ std::string parameter_as_servers_read(std::string_view name) {
   constexpr size_t kLongestKnown = 256;
   const std::string decoded =
       decode_escapes(replace_all(std::string(name.substr(0, kLongestKnown)), "+", " "));
-  std::string read = lower_case(trim(cut(decoded, '[').before));
+  // Rack drops the brackets around a name.
+  const size_t begin = std::min(decoded.find_first_not_of("[] "), decoded.size());
+  std::string read =
+      lower_case(trim(decoded.substr(begin, decoded.find_first_of("[]", begin) - begin)));
   if (!read.starts_with('$'))
     std::ranges::replace_if(read, [](char byte) { return byte == ' ' || byte == '.'; }, '_');
   return read;

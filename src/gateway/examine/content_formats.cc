@@ -173,9 +173,9 @@ void FormScanner::scan(std::string_view piece, ContentFindings& found) {
 void FormScanner::take_decoded(char byte, ContentFindings& found) {
   if (is_in_query_ && mutations_.take(byte)) found.signs.has_mutation = true;
   // curl declares any upload as a form, so a name that is plainly not ours is skipped quickly.
-  const bool is_foreign = !is_alphanumeric(byte) && !has_text("_-.$%[ \t\r\n", {&byte, 1});
+  const bool is_foreign = !is_alphanumeric(byte) && !has_text("_-.$%[] \t\r\n", {&byte, 1});
   if (state_ == State::kName && is_foreign && !has_text(text_, "[")) state_ = State::kOtherValue;
-  keep(text_, byte);
+  if (!text_.empty() || (byte != '[' && byte != ']')) keep(text_, byte);
   if (state_ == State::kMethod && note_method(text_, found)) state_ = State::kOtherValue;
 }
 

@@ -51,7 +51,7 @@ TEST(ContentScanner, FindsAMethodOverrideInEachFormat) {
     EXPECT_EQ(found_in("text/plain", body), "DELETE") << body;
   }
   for (const char* body : {"_method=DELETE", "a=b&%5Fmethod=%64elete&c", "a=%&.method=DELETE",
-                           "a=b;_method[]=DELETE"}) {
+                           "a=b;_method[]=DELETE", "[[_method]=DELETE"}) {
     EXPECT_EQ(found_in(kFormType, body), "DELETE") << body;
     EXPECT_EQ(found_in("", body), "DELETE") << body;
   }
