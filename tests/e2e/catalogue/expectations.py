@@ -6,7 +6,7 @@ import dataclasses
 import re
 from collections.abc import Callable
 
-import descriptions
+from catalogue import descriptions
 
 # Fields of a reply, in lower case and without underscores.
 CREDENTIAL_FIELD = re.compile("|".join((

@@ -6,12 +6,14 @@ import re
 import subprocess
 from pathlib import Path
 
-import descriptions
 import pytest
-from descriptions import Operation
-from expectations import APIS, Api
 
-JUDGE = Path(os.environ["REDOUBT_PROGRAM"]).with_name("judge-requests")
+from catalogue import descriptions
+from catalogue.descriptions import Operation
+from catalogue.expectations import APIS, Api
+
+PROGRAM = os.environ.get("REDOUBT_PROGRAM", descriptions.PLACE.parent / "release/bin/redoubt")
+JUDGE = Path(PROGRAM).with_name("judge-requests")
 
 
 def verdicts(operations):
