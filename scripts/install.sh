@@ -131,7 +131,7 @@ make_debian_root() {
     --customize-hook='APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get install --yes --quiet=2 \
       --download-only -o Dir::Cache::Archives="$DRAFT/repository" $WANTED' \
     --customize-hook='chroot "$1" useradd --create-home --shell /bin/bash --groups users dev' \
-    --customize-hook='echo "dev ALL=(ALL) NOPASSWD: ALL" >"$1/etc/sudoers.d/dev"' \
+    --customize-hook='echo "dev ALL=(ALL) NOPASSWD: ALL" | install -m 440 /dev/stdin "$1/etc/sudoers.d/dev"' \
     --customize-hook='echo "deb [trusted=yes] https://deb.test/ ./" >"$1/etc/apt/sources.list"' \
     --customize-hook='rm -r "$1"/var/lib/apt/lists/*; : >"$1/etc/resolv.conf"; : >"$1/etc/hostname"' \
     bookworm "$draft/root.tar"
