@@ -229,9 +229,9 @@ class Launcher {
     if (system_image()) plan_.image = TRY(rootfs::describe_image(*system_image(), record));
     plan_.traces_lookups = grants_.trace_missing;
     plan_.runs_as_another_user = plan_.on_host.uid != geteuid();
-    if (record.is_root) {
+    if (record.is_root && grants_.image) {
       TRY(plan_root_ids(plan_, record));
-      TRY(rootfs::reclaim_directories(sandbox_, plan_.on_host));
+      TRY(rootfs::ready_root_directories(sandbox_, *grants_.image, plan_.on_host));
     }
     std::unique_ptr<backend::Backend> backend = TRY(launch());
     rootfs::Layers layers(host_, state_.directory(), sandbox_, plan_.on_host);

@@ -69,6 +69,17 @@ Result<> reclaim_kept_paths(const Directory& sandbox, backend::Identity owner) {
   return {};
 }
 
+Result<> make_first_directories(const store::StoredSandbox& sandbox, const image::Image& image) {
+  const auto make = [&](const char* name, mode_t mode) -> Result<> {
+    const Directory made = TRY(sandbox.directory().make_subdirectory(name));
+    return check(fchmod(made.fd(), mode | S_IRWXU), "cannot set the mode of ", made.path());
+  };
+  const auto home = image.root.find(sandbox.record().root_home.substr(1)).value_or(std::nullopt);
+  TRY(make(store::StoredSandbox::kHomeName, home ? home->entry.mode & 0777 : 0700));
+  return sandbox.record().project.empty() ? make(store::StoredSandbox::kScratchName, 0755)
+                                          : Result<>();
+}
+
 }  // namespace
 
 Result<> describe_root(store::SandboxRecord& record, const image::Image& image,
@@ -97,9 +108,10 @@ Result<ImageAccount> find_root_account(const store::StoredSandbox& sandbox,
   return account;
 }
 
-Result<> reclaim_directories(const store::StoredSandbox& sandbox, backend::Identity on_host) {
+Result<> ready_root_directories(const store::StoredSandbox& sandbox, const image::Image& image,
+                                backend::Identity on_host) {
   const Directory& own = sandbox.directory();
-  if (!own.has(store::StoredSandbox::kSystemName)) return {};
+  if (!own.has(store::StoredSandbox::kSystemName)) return make_first_directories(sandbox, image);
   return TRY(confine::OwnerAccess::open()).run([&]() -> Result<> {
     for (const store::SandboxTree& tree : store::kSandboxTrees) {
       TRY(give_entry(own, tree.path, on_host));

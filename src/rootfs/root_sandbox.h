@@ -18,9 +18,11 @@ Result<> describe_root(store::SandboxRecord& record, const image::Image& image,
 Result<ImageAccount> find_root_account(const store::StoredSandbox& sandbox,
                                        const image::Image& image);
 
-// Before a later run: takes back the directories that redoubt itself has to change, which root may
-// have given to others, and removes the overlays' work directories.
-Result<> reclaim_directories(const store::StoredSandbox& sandbox, backend::Identity on_host);
+// Before the first run: opens the home and /workspace to the sandbox's other users, as an image's
+// would be. Before a later one: takes back the directories that redoubt itself has to change, which
+// root may have given to others, and removes the overlays' work directories.
+Result<> ready_root_directories(const store::StoredSandbox& sandbox, const image::Image& image,
+                                backend::Identity on_host);
 
 // Has sudo and login shells keep the variables by which programs trust the gateway.
 void keep_trust_variables(Layout& layout, const Environment& environment);

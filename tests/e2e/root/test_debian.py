@@ -39,11 +39,14 @@ def test_an_ordinary_user_administers_the_system_with_sudo_and_it_lasts(user, se
         sudo useradd --create-home alice; echo alice:made-up | sudo chpasswd
         sudo usermod -aG alice dev; sudo visudo -cq
         echo made-up | su alice -c 'id -un' 2>/dev/null
+        sudo perl -e 'rename "/var/mail", "/var/post" or die'
+        stat -c %G:%a /var/post
         sudo printenv NODE_EXTRA_CA_CERTS; sudo su - alice -c 'printenv SSL_CERT_FILE'
         sudo cp own.crt /usr/local/share/ca-certificates
         sudo update-ca-certificates >/dev/null 2>&1
         """, "--image", "debian", "--root", "--user", "dev", "--quiet", *flags, timeout=600)
-    assert first.stdout.splitlines() == ["Hello, world!", "alice", "/etc/ssl/certs/redoubt.pem",
+    assert first.stdout.splitlines() == ["Hello, world!", "alice", "mail:2775",
+                                         "/etc/ssl/certs/redoubt.pem",
                                          "/etc/ssl/certs/ca-certificates.crt"]
     assert "sudo:" not in first.stderr
     assert any(record["exe"] == "/usr/bin/sudo" and "unverified" not in record

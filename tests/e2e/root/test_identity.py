@@ -3,9 +3,10 @@
 import json
 import subprocess
 
+from harness.api import Server
 from harness.images import file, run_in
-from harness.root import add_small_system, give_account, give_range
 from harness.namespaces import replace_system_file
+from harness.root import add_small_system, give_account, give_range
 from harness.selftest import names, selftest
 
 CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "SETPCAP",
@@ -96,6 +97,8 @@ def test_a_user_of_the_image_owns_the_project_and_the_home(either):
     assert "has the user dev" in refused
     either.redoubt("discard", "a")
     assert not list(either.state.glob("sandboxes/*"))
+    assert run_in(either, "stat -c %U:%a . ~", "--root", "--user", "dev", "--no-workspace"
+                  ).split() == 2 * ["dev:755"]
 
 
 def test_what_cannot_have_root_is_refused_with_the_fix(user, ceiling):
@@ -130,3 +133,10 @@ def test_what_cannot_have_root_is_refused_with_the_fix(user, ceiling):
     assert "allow_root = true" in refusal("--name", "a")
     ceiling("[isolation]\nallow_root = true\n")
     user.redoubt("run", "--name", "a", "true")
+
+
+def test_a_request_gets_root_only_if_the_operator_allows_it(ranged):
+    assert "--root" in Server(ranged, "--image", "box").run.refuses("above_ceiling", root=True)
+    server = Server(ranged, "--image", "box", "--root")
+    assert [server.run.create(**fields).sh(["id", "-u"]) for fields in (
+        {"root": True}, {"root": True, "user": "db"}, {})] == ["0\n", "70\n", f"{ranged.uid}\n"]

@@ -2,9 +2,11 @@
 
 import stat
 
-from harness.images import run_in
+from harness.images import run_in, with_libraries
 from harness.kept_home import LIST, POLICY, PRELUDE
 from harness.live import Box
+from harness.projects import make_repository, subjects
+from harness.root import add_small_system, give_range
 from harness.user import wait_until
 
 PRIVATE = """mkdir -p {0}/inner; echo secret >{0}/inner/file; chown -R db:db {0}
@@ -115,3 +117,15 @@ def test_the_kept_home_takes_files_of_any_owner(either):
     assert run_in(either, PRELUDE + LIST, *flags[1:]).splitlines() == 3 * ["a b"]
     for path in (either.state / "homes.v1").rglob("*"):
         assert path.lstat().st_uid == either.uid and not path.lstat().st_mode & stat.S_ISUID
+
+
+def test_commits_that_another_user_keeps_private_are_applied(user):
+    give_range(user)
+    add_small_system(user, *with_libraries("/usr/bin/git"))
+    make_repository(user)
+    run_in(user, """umask 077; echo new >new; git add new
+           git -c user.name=a -c user.email=a@a.test commit -qm private; chown -R db .git""",
+           "--root")
+    user.redoubt("apply")
+    assert "private" in subjects(user) and user.read("new") == "new\n"
+    assert {path.lstat().st_uid for path in user.project.rglob("*")} == {user.uid}
