@@ -119,7 +119,7 @@ def test_an_endpoint_gets_the_providers_own_guards(user, serve, profile, base, k
         post ${key} ${base}/files
         post ${key} ${base}{call} '{{"tools": [{{"type": "web_fetch"}}]}}'
         post ${key} ${base}{mint}
-        post ${key} https://{usual}/v1/other""",
+        post ${key} https://{usual}/v1/files""",
                   "--profile", profile, *user.policy(routes_to(corp, provider)),
                   "--allow", f"POST {CORP}/own{mint}", "--allow", usual)
     assert run.stdout == "200 403 403 403 200 "

@@ -2,6 +2,7 @@
 // the method, the HTTP method and the path of each request. The argument is the client's dist/.
 import fs from "node:fs";
 import path from "node:path";
+import vm from "node:vm";
 
 const NESTED_PROJECT = "acme/services/api";
 const dist = process.argv[2];
@@ -28,7 +29,8 @@ function argumentFor(name, resource) {
 const client = {};
 const same = (value) => value;
 const dependencies = { BaseResource, decamelizeKeys: same, stringify: () => "" };
-new Function("exports", "require", fs.readFileSync(`${dist}/index.js`, "utf8"))(client, () => dependencies);
+const load = vm.compileFunction(fs.readFileSync(`${dist}/index.js`, "utf8"), ["exports", "require"]);
+load(client, () => dependencies);
 
 for (const [resource, methods] of Object.entries(JSON.parse(fs.readFileSync(`${dist}/map.json`)))) {
   for (const { name, args } of Array.isArray(methods) ? methods : []) {
