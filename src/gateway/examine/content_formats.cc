@@ -196,9 +196,14 @@ void MultipartScanner::scan(std::string_view piece, ContentFindings& found) {
 std::string_view MultipartScanner::skip_to_headers(std::string_view piece) {
   constexpr size_t kKept = std::string_view("content-disposition").size();
   const Halves halves = cut(piece, ':');
-  const std::string_view text = halves.before;
-  const size_t end = text.find_last_not_of(" \t") + 1;
-  recent_ += text.substr(end - std::min(end, kKept), std::min(end, kKept));
+  const auto end = static_cast<ptrdiff_t>(recent_.size());
+  size_t added = 0;
+  for (auto byte = halves.before.rbegin(); byte != halves.before.rend() && added < kKept; ++byte) {
+    if (*byte == ' ' || *byte == '\t') continue;
+    recent_ += *byte;
+    ++added;
+  }
+  std::reverse(recent_.begin() + end, recent_.end());
   recent_.erase(0, recent_.size() - std::min(recent_.size(), kKept));
   if (!halves.found) return {};
   if (ends_ignoring_case(recent_, "content-disposition") ||
