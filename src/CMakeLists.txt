@@ -78,7 +78,7 @@ redoubt_part(exporter USES confine curl journal)
 redoubt_part(image/unpack USES image lib::archive lib::z lib::zstd)
 redoubt_part(image/pull USES curl unpack)
 redoubt_part(snapshot USES lifecycle unpack)
-redoubt_part(dockerfile USES ipc)
+redoubt_part(dockerfile USES image)
 redoubt_part(devcontainer USES base)
 redoubt_part(builder USES client devcontainer dockerfile pull snapshot)
 

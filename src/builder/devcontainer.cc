@@ -52,8 +52,9 @@ Result<Definition> define(devcontainer::Sources sources, const ImageRef& image) 
   return ask_worker<Defined>(AskDefinition{std::move(sources)}, keep_waiting);
 }
 
-Result<ImageRef> make_base(Session& session, const Definition& definition) {
-  if (!definition.image.empty()) return obtain_image(session, definition.image);
+Result<ImageRef> make_base(Session& session, const Definition& definition,
+                           const std::string& file) {
+  if (!definition.image.empty()) return located(obtain_image(session, definition.image), file);
   const BuildFiles files =
       TRY(read_build_files(session, definition.context, definition.dockerfile));
   return build_stages(session, files, definition.arguments, definition.target);
@@ -106,7 +107,7 @@ Result<Devcontainer> prepare_devcontainer(const client::Sandboxes& sandboxes,
   const devcontainer::Sources sources = TRY(find_definition(*session, file));
   const auto kept = request.name.empty() ? std::nullopt : TRY(sandboxes.state().find(request.name));
   ImageRef image = TRY(kept_image(*session, kept));
-  if (!kept) image = TRY(make_base(*session, TRY(define(sources, nullptr))));
+  if (!kept) image = TRY(make_base(*session, TRY(define(sources, nullptr)), sources.file));
   const Definition definition = TRY(define(sources, image));
   for (const std::string& line : definition.not_done)
     observer.on_notice({concat(sources.file, ": not done: ", line)});

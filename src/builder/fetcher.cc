@@ -106,12 +106,24 @@ Result<std::unique_ptr<StepSandbox>> start_fetcher(const Session& session) {
 // What the server or libcurl made of a refusal would only mislead.
 Failure explain_fetch(StepSandbox& sandbox, Error error, const std::string& other_way) {
   const journal::Traffic& traffic = sandbox.finish();
-  if (has_text(error.fix, "--ca-file") || has_text(error.fix, "--plain-http"))
-    error.fix = "check the name; a private authority goes in the policy's network.ca_files";
-  if (traffic.refusals.empty()) return Failure(std::move(error));
+  if (has_text(error.fix, "HTTPS_PROXY")) error.fix = "check the name and the network";
+  if (traffic.refusals.empty()) {
+    error.fix += concat(error.fix.empty() ? "" : ", or ", other_way);
+    return Failure(std::move(error));
+  }
   const journal::Traffic::Refusal& last = traffic.refusals.back();
   return fail(ErrorKind::kDenied, last.reason,
               last.remedy.empty() ? other_way : concat(last.remedy, ", or ", other_way));
+}
+
+// A registry on loopback may have no TLS, which the gateway reports as a bad gateway.
+Result<curl::HttpReply> fetch_from_registry(StepSandbox& sandbox, const curl::HttpFetch& request,
+                                            const std::function<Result<>()>& on_wait) {
+  constexpr int kBadGateway = 502;
+  curl::HttpReply reply = TRY(fetch_in(sandbox, request, on_wait));
+  if (reply.status != kBadGateway || !has_text(reply.body, "TLS")) return reply;
+  return fail(ErrorKind::kUnsupported, "the gateway has no TLS connection to the registry",
+              "name a private authority in the policy's network.ca_files");
 }
 
 Result<> follow_redirects(StepSandbox& sandbox, curl::HttpFetch request,
@@ -152,7 +164,7 @@ Result<> pull_through_gateway(const Session& session, const image::ImageReferenc
   const bool has_login = may_use_login(session.options().logins, name);
   const image::RegistryAccess access{
       .logins = has_login ? session.options().login_sources : image::LoginSources(),
-      .relay = std::bind_front(fetch_in, std::ref(*sandbox))};
+      .relay = std::bind_front(fetch_from_registry, std::ref(*sandbox))};
   image::ImageJob job = session.job();
   job.name = name;
   auto pulled = image::pull_image(job, access);
@@ -161,8 +173,13 @@ Result<> pull_through_gateway(const Session& session, const image::ImageReferenc
     pulled.error().fix = concat("check the name, or let the build use your login: --login ",
                                 join_path(name.registry, name.repository));
   }
-  return explain_fetch(*sandbox, pulled.error(),
-                       "get it yourself: redoubt image pull " + name.str());
+  const std::string other_way = "get it yourself: redoubt image pull " + name.str();
+  Error error = explain_fetch(*sandbox, pulled.error(), other_way).value();
+  // A pull asks a host for many paths, so the rule for one would only lead to the next refusal.
+  if (error.fix.starts_with("--allow 'GET "))
+    error.fix = concat(error.fix.substr(0, error.fix.find_first_of("/'", error.fix.find("GET"))),
+                       "', or ", other_way);
+  return Failure(std::move(error));
 }
 
 Result<Fd> download(const Session& session, const std::string& url, const std::string& checksum) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <csignal>
 
 #include "base/path.h"
 #include "builder/step_sandbox.h"
@@ -44,6 +45,17 @@ void describe_sandboxes(const Session& session) {
     observer.on_notice({"a RUN has the image's home, so it does without " + join(settings, ", ")});
 }
 
+Failure explain_failed_run(const client::ExecOutcome& outcome, const std::string& sandbox_id) {
+  if (outcome.end == client::ExecOutcome::End::kNotStarted)
+    return fail(outcome.message, "check that an earlier step puts it in the image, and on PATH");
+  if (!outcome.message.empty()) return Failure(outcome.cause());
+  const std::string failed = concat("RUN failed with status ", outcome.status);
+  if (outcome.status == 128 + SIGXFSZ)
+    return fail(ErrorKind::kFailedInside, failed + ": a file grew too large", "raise --disk");
+  return fail(ErrorKind::kFailedInside, failed,
+              "see its output above, and: redoubt log " + sandbox_id);
+}
+
 class RunStep {
  public:
   RunStep(const StepInputs& inputs, const ImageRef& base, const dockerfile::Run& run)
@@ -63,11 +75,8 @@ class RunStep {
     if (session_.is_first("RUN")) describe_sandboxes(session_);
     const auto sandbox = TRY(StepSandbox::start(session_, TRY(sandbox_request())));
     const client::ExecOutcome outcome = TRY(sandbox->run_shown(run_.command));
-    if (!outcome.message.empty()) return Failure(outcome.cause());
-    if (outcome.status != 0) {
-      return fail(ErrorKind::kFailedInside, concat("RUN failed with status ", outcome.status),
-                  "see its output above, and: redoubt log " + sandbox->id());
-    }
+    if (outcome.status != 0 || !outcome.message.empty())
+      return explain_failed_run(outcome, sandbox->id());
     const snapshot::PackedChanges changes = TRY(pack(sandbox->id()));
     const bool was_refused = sandbox->finish().refused > 0;
     for (const snapshot::LeftOut& file : changes.left_out)

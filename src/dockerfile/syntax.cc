@@ -106,7 +106,10 @@ class InstructionReader {
   void split_head(Instruction& instruction) {
     WordReader words(instruction.text, file_.escape);
     instruction.keyword = upper_case(words.next());
-    if (!contains(kKeywords, instruction.keyword)) {
+    if (has_text(instruction.keyword, "\u00a0")) {
+      file_.fault = {instruction.line, "this line has a no-break space, as web pages do",
+                     "replace it with an ordinary space"};
+    } else if (!contains(kKeywords, instruction.keyword)) {
       file_.fault = {instruction.line, "this is not an instruction of a Dockerfile",
                      "look for a missing backslash at the end of the line before"};
     }

@@ -1,8 +1,10 @@
 """A repository's Dockerfile gets no more than its agent would."""
 
+import contextlib
 import json
 import os
 import re
+from pathlib import Path
 
 import pytest
 
@@ -10,9 +12,11 @@ from harness.asking import answer_in
 from harness.builds import Exported, build, steps_that_ran
 from harness.images import Image, digest, file, tar
 from harness.namespaces import replace_system_file
+from harness.processes import descendants, is_alive, status_of
 from harness.registry import basic
 from harness.root import add_debian, give_range, serve_packages
 from harness.servers import routes_to
+from harness.user import wait_until
 
 KEY = "made-up-CANARY-0123456789"
 
@@ -74,7 +78,7 @@ def test_from_and_add_obey_the_allowlist_and_a_login_needs_a_grant(builder, serv
     dockerfile = f"FROM registry.test/team/base\nADD --checksum={checksum} https://files.test/a /"
     said = build(user, dockerfile, *flags, status=1)
     assert "Dockerfile:1: cannot pull" in said
-    assert re.search("fix: --allow .*registry.test", said) and servers[0].requests == []
+    assert "fix: --allow 'GET registry.test', or" in said and servers[0].requests == []
 
     flags += ["--allow", "GET registry.test", "--allow", "GET files.test"]
     said = build(user, dockerfile, *flags, "--login", "registry.test/other", status=1)
@@ -144,6 +148,34 @@ def test_the_context_has_no_hidden_file_and_nothing_outside_it(builder):
     assert "is a link to no file of the project" in user.redoubt(
         "image", "build", "app", "built", status=2).stderr
     assert "home directory" in user.redoubt("image", "build", user.home, "built", status=2).stderr
+
+
+def test_a_confined_worker_copies_and_a_killed_build_leaves_nothing_running(builder):
+    user = builder
+    os.truncate(user.write("endless"), 30 << 30)
+
+    def begin(instruction):
+        user.write("Dockerfile", "FROM box\n" + instruction)
+        return user.spawn(user.program, "image", "build", ".", "built", env={"CANARY": "made-up"})
+
+    def reads_the_file(pid):
+        with contextlib.suppress(OSError):
+            return any(os.readlink(fd).endswith("/endless")
+                       for fd in Path(f"/proc/{pid}/fd").iterdir())
+
+    process = begin("COPY endless /")
+    assert "FROM box" in process.stderr.readline()
+    (worker,) = wait_until(lambda: list(filter(reads_the_file, descendants(process.pid))))
+    assert int(status_of(worker)["Seccomp_filters"]) > int(status_of("self")["Seccomp_filters"])
+    assert b"CANARY" not in Path(f"/proc/{worker}/environ").read_bytes()
+    process.kill()
+    wait_until(lambda: not is_alive(worker), "the worker's end")
+
+    process = begin("RUN echo started; sleep 1000")
+    assert any(line == "  | started\n" for line in process.stderr)
+    assert list((user.state / "sandboxes").iterdir())
+    process.kill()
+    wait_until(lambda: not list((user.state / "sandboxes").iterdir()), "the sandbox's removal")
 
 
 def traces_of_redoubt(user, image, *more):

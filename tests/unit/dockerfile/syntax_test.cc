@@ -35,6 +35,7 @@ TEST(DockerfileSyntax, LinesAreJoinedAsBuildKitJoinsThem) {
       {"# a\n# escape=`\nRUN a`\n", "3 RUN |a`"},
       {"# other=1\n# escape=`\nRUN a`\n", "3 RUN |a`"},
       {"# escape=`\n# escape=`\n", "2 the escape directive comes twice"},
+      {"FROM\u00a0a", "1 this line has a no-break space, as web pages do"},
       {"# escape=x\n", "1 the escape character must be \\ or `"},
       {"COPY --a=\"b c\" --d -- --e f", "1 COPY --a=\"b c\" --d|--e f"},
       {"FROM a\nRUN b\n && c\n",
