@@ -43,7 +43,7 @@ def test_values_and_arguments_are_completed_by_their_kind(user):
             "run --policy ": "files", "run --workspace ": "directories", "scan a b ": "files",
             "run ": "command 1", "run --name x --rm git --": "command 4", "run -- -": "command 2",
             "exec ": ["box"], "exec box --ti": ["--timeout"], "exec box ": "command 2",
-            "image ": ["pull", "import", "push", "export", "list", "remove"],
+            "image ": ["pull", "import", "build", "push", "export", "list", "remove"],
             "image import ": "files", "image export a ": "files",
             "mcp ": ["serve", "wrap"], "mcp wrap ": "command 2", "mcp serve ": [],
             "nonsense ": []}.items():
