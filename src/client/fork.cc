@@ -6,6 +6,7 @@
 #include "journal/writer.h"
 #include "lifecycle/locked_sandbox.h"
 #include "store/frozen/freezing.h"
+#include "store/id_range.h"
 #include "store/kept_home/kept_home.h"
 #include "store/read_ledger.h"
 #include "store/token_file.h"
@@ -61,8 +62,10 @@ Result<store::StoredSandbox> copy_sandbox(const store::Host& host, const store::
     return Failure({.message = concat("there is a sandbox named '", name, "' already"),
                     .fix = "choose another name, or: redoubt discard " + name});
   }
-  const auto locked = TRY(lifecycle::LockedSandbox::lock(host, state, id));
+  const auto locked = TRY(lifecycle::LockedSandbox::lock_frozen(
+      host, state, id, lifecycle::LockedSandbox::IfSuspended::kGoOn));
   const store::StoredSandbox original = TRY(store::StoredSandbox::open(state.directory(), id));
+  TRY(store::check_id_range(original));
   store::SandboxRecord record = original.record();
   record.id.clear();
   record.owner.clear();

@@ -11,6 +11,7 @@ namespace redoubt::image {
 namespace {
 
 constexpr int kLayerVersion = 1;
+constexpr const char* kDisputedName = "disputed";
 
 }  // namespace
 
@@ -57,6 +58,16 @@ Result<LayerStack> open_stack(const Directory& images, const Strings& ids) {
   LayerStack stack;
   for (const std::string& id : ids) TRY(stack.add_stored(TRY(layer_directory(images, id))));
   return stack;
+}
+
+Result<> compare_blob(const Directory& images, const std::string& id, const std::string& digest) {
+  const Directory layer = TRY(layer_directory(images, id));
+  if (is_blob_disputed(layer) || TRY(read_layer_record(layer)).blob_digest == digest) return {};
+  return layer.replace_durably(kDisputedName, "");
+}
+
+bool is_blob_disputed(const Directory& layer) {
+  return layer.has(kDisputedName);
 }
 
 }  // namespace redoubt::image

@@ -7,7 +7,8 @@
 //   root/        an overlayfs lower directory, all the user's, with no set-id bit
 //   owners       the owners and modes that root/ does not keep, if any
 //   blob         its archive, compressed; a layer that was imported as a plain tree has none
-//   owners-HEX/  an owners layer; see owners_layer.h
+//   disputed     if an image has had the layer in another archive than that
+//   owners-*/    an owners layer; see owners_layer.h
 namespace redoubt::image {
 
 constexpr const char* kStoredLayersName = "layers";
@@ -42,5 +43,11 @@ bool is_layer_id(const std::string& text);
 Result<Directory> layer_directory(const Directory& images, const std::string& id);
 Result<LayerRecord> read_layer_record(const Directory& layer);
 Result<LayerStack> open_stack(const Directory& images, const Strings& ids);
+
+// An id vouches for a layer's tar, and not for the compressed bytes around it, which are those of
+// whoever came first. So each image that has the layer gives the digest of its own archive, or ""
+// if that is unknown, and once one has differed the stored one is never passed on.
+Result<> compare_blob(const Directory& images, const std::string& id, const std::string& digest);
+bool is_blob_disputed(const Directory& layer);
 
 }  // namespace redoubt::image

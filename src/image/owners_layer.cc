@@ -1,5 +1,6 @@
 #include "image/owners_layer.h"
 
+#include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -16,8 +17,6 @@ namespace redoubt::image {
 namespace {
 
 constexpr uint32_t kNobody = 65534;
-// Of the file that has an owners layer's size, since the user cannot read all of that layer.
-constexpr std::string_view kOwnersSizeSuffix = ".bytes";
 
 bool own_is_root(const confine::IdMap& ids) {
   return ids.users.own == 0 && ids.groups.own == 0;
@@ -76,20 +75,15 @@ Result<> make_owners_layer(const Directory& layer, const std::string& name,
 
 }  // namespace
 
-uint64_t owners_layers_bytes(const Directory& layer) {
-  uint64_t bytes = 0;
-  for (const DirectoryEntry& entry : layer.entries().value_or(std::vector<DirectoryEntry>())) {
-    if (entry.name.ends_with(kOwnersSizeSuffix))
-      bytes += parse_unsigned(layer.read(entry.name).value_or("")).value_or(0);
-  }
-  return bytes;
+std::string owners_layer_prefix(uint32_t own_uid, uint32_t own_gid) {
+  return concat("owners-", own_uid, "-", own_gid, "-");
 }
 
 std::string owners_layer_name(const confine::IdMap& ids) {
   std::string text;
   for (const confine::IdLine& line : {ids.users, ids.groups})
     text += concat(line.own, " ", line.own_on_host, " ", line.first, " ");
-  return "owners-" + sha256_hex(text).substr(0, 16);
+  return owners_layer_prefix(ids.users.own, ids.groups.own) + sha256_hex(text).substr(0, 8);
 }
 
 Ownership owner_on_host(const LayerEntry& entry, const confine::IdMap& ids) {
@@ -107,6 +101,7 @@ Result<Strings> lower_directories(const Image& image, const std::optional<confin
     if (ids && (!own_is_root(*ids) || layer.has(kOwnersName))) {
       const std::string name = owners_layer_name(*ids);
       if (!layer.has(name)) TRY(make_owners_layer(layer, name, *ids));
+      utimensat(layer.fd(), concat(name, kOwnersSizeSuffix).c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
       directories.push_back(layer.path_of(name));
     }
     directories.push_back(tree);

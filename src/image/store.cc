@@ -154,8 +154,8 @@ Result<ImageStore::Match> ImageStore::match(const Names& names, const std::strin
     if (is_visible) known.push_back(other.name);
     if (digest == found.digest && (is_visible || owner_.empty())) found.names.push_back(key);
   }
-  // An owner reaches an image that it has no name for only by the whole digest.
-  if (is_id && (owner_.empty() || !found.names.empty() || start == found.digest)) return found;
+  // Knowing a digest gives an owner no image that it has no name for.
+  if (is_id && (owner_.empty() || !found.names.empty())) return found;
 
   std::string near = nearest_word(name, known);
   for (const std::string& other : known) {

@@ -11,7 +11,7 @@
 #include "base/crypto.h"
 #include "base/path.h"
 #include "confine/owner_access.h"
-#include "image/owners_layer.h"
+#include "image/derived_copies.h"
 #include "image/store.h"
 
 namespace redoubt::image {
@@ -52,6 +52,12 @@ bool is_unused(const Directory& directory) {
   return flock(directory.fd(), LOCK_EX | LOCK_NB) == 0;
 }
 
+uint64_t bytes_of(const std::vector<DerivedCopy>& copies) {
+  uint64_t bytes = 0;
+  for (const DerivedCopy& copy : copies) bytes += copy.bytes;
+  return bytes;
+}
+
 // Adds up images, and counts each layer once.
 class SizeSum {
  public:
@@ -59,10 +65,10 @@ class SizeSum {
 
   uint64_t add(const ImageRecord& record) {
     uint64_t added = record.layers.empty() ? record.bytes : 0;
+    if (seen_.insert(record.digest).second) added += bytes_of(disks_of(images_, record.digest));
     for (const std::string& id : record.layers) {
       if (!seen_.insert(id).second) continue;
-      added += layer(id).bytes + layer(id).blob_bytes +
-               layer_directory(images_, id).map(owners_layers_bytes).value_or(0);
+      added += layer(id).bytes + layer(id).blob_bytes + bytes_of(owners_layers_of(images_, id));
     }
     return added;
   }

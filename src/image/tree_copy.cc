@@ -21,6 +21,7 @@ class StackCopier {
       const std::string inner = join_path(path, name);
       if (how_.takes && !how_.takes(inner)) continue;
       const auto found = TRY(from.find(name));
+      if (how_.before_entry && (found || base.has(name))) TRY(how_.before_entry());
       if (found) {
         TRY(copy_entry(from, base, *found, to, inner));
       } else if (base.has(name)) {
@@ -72,6 +73,7 @@ class StackCopier {
         return true;
       }
     }
+    if (how_.before_content) TRY(how_.before_content(found.status));
     const Fd file = TRY(to.open_file(name, O_WRONLY | O_CREAT | O_EXCL, 0600));
     TRY(located(copy_contents(source.get(), file.get()), to.path_of(name)));
     return false;

@@ -15,6 +15,9 @@ struct TreeCopy {
   std::function<bool(const std::string& path)> takes;
   // If set, gives an entry's owner and mode on the disk, or nothing to leave a file out.
   std::function<std::optional<Ownership>(const LayerStack::Found& found)> on_disk;
+  // If set, is asked before each entry is made, and again before a file's content is copied.
+  std::function<Result<>()> before_entry;
+  std::function<Result<>(const FileStatus& file)> before_content;
 };
 
 // Fills an empty directory with what a stack shows. Gives the copy's list of owners.

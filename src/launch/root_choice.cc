@@ -1,6 +1,7 @@
 #include "launch/root_choice.h"
 
 #include "policy/ceiling.h"
+#include "store/id_range.h"
 
 namespace redoubt::launch {
 namespace {
@@ -33,6 +34,7 @@ Result<bool> choose_root(const RunRequest& request, const std::optional<store::S
                       "redoubt image pull debian:stable, and add --image debian:stable");
   }
   TRY(image::require_owners(*image, kept ? kept->record().image : request.image));
+  if (kept) TRY(store::check_id_range(*kept));
   TRY(confine::find_id_map());
   return true;
 }

@@ -23,6 +23,7 @@
 #include "rootfs/root_sandbox.h"
 #include "rootfs/rootfs_plan.h"
 #include "secrets/plain_variables.h"
+#include "store/id_range.h"
 #include "store/images.h"
 #include "store/kept_home/kept_home.h"
 #include "store/placeholders.h"
@@ -149,11 +150,13 @@ Result<store::StoredSandbox> store_sandbox(const store::Host& host, const store:
                                            const RunRequest& request, const Grants& grants,
                                            std::optional<store::StoredSandbox> kept) {
   if (kept) {
+    TRY(rootfs::seed_missing_layout(*kept, host.home));
     describe_run(kept->record(), host, request, grants);
     TRY(kept->save_durably());
     return std::move(*kept);
   }
-  store::SandboxRecord record{.name = request.name, .project = grants.project};
+  store::SandboxRecord record{
+      .name = request.name, .project = grants.project, .owner = request.owner};
   if (grants.image) {
     record.image = request.image;
     record.image_digest = grants.image->record.digest;
@@ -230,6 +233,7 @@ class Launcher {
     plan_.traces_lookups = grants_.trace_missing;
     plan_.runs_as_another_user = plan_.on_host.uid != geteuid();
     if (record.is_root && grants_.image) {
+      TRY(store::note_id_range(sandbox_));
       TRY(plan_root_ids(plan_, record));
       TRY(rootfs::ready_root_directories(sandbox_, *grants_.image, plan_.on_host));
     }
@@ -239,6 +243,7 @@ class Launcher {
                "check that the project can be read, and that the disk has room"));
     if (grants_.machine) TRY(layers.thaw_system());
     if (!policy_.copy_to_home.empty()) {
+      TRY(rootfs::note_settings(sandbox_, policy_.copy_to_home));
       TRY(rootfs::copy_home_settings(
           host_, policy_.copy_to_home, record.project,
           TRY(sandbox_.directory().subdirectory(store::StoredSandbox::kHomeName))));
@@ -334,8 +339,8 @@ class Launcher {
     std::optional<rootfs::ImageMounts> image;
     if (grants_.image) {
       image.emplace(sandbox_, *grants_.image, plan_, grants_.machine.has_value());
-      rootfs::place_workspace(own, sandbox_, *grants_.image,
-                              !sandbox_.directory().has(store::SandboxLayout::kName));
+      const auto layout = store::SandboxLayout::load(sandbox_.directory());
+      rootfs::place_workspace(own, sandbox_, *grants_.image, !layout || !layout->has_mounts);
       if (plan_.image) own.push_back(TRY(image->prepare_root()));
     }
     rootfs::RootfsPlan rootfs = TRY(plan_files(std::move(own), request));
@@ -343,7 +348,7 @@ class Launcher {
         {state_.directory(), sandbox_, policy_, rootfs.start.environment, !layers.is_copy()},
         rootfs.mounts));
     const Strings over_image = image ? TRY(image->show_in_own_trees(rootfs.mounts)) : Strings();
-    TRY(rootfs::note_layout(sandbox_, rootfs.mounts, policy_, over_image));
+    TRY(rootfs::note_layout(sandbox_, rootfs.mounts, over_image));
     TRY(layers.finish_mounts(rootfs.mounts));
     start_ = std::move(rootfs.start);
     shell_ = std::move(rootfs.shell);

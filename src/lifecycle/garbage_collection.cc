@@ -12,6 +12,7 @@
 #include "journal/traffic/spool_recovery.h"
 #include "store/cache_mounts.h"
 #include "store/frozen/frozen_store.h"
+#include "store/image_copies.h"
 #include "store/kept_home/home_pruning.h"
 #include "store/stored_state.h"
 
@@ -59,6 +60,7 @@ Result<> prune_if_due(const store::State& state) {
   }
   TRY(state.remove_remains());
   TRY(store::prune_frozen_copies(top, kHourMs));
+  TRY(store::prune_image_copies(state, pruning));
   return remove_leftovers(state);
 }
 

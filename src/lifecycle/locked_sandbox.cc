@@ -1,5 +1,8 @@
 #include "lifecycle/locked_sandbox.h"
 
+#include <unistd.h>
+
+#include "base/clock.h"
 #include "confine/owner_access.h"
 #include "control/control_messages.h"
 #include "control/control_socket.h"
@@ -16,6 +19,8 @@ namespace redoubt::lifecycle {
 namespace {
 
 using namespace control_protocol;
+
+constexpr int64_t kFreezeRetryMs = 1500;
 
 }  // namespace
 
@@ -53,12 +58,35 @@ Result<std::unique_ptr<LockedSandbox>> LockedSandbox::lock(const store::Host& ho
   return locked;
 }
 
+Result<std::unique_ptr<LockedSandbox>> LockedSandbox::lock_frozen(const store::Host& host,
+                                                                  const store::State& state,
+                                                                  const std::string& id,
+                                                                  IfSuspended if_suspended) {
+  // A freeze fails at once while a rename waits or the sandbox ends, and both soon pass.
+  for (const int64_t deadline = steady_clock_ms() + kFreezeRetryMs;; usleep(20'000)) {
+    auto locked = TRY(lock(host, state, id));
+    if (!locked->is_running() || locked->root_.fd() >= 0) return locked;
+    const std::string& name = locked->record().name;
+    if (!locked->has_answered_) {
+      if (if_suspended == IfSuspended::kGoOn) return locked;
+      return fail(ErrorKind::kSuspended, concat("the sandbox ", name, " is suspended"),
+                  "resume it with fg, and try again");
+    }
+    if (steady_clock_ms() < deadline) continue;
+    return fail(ErrorKind::kSuspended,
+                concat("the sandbox ", name,
+                       " cannot be frozen, so its files could change as they are read"),
+                "end any debugger in it and try again, or first: redoubt stop " + name);
+  }
+}
+
 Result<> LockedSandbox::freeze() {
   if (!is_running() || std::exchange(has_asked_to_freeze_, true)) return {};
   TRY(supervisor_.send(control_protocol::Freeze{}));
   // After Ctrl-Z the sandbox is frozen already, and its supervisor cannot answer.
   if (!control::await_answer(supervisor_.fd())) return {};
   TRY(supervisor_.receive<Frozen>());
+  has_answered_ = true;
   for (Fd& root : supervisor_.take_descriptors()) root_ = Directory(std::move(root), "/");
   return {};
 }

@@ -18,6 +18,13 @@ class LockedSandbox {
                                                      const store::State& state,
                                                      const std::string& id,
                                                      Freeze freeze = Freeze::kAtOnce);
+  // For reading its files from outside: fails where a running sandbox cannot be frozen. A suspended
+  // supervisor cannot say whether it is, and may be resumed at any time.
+  enum class IfSuspended : uint8_t { kRefuse, kGoOn };
+  static Result<std::unique_ptr<LockedSandbox>> lock_frozen(const store::Host& host,
+                                                            const store::State& state,
+                                                            const std::string& id,
+                                                            IfSuspended if_suspended);
 
   const store::SandboxRecord& record() const { return sandbox_.record(); }
   bool is_running() const { return supervisor_.fd() >= 0; }
@@ -66,6 +73,7 @@ class LockedSandbox {
   store::StoredSandbox sandbox_;
   ipc::Channel supervisor_;
   bool has_asked_to_freeze_ = false;
+  bool has_answered_ = false;
   Directory root_;  // closed unless all of the sandbox is frozen
   workspace::RunningSandbox running_;
   std::optional<workspace::Workspace> workspace_;

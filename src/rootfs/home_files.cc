@@ -3,6 +3,7 @@
 #include "base/crypto.h"
 #include "base/json.h"
 #include "base/path.h"
+#include "rootfs/layout_notes.h"
 #include "rootfs/settings_file.h"
 #include "workspace/entry.h"
 
@@ -77,10 +78,13 @@ Result<> write_home_files(const std::map<std::string, std::string>& files,
   const Directory home = TRY(sandbox.directory().subdirectory(store::StoredSandbox::kHomeName));
   std::map<std::string, std::string> texts;
   JsonObject digests;
+  Strings paths;
   for (const auto& [path, text] : files) {
+    paths.push_back(path);
     texts[path] = expand(text, inside, is_settings_file(path));
     digests.text(path, sha256_hex(texts[path]));
   }
+  TRY(note_settings(sandbox, paths));
   const JsonValue wanted = TRY(JsonValue::parse(digests.str()));
   remove_outdated_files(written, wanted, home);
   for (const auto& [path, text] : texts) {

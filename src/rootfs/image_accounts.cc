@@ -64,8 +64,9 @@ Result<ImageAccount> find_account(std::string_view user, std::string_view passwd
   }
   ImageAccount account{.name = std::string(entry->name), .home = std::string(entry->home)};
   account.uid = TRY(mapped_id(entry->id, user));
-  account.gid = TRY(
-      mapped_id(named_group ? named_group->id : parse_unsigned(entry->fourth).value_or(0), user));
+  const uint64_t own_gid = parse_unsigned(entry->fourth).value_or(0);
+  account.gid = TRY(mapped_id(named_group ? named_group->id : own_gid, user));
+  account.is_listed = (account.uid == 0 || !entry->fourth.empty()) && account.gid == own_gid;
   if (account.name == "0") account.name = "root";
   account.groups = {account.gid};
   for (const AccountLine& line : account_lines(named_group ? "" : group)) {

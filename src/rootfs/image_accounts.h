@@ -15,6 +15,7 @@ struct ImageAccount {
   uint32_t gid = 0;
   std::vector<uint32_t> groups;  // with `gid`
   std::string home;              // empty where it has no entry
+  bool is_listed = false;        // it is root or has an entry, and `gid` is its own group
 };
 
 // Finds NAME|UID[:GROUP|GID] in the text of an image's /etc/passwd and /etc/group, as Docker does

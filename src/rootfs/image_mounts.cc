@@ -9,6 +9,7 @@
 #include "base/report.h"
 #include "base/unicode.h"
 #include "confine/owner_access.h"
+#include "image/derived_copies.h"
 #include "image/owners_layer.h"
 #include "image/tree_copy.h"
 #include "store/sandbox_layout.h"
@@ -23,6 +24,7 @@ constexpr const char* kCopyDraftName = "draft";
 
 Result<backend::ImageRoot> describe_image(const image::Image& image,
                                           const store::SandboxRecord& record) {
+  TRY(image::lock_derived_copies(TRY(Directory::open(parent_path(image.lock.path()))), false));
   backend::ImageRoot root{.directory = image.lock.path(), .digest = image.record.digest};
   image::TreeCopy how{.links = !record.is_root};
   std::optional<confine::IdMap> ids;

@@ -4,6 +4,8 @@
 
 #include "base/crypto.h"
 #include "base/path.h"
+#include "policy/policy_file.h"
+#include "policy/profiles.h"
 #include "rootfs/home_files.h"
 #include "store/sandbox_layout.h"
 
@@ -34,10 +36,39 @@ void note_mount(store::SandboxLayout& layout, const backend::Mount& mount) {
   for (std::string& line : split(mount.source, '\n')) file.lines.insert(std::move(line));
 }
 
+void add_settings_of(const policy::Policy& policy, Strings& paths) {
+  paths.insert(paths.end(), policy.copy_to_home.begin(), policy.copy_to_home.end());
+  for (const auto& [path, text] : policy.home_files) paths.push_back(path);
+}
+
 }  // namespace
 
+Result<> note_settings(const store::StoredSandbox& sandbox, const Strings& paths) {
+  const Directory& own = sandbox.directory();
+  store::SandboxLayout layout = store::SandboxLayout::load(own).value_or(store::SandboxLayout());
+  layout.settings.insert(paths.begin(), paths.end());
+  return layout.save(own);
+}
+
+Result<> seed_missing_layout(const store::StoredSandbox& sandbox, const std::string& users_home) {
+  if (store::SandboxLayout::load(sandbox.directory())) return {};
+  const store::SandboxRecord& record = sandbox.record();
+  policy::PathContext context{.directory = "/", .home = users_home, .project = record.project};
+  Strings paths = written_home_files(sandbox);
+  for (const policy::Profile& profile : policy::built_in_profiles())
+    add_settings_of(TRY(policy::read_profile(std::string(profile.name), context)), paths);
+  for (const std::string& file : record.policy_files) {
+    context.directory = parent_path(file);
+    const auto text = read_file(file, policy::kMaxPolicySize);
+    // It may have gone or changed since.
+    if (const auto policy = policy::parse_policy(text.value_or(""), file, context))
+      add_settings_of(*policy, paths);
+  }
+  return note_settings(sandbox, paths);
+}
+
 Result<> note_layout(const store::StoredSandbox& sandbox, const std::vector<backend::Mount>& mounts,
-                     const policy::Policy& policy, const Strings& over_image) {
+                     const Strings& over_image) {
   const Directory& own = sandbox.directory();
   store::SandboxLayout layout = store::SandboxLayout::load(own).value_or(store::SandboxLayout());
   Strings trees;
@@ -53,8 +84,7 @@ Result<> note_layout(const store::StoredSandbox& sandbox, const std::vector<back
     const auto holds = [&](const std::string& tree) { return is_within(mount.target, tree); };
     if (std::ranges::any_of(trees, holds)) note_mount(layout, mount);
   }
-  layout.settings.insert(policy.copy_to_home.begin(), policy.copy_to_home.end());
-  for (std::string& path : written_home_files(sandbox)) layout.settings.insert(std::move(path));
+  layout.has_mounts = true;
   return layout.save(own);
 }
 

@@ -85,6 +85,12 @@ Result<> make_first_directories(const store::StoredSandbox& sandbox, const image
 Result<> describe_root(store::SandboxRecord& record, const image::Image& image,
                        const std::string& user, bool user_owns_files) {
   const ImageAccount account = TRY(account_in(image, user));
+  // Each pair of ids that owns the files costs a copy of the image, which no limit of a token
+  // counts.
+  if (user_owns_files && !record.owner.empty() && !account.is_listed) {
+    return fail_input(concat("'", user, "' is not an account of the image with its own group"),
+                      "an API token must name a user in the image's /etc/passwd, and no group");
+  }
   record.is_root = true;
   record.user = user;
   record.own_uid = user_owns_files ? account.uid : 0;

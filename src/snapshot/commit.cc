@@ -171,7 +171,7 @@ Result<PackReport> run_packer_on(const PackPlan& plan, int archive,
 Result<PackedChanges> pack_changes(const image::ImageJob& job, const CommitRequest& request) {
   const store::SandboxRecord& record = request.sandbox.record();
   auto layout = store::SandboxLayout::load(request.sandbox.directory());
-  if (!layout) {
+  if (!layout || !layout->has_mounts) {
     return fail(concat("it is not known which files of ", record.name, " redoubt put there"),
                 concat("stop it if it runs, and run it once more: redoubt run --name ", record.name,
                        " -- true"));

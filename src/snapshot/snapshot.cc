@@ -1,6 +1,7 @@
 #include "snapshot/snapshot.h"
 
 #include "lifecycle/locked_sandbox.h"
+#include "store/id_range.h"
 
 namespace redoubt::snapshot {
 namespace {
@@ -35,13 +36,15 @@ JsonObject journal_fields(const image::ImageJob& job, const SavedSnapshot& saved
 
 Result<SavedSnapshot> save_snapshot(const store::Host& host, const store::State& state,
                                     const std::string& id, const image::ImageJob& job) {
-  auto locked = TRY(lifecycle::LockedSandbox::lock(host, state, id));
+  auto locked = TRY(lifecycle::LockedSandbox::lock_frozen(
+      host, state, id, lifecycle::LockedSandbox::IfSuspended::kRefuse));
   const store::StoredSandbox sandbox = TRY(store::StoredSandbox::open(state.directory(), id));
   const store::SandboxRecord& record = sandbox.record();
   if (record.finished) {
     return fail(concat("the sandbox ", record.name, " has ended, and its files are gone"),
                 "give a sandbox a --name to keep it");
   }
+  TRY(store::check_id_range(sandbox));
   std::optional<image::Image> base;
   if (!record.image_digest.empty()) {
     base = TRY(or_fix(job.store.find_digest(record.image_digest),

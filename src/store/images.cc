@@ -41,7 +41,10 @@ Result<std::optional<image::Image>> choose_image(const State& state, const std::
                 "leave --image out, or choose another name");
   }
   const image::ImageStore store = TRY(image::ImageStore::open(state.directory(), owner));
-  return TRY(resumes ? resume_image(store, named, kept->record()) : store.find(named));
+  if (resumes) return TRY(resume_image(store, named, kept->record()));
+  // A token runs only what its server offers or its build has made, which may have no name.
+  if (auto whole = store.find_digest(named)) return std::move(*whole);
+  return TRY(store.find(named));
 }
 
 Result<ImageUsers> find_image_users(const State& state) {

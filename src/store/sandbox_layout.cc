@@ -30,7 +30,8 @@ Result<SandboxLayout> SandboxLayout::load(const Directory& sandbox) {
   SandboxLayout layout{.home = tree_from(json["home"]),
                        .scratch = tree_from(json["scratch"]),
                        .mount_points = as_set(json["mount_points"]),
-                       .settings = as_set(json["settings"])};
+                       .settings = as_set(json["settings"]),
+                       .has_mounts = !json["only_settings"].flag()};
   for (const JsonValue& file : json["generated"].items())
     layout.generated[file.key()] = {as_set(file["digests"]), as_set(file["lines"])};
   return layout;
@@ -49,6 +50,7 @@ Result<> SandboxLayout::save(const Directory& sandbox) const {
       .raw("scratch", tree_json(scratch))
       .raw("generated", files.str());
   json.texts("mount_points", as_list(mount_points)).texts("settings", as_list(settings));
+  if (!has_mounts) json.flag("only_settings", true);
   return sandbox.read(kName) == json.str() ? Result<>() : sandbox.replace(kName, json.str());
 }
 

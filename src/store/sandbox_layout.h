@@ -27,8 +27,10 @@ struct SandboxLayout {
   std::map<std::string, GeneratedFile> generated;
   std::set<std::string> mount_points;
   std::set<std::string> settings;  // what the policy has copied or written, relative to the home
+  // Until a start has planned its mounts, only `settings` is known.
+  bool has_mounts = false;
 
-  // Fails with ENOENT where the sandbox has not run under this release.
+  // Fails with ENOENT where the sandbox has not been started under this release.
   static Result<SandboxLayout> load(const Directory& sandbox);
   Result<> save(const Directory& sandbox) const;
 };

@@ -5,7 +5,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_executable(unit-tests ${sources})
 target_include_directories(unit-tests PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(unit-tests PRIVATE -O0 -U_FORTIFY_SOURCE)
-target_link_libraries(unit-tests PRIVATE cli relay syscall_rules GTest::gtest_main)
+target_link_libraries(unit-tests PRIVATE cli relay syscall_rules GTest::gtest)
 
 # Scan's samples are compiled in, so that the tests run from any directory.
 file(GLOB samples CONFIGURE_DEPENDS tools/scan/samples/open/*)

@@ -9,6 +9,7 @@
 #include "frontends/cli/table.h"
 #include "store/cache_mounts.h"
 #include "store/frozen/frozen_store.h"
+#include "store/image_copies.h"
 #include "store/images.h"
 #include "store/kept_home/home_pruning.h"
 #include "store/project.h"
@@ -109,11 +110,20 @@ Result<> prune_images(const store::State& state, bool everything) {
   if (everything) TRY(store.prune_cache(0, 0));
   if (const size_t images = TRY(store::sweep_images(state)))
     say(concat("removed ", counted(images, "image"), " without a name"));
+  const store::Retention retention = TRY(store::Retention::load(state.directory()));
+  const store::PrunedImageCopies copies =
+      TRY(store::prune_image_copies(state, {.retention = retention, .removes_all = everything}));
+  if (copies.removed > 0)
+    say(concat("removed ", copies.removed, " of the images' owners layers and microVM disks"));
   const image::ImageStore::Listing listing = TRY(store.list());
   if (listing.bytes == 0) return {};
   say("kept " + store::describe_image_space(listing));
   say_more(concat("an image goes with: redoubt image remove",
                   listing.cached_bytes == 0 ? "" : "; the cache with: redoubt prune --all"));
+  if (copies.kept == 0) return {};
+  say_more(concat(format_bytes(copies.bytes_kept),
+                  " of that is owners layers and microVM disks; those of no sandbox are kept ",
+                  describe_retention(retention.state_age_ms, retention.state_bytes)));
   return {};
 }
 

@@ -46,7 +46,7 @@ Result<AddedImage> pull_image(const ImageJob& job, const RegistryAccess& access)
     TRY(check(lseek(file.get(), 0, SEEK_SET), "cannot read what was downloaded"));
     return file;
   };
-  return assemble_image(job, draft, config, manifest.layers.size(), download);
+  return assemble_image(job, draft, config, manifest.layers, download);
 }
 
 }  // namespace redoubt::image

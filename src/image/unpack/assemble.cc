@@ -13,9 +13,12 @@ bool may_reuse(const ImageJob& job) {
 }
 
 Result<> add_layers(const ImageJob& job, LayerChain& chain, const Strings& digests,
-                    const LayerOpener& open_layer) {
+                    const std::vector<Descriptor>& blobs, const LayerOpener& open_layer) {
   for (size_t i = 0; i < digests.size(); ++i) {
-    if (may_reuse(job) && TRY(chain.add_stored(digests[i]))) continue;
+    if (may_reuse(job) && TRY(chain.add_stored(digests[i]))) {
+      TRY(compare_blob(job.store.directory(), chain.top_id(), blobs[i].digest));
+      continue;
+    }
     const std::string layer = concat("layer ", i + 1, " of ", digests.size());
     const Fd file = TRY(located(open_layer(i), layer));
     const std::string digest =
@@ -62,25 +65,28 @@ ImageRecord record_of(const ImageConfig& config, const std::string& text) {
 }
 
 Result<AddedImage> assemble_image(const ImageJob& job, const ImageDraft& draft,
-                                  const std::string& config, size_t layer_count,
+                                  const std::string& config, const std::vector<Descriptor>& blobs,
                                   const LayerOpener& open_layer) {
   const ImageConfig parsed = TRY(read_config(config));
   if (!parsed.platform.serves(job.platform)) {
     return fail(concat("it is for ", parsed.platform.str(), ", not for ", job.platform.str()),
                 "to take it all the same, add --platform " + parsed.platform.str());
   }
-  if (parsed.layer_digests.size() != layer_count)
+  if (parsed.layer_digests.size() != blobs.size())
     return fail("its manifest and its configuration disagree on the number of layers");
   const ImageRecord record = record_of(parsed, config);
   const auto stored =
       may_reuse(job) ? job.store.find_digest(record.digest) : job.store.find(job.name.str());
   if (is_stored_in_layers(stored) && stored->record.digest == record.digest) {
+    const Strings& layers = stored->record.layers;
+    for (size_t i = 0; i < std::min(layers.size(), blobs.size()); ++i)
+      TRY(compare_blob(job.store.directory(), layers[i], blobs[i].digest));
     TRY(job.store.add_name(*stored, job.name));
     return AddedImage{stored->record, true};
   }
 
   LayerChain chain(job, draft);
-  TRY(add_layers(job, chain, parsed.layer_digests, open_layer));
+  TRY(add_layers(job, chain, parsed.layer_digests, blobs, open_layer));
   return store_and_name(job, chain, record, config);
 }
 

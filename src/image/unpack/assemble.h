@@ -25,9 +25,10 @@ struct AddedImage {
 using LayerOpener = std::function<Result<Fd>(size_t index)>;
 
 // Unpacks the layers that a configuration calls for, checks each against it, and stores the image
-// under the job's name. A layer that is stored already is not opened.
+// under the job's name. A layer that is stored already is not opened. `blobs` has each layer's
+// archive, whose digest is empty where the source does not give it.
 Result<AddedImage> assemble_image(const ImageJob& job, const ImageDraft& draft,
-                                  const std::string& config, size_t layer_count,
+                                  const std::string& config, const std::vector<Descriptor>& blobs,
                                   const LayerOpener& open_layer);
 
 // Stores the tree at a path in the draft as an image that has no configuration.

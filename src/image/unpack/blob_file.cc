@@ -46,11 +46,17 @@ Result<Descriptor> write_blob(int fd, Compression compression, const BlobSource&
   return Descriptor{concat(kDigestPrefix, sum.finish_hex()), size};
 }
 
-Result<Descriptor> store_blob(const Directory& layer, int archive, const Progress& progress) {
+Result<Descriptor> store_blob(const Directory& layer, int archive, UnpackBudget& budget,
+                              const Progress& progress) {
   const Fd blob = TRY(layer.open_file(kBlobName, O_WRONLY | O_CREAT | O_EXCL, 0600));
   const bool is_plain = !is_compressed(TRY(start_of(archive)));
-  return write_blob(blob.get(), is_plain ? Compression::kZstd : Compression::kNone,
-                    file_source(archive, progress, "storing"));
+  return write_blob(
+      blob.get(), is_plain ? Compression::kZstd : Compression::kNone, [&](const ByteSink& sink) {
+        return file_source(archive, progress, "storing")([&](std::string_view bytes) -> Result<> {
+          TRY(budget.spend(bytes.size()));
+          return sink(bytes);
+        });
+      });
 }
 
 Result<bool> is_gzip_file(int fd) {

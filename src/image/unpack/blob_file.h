@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/directory.h"
+#include "image/unpack/budget.h"
 #include "image/unpack/compressor.h"
 #include "image/unpack/manifest.h"
 #include "image/unpack/progress.h"
@@ -16,7 +17,8 @@ BlobSource file_source(int fd, const Progress& progress, std::string step);
 Result<Descriptor> write_blob(int fd, Compression compression, const BlobSource& source);
 
 // Keeps a layer's archive in its directory: as it is if it is compressed, and otherwise in zstd.
-Result<Descriptor> store_blob(const Directory& layer, int archive, const Progress& progress);
+Result<Descriptor> store_blob(const Directory& layer, int archive, UnpackBudget& budget,
+                              const Progress& progress);
 
 Result<bool> is_gzip_file(int fd);
 

@@ -22,9 +22,13 @@ class UnpackBudget {
   Result<> allows(uint64_t bytes) const;
   Result<> spend(uint64_t bytes);
   Result<> spend_entry() { return spend(kEntryBytes); }
+  // For a file that is copied in one go.
+  Result<> spend_copy(const FileStatus& file);
   uint64_t spent() const { return spent_; }
 
  private:
+  Result<> require_room(uint64_t bytes) const;
+
   uint64_t most_;
   const Directory& disk_;
   uint64_t spent_;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/clock.h"
 #include "base/crypto.h"
@@ -54,13 +55,24 @@ Result<> store_owners(const Directory& layer, const OwnerList& owners) {
 
 size_t count_to_flatten(const std::vector<uint64_t>& weights) {
   constexpr size_t kFewest = 4;
+  constexpr uint64_t kLightShare = 16;
   if (weights.size() <= kMaxMountedLayers) return 1;
-  size_t count = 0;
-  // The lowest layer stays as it is: most images share it.
-  for (uint64_t taken = 0;
-       count + 1 < weights.size() && (count < kFewest || weights[count] <= taken);)
-    taken += weights[count++];
-  return count;
+  // Down to the last layer that is no heavier than those above it, so that what is copied again
+  // has doubled since. The lowest layer stays as it is: most images share it.
+  size_t deep = 0;
+  uint64_t deep_weight = 0;
+  uint64_t above = 0;
+  for (size_t i = 0; i + 1 < weights.size(); above += weights[i++]) {
+    if (i >= 2 && weights[i] > above) continue;
+    deep = i + 1;
+    deep_weight = above + weights[i];
+  }
+  // Light layers at the top do instead, so that a small change does not copy a large image.
+  size_t light = 0;
+  uint64_t light_weight = 0;
+  while (light + 1 < weights.size() && (light < kFewest || weights[light] <= light_weight))
+    light_weight += weights[light++];
+  return light_weight <= deep_weight / kLightShare ? light : deep;
 }
 
 const StoredLayer& LayerChain::layer(const std::string& id) const {
@@ -70,7 +82,7 @@ const StoredLayer& LayerChain::layer(const std::string& id) const {
 }
 
 std::string LayerChain::next_id(const std::string& diff_id) const {
-  return layer_id(layers_.empty() ? "" : layers_.back().record.id, diff_id);
+  return layer_id(top_id(), diff_id);
 }
 
 Result<LayerStack> LayerChain::open(const Strings& ids) const {
@@ -92,22 +104,50 @@ Result<bool> LayerChain::has_files() const {
 
 Result<> LayerChain::add_image(const Image& image, size_t count) {
   const Strings& ids = image.record.layers;
-  for (size_t i = 0; i < std::min(count, ids.size()); ++i)
-    layers_.push_back(TRY(job_.store.find_layer(ids[i])));
+  for (size_t i = 0; i < std::min(count, ids.size()); ++i) {
+    StoredLayer stored = TRY(job_.store.find_layer(ids[i]));
+    if (!continues_chain(stored.record)) {
+      return fail(stored.directory.path_of(kLayerRecordName) + " is damaged",
+                  "remove the images that have this layer, and get them again");
+    }
+    layers_.push_back(std::move(stored));
+  }
   if (!ids.empty() || image.root.empty()) return {};
   // An earlier release's tree stays where it is, since a sandbox may have it mounted.
   const std::string diff_id = digest_of("unpacked " + image.record.digest);
   if (TRY(add_stored(diff_id))) return {};
   TRY(job_.progress("copying", 0, 0));
-  TRY(copy_stack(image.root, TRY(draft_.directory().make_subdirectory(kTreeName)), {}));
+  TRY(copy(image.root, TRY(draft_.directory().make_subdirectory(kTreeName)), {}));
   return add_tree(kTreeName, diff_id, {});
 }
 
 Result<bool> LayerChain::add_stored(const std::string& diff_id) {
   auto stored = job_.store.find_layer(next_id(diff_id));
   if (!stored && stored.error().is_not_found()) return false;
-  layers_.push_back(TRY(std::move(stored)));
+  StoredLayer found = TRY(std::move(stored));
+  // The lowest layer's id is its diff id, for which a configuration can give any layer's id.
+  if (found.record.diff_id != diff_id || !continues_chain(found.record)) return false;
+  layers_.push_back(std::move(found));
   return true;
+}
+
+bool LayerChain::continues_chain(const LayerRecord& record) const {
+  const auto ids = std::views::transform(layers_, [](const auto& one) { return one.record.id; });
+  return record.id == next_id(record.diff_id) &&
+         std::ranges::all_of(record.stack, [&](const std::string& id) {
+           return id == record.id || std::ranges::find(ids, id) != ids.end();
+         });
+}
+
+Result<OwnerList> LayerChain::copy(const LayerStack& stack, const Directory& into,
+                                   LayerStack base) {
+  UnpackBudget budget(job_.most_bytes, into, spent_);
+  TreeCopy how{.base = std::move(base)};
+  how.before_entry = [&] { return budget.spend_entry(); };
+  how.before_content = [&](const FileStatus& file) { return budget.spend_copy(file); };
+  auto owners = copy_stack(stack, into, how);
+  spent_ = budget.spent();
+  return owners;
 }
 
 Result<Directory> LayerChain::begin_layer() const {
@@ -124,7 +164,7 @@ Result<std::string> LayerChain::add_archive(int fd, const std::string& step) {
   const Extracted extracted = TRY(extract_archive(
       {tree, TRY(open(top_stack())), job_.most_bytes, spent_, job_.progress}, fd, step));
   spent_ = std::max(spent_, extracted.spent);
-  const Descriptor blob = TRY(store_blob(directory, fd, job_.progress));
+  const Descriptor blob = TRY(store_blob(directory, fd, blobs_, job_.progress));
   TRY(add_new(std::move(directory),
               {.diff_id = extracted.digest, .blob_digest = blob.digest, .blob_bytes = blob.size},
               extracted.marks));
@@ -154,7 +194,7 @@ Result<> LayerChain::add_new(Directory directory, LayerRecord record, const Laye
 }
 
 // Files are copied: through hard links, other images would see their link counts change.
-Result<> LayerChain::flatten(const Directory& directory, LayerRecord& record) const {
+Result<> LayerChain::flatten(const Directory& directory, LayerRecord& record) {
   std::vector<uint64_t> weights = {record.weight};
   for (const std::string& id : record.stack) weights.push_back(layer(id).record.weight);
   const size_t count = count_to_flatten(weights);
@@ -168,7 +208,8 @@ Result<> LayerChain::flatten(const Directory& directory, LayerRecord& record) co
 
   constexpr const char* kFlatName = "flat";
   const Directory flat = TRY(directory.make_subdirectory(kFlatName));
-  const OwnerList owners = TRY(copy_stack(whole, flat, {.base = TRY(open(record.stack))}));
+  const OwnerList owners = TRY(
+      located(copy(whole, flat, TRY(open(record.stack))), concat("flattening ", count, " layers")));
   record.bytes = record.weight = 0;
   TRY(TreeCheck(true).measure(flat, record));
   TRY(directory.remove(kTreeName));
@@ -182,7 +223,11 @@ Result<Image> LayerChain::finish(ImageRecord record, const std::string& config) 
   for (const std::string& id : record.stack) record.bytes += layer(id).record.bytes;
   record.added_ns = wall_clock_ns();
   TRY(job_.progress("storing", record.bytes, 0));
-  return job_.store.commit(draft_, record, config);
+  Image image = TRY(job_.store.commit(draft_, record, config));
+  // The store may have had a layer already, in another's archive.
+  for (const StoredLayer& one : layers_)
+    TRY(compare_blob(job_.store.directory(), one.record.id, one.record.blob_digest));
+  return image;
 }
 
 }  // namespace redoubt::image

@@ -12,7 +12,8 @@ constexpr size_t kMaxMountedLayers = 20;
 // the image is stored, and stored ones cannot be deleted while this lives.
 class LayerChain {
  public:
-  LayerChain(const ImageJob& job, const ImageDraft& draft) : job_(job), draft_(draft) {}
+  LayerChain(const ImageJob& job, const ImageDraft& draft)
+      : job_(job), draft_(draft), blobs_(job.most_bytes, draft.directory()) {}
 
   // Begins with the lowest `count` layers of an image.
   Result<> add_image(const Image& image, size_t count);
@@ -24,6 +25,7 @@ class LayerChain {
   Result<> add_tree(const std::string& path, const std::string& diff_id, const OwnerList& owners);
 
   Strings diff_ids() const;
+  std::string top_id() const { return layers_.empty() ? "" : layers_.back().record.id; }
   Result<bool> has_files() const;
   // Completes the record, and stores the image without a name.
   Result<Image> finish(ImageRecord record, const std::string& config) const;
@@ -31,7 +33,9 @@ class LayerChain {
  private:
   Result<Directory> begin_layer() const;
   Result<> add_new(Directory directory, LayerRecord record, const LayerMarks& marks);
-  Result<> flatten(const Directory& directory, LayerRecord& record) const;
+  Result<> flatten(const Directory& directory, LayerRecord& record);
+  Result<OwnerList> copy(const LayerStack& stack, const Directory& into, LayerStack base);
+  bool continues_chain(const LayerRecord& record) const;
   const StoredLayer& layer(const std::string& id) const;
   Strings top_stack() const { return layers_.empty() ? Strings() : layers_.back().record.stack; }
   std::string next_id(const std::string& diff_id) const;
@@ -40,11 +44,12 @@ class LayerChain {
   const ImageJob& job_;
   const ImageDraft& draft_;
   std::vector<StoredLayer> layers_;
-  uint64_t spent_ = 0;
+  uint64_t spent_ = 0;  // on trees, flattened ones too
+  UnpackBudget blobs_;
 };
 
-// Of the layers that would be mounted, the topmost first, how many become one tree. It takes in
-// those that are no heavier than the rest together, so that a file is copied only a few times.
+// Of the layers that would be mounted, the topmost first, how many become one tree. Whatever the
+// weights, a file that is a large part of the image is copied only a few times.
 size_t count_to_flatten(const std::vector<uint64_t>& weights);
 
 }  // namespace redoubt::image

@@ -63,7 +63,7 @@ Result<std::string> add_stored_layer(OciImage& image, const ImageStore& store,
     return add_packed_tree(image, store, TRY(open_stack(store.directory(), {id})), progress);
   const Descriptor stored{record.blob_digest, record.blob_bytes};
   Fd file = TRY(layer.directory.open_regular(kBlobName));
-  if (TRY(is_gzip_file(file.get()))) {
+  if (!is_blob_disputed(layer.directory) && TRY(is_gzip_file(file.get()))) {
     const auto size = static_cast<uint64_t>(TRY(file_status(file.get())).st_size);
     TRY(stored.expect(size, concat(kDigestPrefix, TRY(sha256_of_file(file.get())))));
     image.layers.push_back({stored, std::move(file), id});

@@ -23,7 +23,12 @@ Result<AddedImage> import_docker(const ImageJob& job, const ImageDraft& draft,
   const std::string named =
       concat(file.starts_with(kDigestPrefix) ? "" : kDigestPrefix, cut(file, '.').before);
   if (is_digest(named)) TRY(Descriptor{named}.expect(0, digest_of(config)));
-  return assemble_image(job, draft, config, chosen.layers.size(),
+  std::vector<Descriptor> blobs;
+  for (const std::string& path : chosen.layers) {
+    const bool is_by_digest = parent_path(path) == "blobs/sha256";
+    blobs.push_back({is_by_digest ? concat(kDigestPrefix, base_name(path)) : ""});
+  }
+  return assemble_image(job, draft, config, blobs,
                         [&](size_t index) { return open_in_root(saved, chosen.layers[index]); });
 }
 
@@ -43,7 +48,7 @@ Result<AddedImage> import_oci(const ImageJob& job, const ImageDraft& draft, cons
   const std::string index = TRY(read_in_root(saved, kOciIndex, kMaxDocumentSize));
   const Manifest manifest =
       TRY(find_manifest(TRY(read_oci_index(index, {job.name.str(), pick})), job.platform, read));
-  return assemble_image(job, draft, TRY(read(manifest.config)), manifest.layers.size(),
+  return assemble_image(job, draft, TRY(read(manifest.config)), manifest.layers,
                         [&](size_t layer) { return open_blob(saved, manifest.layers[layer]); });
 }
 

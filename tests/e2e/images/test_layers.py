@@ -2,14 +2,16 @@
 
 import json
 import os
+import re
 import shutil
 import tarfile
 
+from harness.api import Server
 from harness.images import (MODIFIED, Image, add_image, busybox, directory, entry, file, hard_link,
                             link, listed_images, record_of, root_of, run_in, store_is_empty,
                             stored_layers, tar)
-from harness.namespaces import mount
-from harness.root import give_range
+from harness.namespaces import mount, replace_system_file
+from harness.root import FIRST_ID, add_small_system, give_range
 
 BASE = tar(*busybox(), file("etc/base", "base\n"))
 OWNED = tar(
@@ -67,6 +69,47 @@ def test_owners_show_only_to_root_and_go_with_their_layer(anyone):
     assert store_is_empty(anyone)
 
 
+def test_a_token_cannot_multiply_owners_layers_and_unused_ones_are_pruned(user):
+    give_range(user)
+    add_small_system(user)
+    server = Server(user, "--image", "box", "--root")
+    for name in ("4242", "dev:50"):
+        assert "own group" in str(server.run.refuses("bad_request", root=True, user=name))
+    running = server.run.create(root=True, user="dev")
+    run_in(user, "true", "--root", "--user", "4242", "--rm", "--no-workspace")
+    disks = user.mkdir(record_of(user).parent / "microvm.v1")
+    for name in ("disk-0", "disk-owners-1000-1000-0-0", "disk-owners-4242-0-0-0"):
+        user.write(disks / name, bytes(4 << 20))
+
+    def copies():
+        return sorted(path.name.rsplit("-", 1)[0] for path in [
+            *user.state.glob("images/layers/*/owners-*/"), *disks.iterdir()]
+            if not path.name.endswith(".bytes"))
+
+    said = user.redoubt("prune").stderr
+    megabytes = re.search(r"kept 1 image in ([\d.]+) MiB", said)[1]
+    assert float(megabytes) > 12 and len(copies()) == 5
+    assert "removed 3 of" in user.redoubt("prune", "--state-size", "1KiB").stderr
+    assert copies() == ["disk-owners-1000-1000-0", "owners-1000-1000"]
+    assert running.sh("stat -c %u /bin/busybox") == "0\n"
+    assert run_in(user, "stat -c %u /bin/busybox", "--root", "--user", "4242", "--rm",
+                  "--no-workspace") == "0\n"
+
+
+def test_a_root_sandbox_needs_the_range_that_it_began_with(user):
+    give_range(user)
+    add_small_system(user)
+    run_in(user, "touch /a; chown 70:70 /a", "--root", "--name", "kept", "--no-workspace")
+    user.redoubt("fork", "kept", "fork")
+    for path, text in (("/etc/subgid", "tester:5000000:65536\n"), ("/etc/subuid", "")):
+        replace_system_file(path, text)
+        for *arguments, status in (("run", "--name", "fork", "true", 125),
+                                   ("snapshot", "kept", "saved", 1), ("fork", "kept", 1)):
+            assert f":{FIRST_ID}:65536" in user.redoubt(*arguments, status=status).stderr
+    give_range(user)
+    assert run_in(user, "stat -c %u:%g /a", "--name", "fork") == "70:70\n"
+
+
 def test_a_copy_in_place_of_an_overlay_has_the_same_files_and_owners(user):
     give_range(user)
     layers = [user.mkdir(user.top / name) for name in ("lower", "upper", "work")]
@@ -87,7 +130,7 @@ def test_a_deep_stack_is_flattened(user):
         tar(file(f"kept/{number}", uid=number), file(f"last/.wh.{number - 1}"),
             file(f"last/{number}"), *([file("etc/.wh.base")] if number == 19 else []))
         for number in range(count))))
-    assert 14 < len(json.loads(record_of(user).read_text())["stack"]) <= 20
+    assert 1 < len(json.loads(record_of(user).read_text())["stack"]) <= 20
     seen = run_in(user, "test ! -e /etc/base; ls /last; stat -c %u /kept/*", "--root", "--rm",
                   "--no-workspace").split()
     assert seen[0] == str(count - 1) and sorted(map(int, seen[1:])) == list(range(count))

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import re
+import signal
 import subprocess
 import tarfile
 
@@ -114,6 +115,41 @@ def test_nothing_of_redoubts_or_secret_is_left_and_all_is_named(user, flags):
     for needle in (placeholder.encode(), b"copied-canary",
                    base64.b64encode(b"me:" + placeholder.encode())[:24]):
         assert needle in stored["sandboxes"] and needle not in stored["images"]
+
+
+def test_settings_stay_out_after_a_failed_start_or_an_earlier_release(user):
+    add_small_system(user)
+    for name in (".toolrc", ".claude/CLAUDE.md", ".laterrc"):
+        user.write(user.home / name, "copied-canary\n")
+    policy = user.policy('version = 1\n[filesystem]\ncopy = ["~/.toolrc"]')
+    run_in(user, "mkdir ~/.claude; touch ~/.claude/CLAUDE.md ~/.written ~/own", "--name", "kept",
+           "--no-workspace", *policy)
+    own, = user.state.glob("sandboxes/*")
+    (own / "layout.v1").unlink()
+    (own / "home-files.v1").write_text('{".written": "0"}')
+
+    # This start fails once it has copied the settings, as it looks for the image's layer.
+    later = user.write(user.top / "later.toml", 'version = 1\n[filesystem]\ncopy = ["~/.laterrc"]')
+    (own / "system").rename(own / "aside")
+    (own / "system").touch()
+    user.redoubt("run", "--name", "kept", "--policy", later, "true", status=125)
+    (own / "system").unlink()
+    (own / "aside").rename(own / "system")
+    assert "run it once more" in user.redoubt("snapshot", "kept", "saved", status=1).stderr
+
+    run_in(user, "grep -q copied ~/.laterrc; grep -q copied ~/.toolrc", "--name", "kept")
+    user.redoubt("snapshot", "kept", "saved")
+    assert set(top_layer(user, "saved")[0]) == {f"{user.home}/own"[1:]}
+
+
+def test_a_sandbox_that_cannot_be_frozen_is_not_saved_or_forked(user):
+    process = user.start("strace -o /dev/null sh -c 'echo ready; read line'", "--name", "box",
+                         "--no-workspace")
+    for command in ("snapshot", "fork"):
+        assert "cannot be frozen" in user.redoubt(command, "box", "copy", status=1).stderr
+    process.send_signal(signal.SIGSTOP)
+    assert "suspended" in user.redoubt("snapshot", "box", "copy", status=1).stderr
+    assert not stored_layers(user)
 
 
 def test_owners_and_set_id_bits_last_through_a_snapshot(anyone):

@@ -65,21 +65,49 @@ TEST_F(StoredImages, TheBuildCacheIsAnOwnersOwnAndExpires) {
   EXPECT_FALSE(open("a").recall("step").value());
 }
 
-TEST(Flattening, KeepsTheStackShallowAndCopiesEachLayerOnlyAFewTimes) {
-  std::vector<uint64_t> weights = {1000};
+// What flattening copies as these layers, and then light ones, are added over a base.
+uint64_t copied_by_flattening(std::vector<uint64_t> added, size_t layers = kMaxImageLayers) {
+  constexpr uint64_t kBase = 1000;
+  added.resize(layers - 1, 1);
+  std::vector<uint64_t> weights = {kBase};
   uint64_t copied = 0;
-  for (size_t layers = 1; layers < kMaxImageLayers; ++layers) {
-    weights.insert(weights.begin(), 1);
+  for (const uint64_t weight : added) {
+    weights.insert(weights.begin(), weight);
     const size_t count = count_to_flatten(weights);
     for (size_t i = 1; i < count; ++i) {
       weights[0] += weights[1];
       weights.erase(weights.begin() + 1);
     }
     copied += count > 1 ? weights[0] : 0;
-    ASSERT_LE(weights.size(), kMaxMountedLayers);
+    EXPECT_LE(weights.size(), kMaxMountedLayers);
   }
-  EXPECT_EQ(weights.back(), 1000U);
-  EXPECT_LT(copied, 4 * kMaxImageLayers);
+  EXPECT_EQ(weights.back(), kBase);
+  return copied;
+}
+
+TEST(Flattening, KeepsTheStackShallowAndCopiesEachLayerOnlyAFewTimes) {
+  constexpr uint64_t kHuge = 1'000'000;
+  EXPECT_LT(copied_by_flattening({}), 4 * kMaxImageLayers);
+  for (size_t light = 0; light < 40; ++light) {
+    for (const uint64_t second : {kHuge / 100, kHuge / 17, kHuge / 2, kHuge, 2 * kHuge}) {
+      std::vector<uint64_t> added(light, 1);
+      added.push_back(kHuge);
+      added.push_back(second);
+      EXPECT_LT(copied_by_flattening(added), 6 * (kHuge + second)) << light << " " << second;
+    }
+  }
+  // A small change to a deep image leaves its large layers alone.
+  EXPECT_LT(copied_by_flattening({1, 1, kHuge}, kMaxMountedLayers + 1), 100U);
+}
+
+TEST(UnpackBudgets, ACopyMustFitOnTheDisk) {
+  const TemporaryDirectory disk;
+  UnpackBudget budget(UINT64_MAX, disk);
+  FileStatus file{};
+  file.st_size = int64_t{1} << 60;
+  EXPECT_TRUE(budget.spend_copy(file));
+  file.st_blocks = file.st_size / S_BLKSIZE;
+  EXPECT_FALSE(budget.spend_copy(file));
 }
 
 }  // namespace

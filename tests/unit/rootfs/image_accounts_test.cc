@@ -27,6 +27,16 @@ TEST(ImageAccounts, AUserIsFoundAsDockerFindsIt) {
   EXPECT_EQ(find_account("root", "", "").value_or(ImageAccount()).name, "root");
 }
 
+TEST(ImageAccounts, OnlyAnEntryWithItsOwnGroupIsListed) {
+  const auto is_listed = [](const char* user) {
+    return find_account(user, "dev:x:1000:100::/:", "users:x:100:\nsudo:x:27:dev")->is_listed;
+  };
+  for (const char* user : {"", "root", "0:0", "dev", "1000", "dev:users", "1000:100"})
+    EXPECT_TRUE(is_listed(user)) << user;
+  for (const char* user : {"4242", "4242:0", "4242:100", "dev:sudo", "dev:7", "root:7", ":7"})
+    EXPECT_FALSE(is_listed(user)) << user;
+}
+
 TEST(ImageAccounts, AnUnknownNameOrAnIdOutsideTheMapIsRefused) {
   EXPECT_EQ(account_of("#old"), "the image has no user named '#old'");
   EXPECT_EQ(account_of("dev:wheel"), "the image has no group named 'wheel'");

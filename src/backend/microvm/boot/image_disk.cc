@@ -92,8 +92,10 @@ Result<> make_disk_of_layers(const ImageRoot& image, const std::string& disk, bo
 }  // namespace
 
 Result<std::string> image_disk(const ImageRoot& image, bool has_owners) {
+  // The name says whose owners it has, which tells pruning the sandboxes that need it.
+  const std::string kind = has_owners ? concat("disk-", cut(image.digest, ' ').after) : "disk";
   return TRY(BootCache::open(TRY(Directory::open(image.directory))))
-      .obtain("disk", image.digest, [&](const std::string& disk) -> Result<> {
+      .obtain(kind, image.digest, [&](const std::string& disk) -> Result<> {
         return TRY(confine::OwnerAccess::open(has_owners)).run([&] {
           return make_disk_of_layers(image, disk, has_owners);
         });

@@ -5,7 +5,7 @@
 namespace redoubt::backend {
 
 // The path of an image's files as an ext4 disk. It is made at the first use, and is kept beside
-// them until the image goes. `has_owners` is for --root, where they belong to several ids.
+// them until it is pruned. `has_owners` is for --root, where they belong to several ids.
 Result<std::string> image_disk(const ImageRoot& image, bool has_owners);
 
 }  // namespace redoubt::backend
