@@ -16,7 +16,7 @@ std::vector<Option> serve_options() {
       {"listen", "ADDRESS", "IP:PORT or unix:PATH; default: 127.0.0.1:7411"},
       {"tls-cert", "FILE", "serve HTTPS, as any address but loopback must"},
       {"tls-key", "FILE", "the private key for --tls-cert"},
-      {"host", "NAME", "a name by which clients reach the server", true},
+      {"host", "NAME[:PORT]", "a name by which clients reach the server", true},
       {"max-sandboxes", "N", "how many sandboxes may run at once; default: 32"},
       {"workspace", "DIR", "a project that requests may name", true},
       {"image", "REF", "an image that requests may name; the first is the default", true},
@@ -46,6 +46,15 @@ Result<int> manage_token(const store::Host& host, const Arguments& arguments) {
   return 0;
 }
 
+Result<net::Authority> parse_named_host(const std::string& text) {
+  // An IPv6 address without a port needs no brackets.
+  net::Authority named =
+      net::IpAddress::parse(text) ? net::Authority{.host = text} : TRY(net::parse_authority(text));
+  const auto address = net::IpAddress::parse(named.host);
+  named.host = address ? address->str() : TRY(net::HostName::parse(named.host)).str();
+  return named;
+}
+
 Result<> read_listening(const store::Host& host, const Arguments& arguments,
                         http::ServerSettings& settings) {
   for (const char* option : {"listen", "tls-cert", "tls-key", "host"}) {
@@ -63,11 +72,8 @@ Result<> read_listening(const store::Host& host, const Arguments& arguments,
     return fail("--tls-cert and --tls-key belong together", "give both");
   if (!settings.tls_key.empty() && !settings.listen.path.empty())
     return fail("a Unix socket needs no TLS", "leave --tls-cert and --tls-key out");
-  for (const std::string& name : arguments.all("host")) {
-    const auto address = net::IpAddress::parse(name);
-    settings.host_names.push_back(
-        address ? address->str() : TRY(located(net::HostName::parse(name), "--host")).str());
-  }
+  for (const std::string& text : arguments.all("host"))
+    settings.hosts.push_back(TRY(located(parse_named_host(text), "--host")));
   return {};
 }
 

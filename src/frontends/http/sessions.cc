@@ -37,12 +37,12 @@ Sessions::Sessions(const TokenStore& tokens, std::string url)
       origin_(origin_of(url_)),
       instance_(to_hex(random_bytes(kInstanceBytes))) {}
 
-std::string Sessions::token_from(std::string_view console_key) const {
-  return concat(kSessionPrefix, hmac_hex(console_key, instance_));
+std::string Sessions::token_from(std::string_view stored_token, std::string_view origin) const {
+  return concat(kSessionPrefix, hmac_hex(hmac_hex(stored_token, origin), instance_));
 }
 
 std::string Sessions::token_for(std::string_view stored_token) const {
-  return token_from(hmac_hex(stored_token, origin_));
+  return token_from(stored_token, origin_);
 }
 
 Result<std::optional<ApiCaller>> Sessions::identify(std::string_view token, Strings origins) const {
@@ -50,10 +50,9 @@ Result<std::optional<ApiCaller>> Sessions::identify(std::string_view token, Stri
   origins.push_back(origin_);
   for (const auto& [name, stored_token] : TRY(tokens_.all())) {
     for (const std::string& origin : origins) {
-      std::string key = hmac_hex(stored_token, origin);
-      const std::string own = token_from(key);
+      const std::string own = token_from(stored_token, origin);
       if (token.size() == own.size() && sodium_memcmp(token.data(), own.data(), own.size()) == 0)
-        return ApiCaller{name, std::move(key)};
+        return ApiCaller{name};
     }
   }
   return std::nullopt;

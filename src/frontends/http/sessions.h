@@ -9,8 +9,8 @@ namespace redoubt::http {
 // The tokens that a console tab sends. A tab cannot tell what listens at its address, so what it
 // sends must be worthless to a program that takes the port once this process has gone:
 //
-//   console key    = HMAC-SHA256(a stored token, the origin of the page), in hex
-//   session token  = "rdbt_session_" + HMAC-SHA256(console key, this process's instance), in hex
+//   key            = HMAC-SHA256(a stored token, the origin of the page), in hex
+//   session token  = "rdbt_session_" + HMAC-SHA256(key, this process's instance), in hex
 //
 // The instance is random and public. The origin is in the key so that such a program gains nothing
 // by passing on the instance of a server that runs at another address.
@@ -27,7 +27,7 @@ class Sessions {
   Result<std::optional<ApiCaller>> identify(std::string_view token, Strings origins) const;
 
  private:
-  std::string token_from(std::string_view console_key) const;
+  std::string token_from(std::string_view stored_token, std::string_view origin) const;
 
   const TokenStore& tokens_;
   std::string url_;

@@ -2,6 +2,7 @@
 
 #include "client/types.h"
 #include "frontends/http/http/listener.h"
+#include "net/host_name.h"
 
 namespace redoubt::http {
 
@@ -10,7 +11,7 @@ struct ServerSettings {
   ListenAddress listen;
   std::string tls_certificate;
   std::string tls_key;
-  Strings host_names;
+  std::vector<net::Authority> hosts;  // from --host
   // Its parent is the operator, and its only client.
   bool is_private = false;
 

@@ -12,7 +12,6 @@ constexpr const char* kDefaultTokenName = "default";
 // Who has sent a request: the name of a token.
 struct ApiCaller {
   std::string name;
-  std::string console_key{};  // where it has sent a session token; see Sessions
 
   bool is_approver() const { return name == kApproverName; }
 };

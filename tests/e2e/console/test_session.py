@@ -1,11 +1,10 @@
 """A tab hands nothing of value to a program that takes the server's port."""
 
+import hmac
 import http.server
 import json
 import threading
 import urllib.parse
-
-from selenium.webdriver import Keys
 
 from harness.api import Client, Server
 from harness.user import wait_until
@@ -42,9 +41,9 @@ def test_the_next_program_at_the_port_gets_no_token_that_works(user, page):
     assert page.driver.current_url.startswith(url)
     # This is what a reload would let that program's own page read.
     kept, = page.js("return Object.values(sessionStorage)")
-    assert Client(url, kept)("GET", "/v1/server")["role"] == "approver"
+    assert Client(url, kept)("GET", "/v1/server") == Client(url, stored)("GET", "/v1/server")
 
-    elsewhere = Server(user)
+    elsewhere = Server(user, "--host", "127.0.0.1")
     page.process.kill()
     page.process.wait()
 
@@ -55,9 +54,11 @@ def test_the_next_program_at_the_port_gets_no_token_that_works(user, page):
             return None
 
     successor = wait_until(take_port, "the port")
-    page.find("#sign-in-problem", "does not know that token")
-    assert kept in successor.tokens
-    page.find("#token").send_keys(stored, Keys.ENTER)
+    page.find("#session-ended", "open the new link")
+    assert successor.tokens == {kept}
+    assert not page.all("input") and not page.js("return sessionStorage.length")
+    # An old link with a stored token is opened all the same.
+    page.driver.get(f"{url}/#token={stored}")
     wait_until(lambda: page.js("return document.body.textContent.includes('unauthorized')"), "it")
     successor.shutdown()
     successor.server_close()
@@ -69,3 +70,21 @@ def test_the_next_program_at_the_port_gets_no_token_that_works(user, page):
         for address in url, elsewhere.url:
             Client(address, token)("GET", "/v1/server", error="unauthorized",
                                    headers={"Host": url.removeprefix("http://")})
+
+
+def test_a_session_is_only_for_a_host_and_port_that_reach_this_server(user):
+    server = Server(user, "--host", "proxy.test", "--host", "127.0.0.1:9", "--host", "[::1]:9")
+    instance = server.nobody("GET", "/instance")["instance"]
+
+    def sign(key, text):
+        return hmac.new(key.encode(), text.encode(), "sha256").hexdigest()
+
+    good = [server.url, "https://proxy.test", f"http://proxy.test:{server.port}",
+            "http://127.0.0.1:9", "http://[::1]:9"]
+    bad = ["https://proxy.test:9", "http://proxy.test:9", "http://127.0.0.1:10", "http://127.0.0.1",
+           "https://localhost:9", f"http://localhost:{server.port}"]
+    for origin in good + bad:
+        key = sign(server.run.token, origin)
+        client = Client(server.url, "rdbt_session_" + sign(key, instance))
+        client("GET", "/v1/server", headers={"Host": origin.split("//")[1]},
+               error=None if origin in good else "unauthorized")

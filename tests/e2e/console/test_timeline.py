@@ -52,7 +52,10 @@ def test_the_timeline_is_live_filters_and_outlasts_the_server(user, serve, page)
     page.find("#connection", "Reconnecting")
     box.exec("echo", "meanwhile")
     page.serve(page.server["url"].removeprefix("http://"))
-    page.find("#connection", "Connected")
+    page.find("#session-ended", "This session has ended")
+    place = page.driver.current_url
+    page.open()
+    assert page.driver.current_url == place
     page.click("#stop")
     page.click("#confirm-yes")
     page.find("#sandbox-state", "kept")

@@ -39,7 +39,6 @@ Result<> serve_facts(ApiCall& call) {
   json.text("token", call.caller.name).flag("private", settings.is_private);
   json.flag("may_apply", call.may_apply()).texts("workspaces", settings.workspaces);
   json.number("max_sandboxes", static_cast<int64_t>(settings.max_sandboxes));
-  if (!call.caller.console_key.empty()) json.text("console_key", call.caller.console_key);
   return call.trip.reply_json(200, json.str());
 }
 

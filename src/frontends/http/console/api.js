@@ -1,6 +1,6 @@
 // The client of /v1.
 
-import { renewSession, sessionToken } from "./session.js";
+import { sessionToken } from "./session.js";
 
 // The server pings a stream every 15 seconds.
 const LONGEST_SILENCE_MS = 45_000;
@@ -25,18 +25,10 @@ export const sandboxPath = (id, rest = "") => `sandboxes/${encode(id)}${rest}`;
 
 async function send(method, path, { query = {}, body, signal }) {
   const parameters = Object.entries(query).flatMap(([name, values]) => [values].flat().map((value) => `${name}=${encode(value)}`));
-  const attempt = (token) => fetch(`v1/${path}${parameters.length ? "?" : ""}${parameters.join("&")}`, {
+  const reply = await fetch(`v1/${path}${parameters.length ? "?" : ""}${parameters.join("&")}`, {
     method, signal, body: body && JSON.stringify(body), cache: "no-store", redirect: "error",
-    headers: { Authorization: `Bearer ${token}`, ...body && { "Content-Type": "application/json" } },
+    headers: { Authorization: `Bearer ${sessionToken()}`, ...body && { "Content-Type": "application/json" } },
   });
-  if (sessionToken() === null) await renewSession();
-  const token = sessionToken();
-  let reply = await attempt(token);
-  if (reply.status === 401) {
-    // The server may have been restarted.
-    await renewSession();
-    if (sessionToken() !== token) reply = await attempt(sessionToken());
-  }
   if (!reply.ok) throw new ApiError((await reply.json()).error);
   return reply;
 }

@@ -7,7 +7,7 @@ import "./keys.js";
 import { currentRoute, go, showPane, takeToken } from "./route.js";
 import { showSandboxes } from "./sandbox_list.js";
 import { showSandbox } from "./sandbox_view.js";
-import { keepConsoleKey, leaveLocalhost, renewSession, sessionToken, signIn, signOut } from "./session.js";
+import { leaveLocalhost, sessionToken, signIn, signOut } from "./session.js";
 
 const POLL_MS = 1000;
 const LONGEST_PAUSE_MS = 5000;
@@ -56,11 +56,7 @@ function draw() {
 
 async function poll() {
   const signal = AbortSignal.timeout(TIMEOUT_MS);
-  if (!server) {
-    const { console_key, ...facts } = await call("GET", "server", { signal });
-    await keepConsoleKey(console_key);
-    server = facts;
-  }
+  server ??= await call("GET", "server", { signal });
   const isApprover = server.role === "approver";
   const [listing, { approvals, suspended = [] }] = await Promise.all([
     call("GET", "sandboxes", { query: isApprover ? { ended: endedWanted } : {}, signal }),
@@ -80,13 +76,23 @@ async function poll() {
   draw();
 }
 
-function askForToken(why) {
+function leaveConsole() {
   signOut();
   server = null;
   showSandbox(null);
   forgetQuestions();
   showConnection("", "");
-  byId("console").hidden = byId("panes").hidden = true;
+  for (const id of ["console", "panes", "sign-in", "session-ended"]) byId(id).hidden = true;
+}
+
+// Whatever answers by now may not be the program that served this page, so it offers no field.
+function endSession() {
+  leaveConsole();
+  byId("session-ended").hidden = false;
+}
+
+function askForToken(why) {
+  leaveConsole();
   byId("sign-in").hidden = false;
   fill(byId("sign-in-problem"), why);
   byId("token").focus();
@@ -99,7 +105,8 @@ async function keepPolling() {
       await poll();
       pause = POLL_MS;
     } catch (error) {
-      if (error.code === "unauthorized") return askForToken(REFUSED);
+      const isFirstTry = !server && pause === POLL_MS;
+      if (error.code === "unauthorized") return isFirstTry ? askForToken(REFUSED) : endSession();
       showConnection("lost", `${error.message}. Reconnecting…`);
       pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS);
     }
@@ -108,8 +115,12 @@ async function keepPolling() {
 
 async function changeToken(token) {
   byId("token").value = "";
-  if (!await signIn(token)) return askForToken(NEEDS_LINK);
-  await renewSession().then(() => location.reload(), () => askForToken("The server does not answer."));
+  try {
+    if (await signIn(token)) location.reload();
+    else askForToken(NEEDS_LINK);
+  } catch {
+    endSession();
+  }
 }
 
 async function start() {
@@ -126,8 +137,8 @@ byId("sign-in").addEventListener("submit", (event) => {
 });
 byId("older-sandboxes").addEventListener("click", () => { endedWanted = Math.min(endedWanted * 5, MOST_ENDED); });
 for (const button of byId("panes").children) button.addEventListener("click", () => showPane(button.dataset.pane));
-addEventListener("hashchange", () => {
-  const token = takeToken();
+addEventListener("hashchange", ({ oldURL }) => {
+  const token = takeToken(oldURL);
   if (token) changeToken(token);
   else draw();
 });

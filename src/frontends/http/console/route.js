@@ -20,10 +20,12 @@ export function go(change, { replace = false } = {}) {
   dispatchEvent(new Event("hashchange"));
 }
 
-/** Takes a token out of the address, where it would be seen and bookmarked. */
-export function takeToken() {
+/** Takes a token out of the address, where it would be seen and bookmarked. A bare one keeps the tab's place. */
+export function takeToken(previousUrl) {
   const token = parameters().get("token");
-  if (token !== null) history.replaceState(null, "", linkTo({}));
+  if (token === null) return null;
+  if (previousUrl && parameters().size === 1) history.replaceState(null, "", previousUrl);
+  history.replaceState(null, "", linkTo({}));
   return token;
 }
 

@@ -4,14 +4,11 @@
 const STORAGE = "redoubt.token";
 const PREFIX = "rdbt_session_";
 
-// It makes the next session's token. It is only in memory, where no later page can read it.
-let consoleKey = null;
-
 const bytes = (text) => new TextEncoder().encode(text);
 const importKey = (text) => crypto.subtle.importKey("raw", bytes(text), { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
 
 async function hmac(key, text) {
-  const digest = new Uint8Array(await crypto.subtle.sign("HMAC", key, bytes(text)));
+  const digest = new Uint8Array(await crypto.subtle.sign("HMAC", await importKey(key), bytes(text)));
   return [...digest].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
@@ -24,31 +21,21 @@ async function askInstance() {
 
 export const sessionToken = () => sessionStorage.getItem(STORAGE);
 
-export function signOut() {
-  sessionStorage.removeItem(STORAGE);
-  consoleKey = null;
-}
+export const signOut = () => sessionStorage.removeItem(STORAGE);
 
-/** Browsers have WebCrypto only for HTTPS and loopback. Elsewhere, a session ends with its server. */
-export async function keepConsoleKey(text) {
-  if (text && crypto.subtle) consoleKey = await importKey(text);
-}
-
-/** Takes a session token, or a stored one, which is never sent. Gives false if it cannot be used here. */
+/**
+ * Takes a session token, or a stored one, which is used once and neither sent nor kept. Gives false
+ * if that cannot be done here: browsers have WebCrypto only for HTTPS and loopback.
+ */
 export async function signIn(text) {
-  signOut();
   // What a header cannot hold would look like a server that is away.
-  const token = text.trim().replace(/[^!-~]/g, "?") || "?";
-  if (token.startsWith(PREFIX)) sessionStorage.setItem(STORAGE, token);
-  else if (crypto.subtle) await keepConsoleKey(await hmac(await importKey(token), location.origin));
-  else return false;
+  let token = text.trim().replace(/[^!-~]/g, "?") || "?";
+  if (!token.startsWith(PREFIX)) {
+    if (!crypto.subtle) return false;
+    token = PREFIX + await hmac(await hmac(token, location.origin), (await askInstance()).instance);
+  }
+  sessionStorage.setItem(STORAGE, token);
   return true;
-}
-
-/** Makes the token for the server process that now answers, if the tab has the key. */
-export async function renewSession() {
-  const key = consoleKey;
-  if (key) sessionStorage.setItem(STORAGE, PREFIX + await hmac(key, (await askInstance()).instance));
 }
 
 /** `localhost` is two addresses, and another user could listen on the one that the server does not. */
