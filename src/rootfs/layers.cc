@@ -84,6 +84,7 @@ Result<std::string> Layers::make_store(const workspace::WorkspaceRoot& root) con
 
 Result<> Layers::prepare(const policy::Policy& policy) {
   TRY(make_own(sandbox_.directory(), store::StoredSandbox::kHomeName));
+  TRY(store::finish_interrupted_thaws(sandbox_));
   TRY(store::claim_home_paths(sandbox_, policy));
   if (!workspace_) {
     TRY(make_own(sandbox_.directory(), store::StoredSandbox::kScratchName));

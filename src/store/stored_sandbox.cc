@@ -131,6 +131,8 @@ Result<> StoredSandbox::remove() const {
 
 // It gets a name that says so first: a missing record alone may be a power cut's doing.
 Result<> StoredSandbox::remove(const Directory& sandboxes, const std::string& id) {
+  // Removal is how a full disk gets room, so no failure here may prevent it.
+  ignore_failure(sandboxes.subdirectory(id).and_then(flush_copies_of));
   const std::string name = concat(kRemovedPrefix, id);
   // A full disk may have no room for the new name.
   const std::string& place = sandboxes.move(id, sandboxes, name) ? name : id;

@@ -18,8 +18,13 @@ constexpr int64_t kPeriodMs = 100;
 constexpr int64_t kRecountMs = 2000;
 constexpr int kMostLooksOver = 5;
 constexpr uint64_t kFreeSpaceFloor = 256 * kMiB;
-// Those of the layers over a separate git directory and over an image.
-constexpr std::string_view kInnerStores[] = {"git", store::StoredSandbox::kSystemName};
+
+// Those of the layers over a separate git directory, an image and a build step's mount, and the
+// workdir of a home or a scratch workspace that is an overlay.
+bool is_inner_store(std::string_view name) {
+  return name == "git" || name == store::StoredSandbox::kSystemName || name.starts_with("bound-") ||
+         name.ends_with("-work");
+}
 
 uint64_t free_space(const Directory& directory) {
   struct statvfs usage{};
@@ -50,7 +55,7 @@ struct Usage {
       if (!S_ISDIR(found.st_mode)) continue;
       const auto inner = directory.subdirectory(entry.name);
       if (inner && depth < workspace::kMaxTreeDepth) {
-        add_tree(*inner, depth + 1, depth == 0 && contains(kInnerStores, entry.name));
+        add_tree(*inner, depth + 1, depth == 0 && is_inner_store(entry.name));
       } else if (inner || !inner.error().is_not_found()) {
         is_complete = false;
       }

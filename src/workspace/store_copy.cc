@@ -16,6 +16,18 @@ bool has_above(const PathSet& paths, std::string path) {
   return false;
 }
 
+enum class Extent : uint8_t { kNothing, kPart, kWhole };
+
+Extent extent_in_parts(const StoreCopy& how, const std::string& path) {
+  for (const auto& [tree, paths] : how.parts) {
+    if (path == tree || !is_within(path, tree)) continue;
+    const std::string inner = relative_path(path, tree);
+    if (paths.contains(inner) || has_above(paths, inner)) return Extent::kWhole;
+    return has_within(paths, inner) ? Extent::kPart : Extent::kNothing;
+  }
+  return Extent::kWhole;
+}
+
 bool is_copied_from_store(const StoreCopy& how, const std::string& path) {
   const Halves top = cut(path, '/');
   if (!top.found && contains(how.left_out, path)) return false;
@@ -26,12 +38,7 @@ bool is_copied_from_store(const StoreCopy& how, const std::string& path) {
       (name == kWorkName || name.ends_with("-work") || name.ends_with(".thawed") ||
        name == kScratchSpaceName || name.starts_with("undo")))
     return false;
-  for (const auto& [tree, paths] : how.parts) {
-    if (path == tree || !is_within(path, tree)) continue;
-    const std::string inner = relative_path(path, tree);
-    return has_within(paths, inner) || has_above(paths, inner);
-  }
-  return true;
+  return extent_in_parts(how, path) != Extent::kNothing;
 }
 
 }  // namespace
@@ -42,7 +49,10 @@ Result<> copy_store(const Directory& from, const Directory& to, const StoreCopy&
   };
   TreeCopier::Sources sources;
   sources.push_back({TRY(from.subdirectory("")), how.old_owner, &wants});
-  TreeCopier copier({how.new_owner, how.has_any_owner, to, "links.draft"});
+  const auto is_split = [&](const std::string& path) {
+    return extent_in_parts(how, path) == Extent::kPart;
+  };
+  TreeCopier copier({how.new_owner, how.has_any_owner, to, "links.draft", is_split});
   TRY(copier.copy_entries(sources, to));
 
   Strings stores = how.inner_stores;

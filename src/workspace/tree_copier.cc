@@ -101,7 +101,8 @@ Result<> TreeCopier::copy_directory(const std::vector<Found>& found, const Direc
     }
     const Directory copy = TRY(to.make_subdirectory(name));
     TRY(copy_attributes(inner[0].directory.fd(), copy.fd(), OverlayMarks::kKeep));
-    if (hides_the_rest) TRY(make_opaque(copy));
+    const bool is_split = settings_.is_split && settings_.is_split(place.path);
+    if (hides_the_rest) TRY(is_split ? make_transparent(copy) : make_opaque(copy));
     place.is_covered = place.is_covered || hides_the_rest;
     return copy_level(inner, copy, place);
   }();

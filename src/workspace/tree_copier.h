@@ -32,6 +32,9 @@ class TreeCopier {
     // A free name on the copy's filesystem, for a directory that lasts as long as the copying.
     const Directory& scratch;
     std::string scratch_name;
+    // By path: the directories whose other entries go to a layer just beneath the copy. An opaque
+    // mark belongs in that layer, since here it would hide them.
+    std::function<bool(const std::string&)> is_split{};
   };
   explicit TreeCopier(Settings settings) : settings_(std::move(settings)) {}
 

@@ -3,6 +3,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/clock.h"
 #include "base/path.h"
 #include "confine/owner_access.h"
@@ -87,6 +89,14 @@ Strings frozen_list_files() {
     files.push_back(last_fork_file(tree));
   }
   return files;
+}
+
+Result<> flush_copies_of(const Directory& sandbox) {
+  const auto was_copied = [&](const SandboxTree& tree) {
+    return sandbox.has(last_fork_file(tree));
+  };
+  if (std::ranges::none_of(kSandboxTrees, was_copied)) return {};
+  return check(syncfs(sandbox.fd()), "cannot write to disk: ", sandbox.path());
 }
 
 Result<Directory> use_frozen_copies(const Directory& state) {

@@ -22,6 +22,10 @@ struct LastFork {
 // The files of a sandbox's directory that name frozen copies.
 Strings frozen_list_files();
 
+// Before a sandbox is removed. Forking does not wait for the disk, so until this a power cut could
+// empty the frozen copies that were made of its files.
+Result<> flush_copies_of(const Directory& sandbox);
+
 // Their directory. While it is open, none is removed, not even one that no list has yet.
 Result<Directory> use_frozen_copies(const Directory& state);
 

@@ -10,5 +10,7 @@ namespace redoubt::store {
 Result<> thaw_tree(const StoredSandbox& sandbox, const SandboxTree& tree);
 // Likewise for its home and its scratch workspace, which can then be used without an overlay.
 Result<> thaw_for_bind_mounts(const StoredSandbox& sandbox);
+// Before a run.
+Result<> finish_interrupted_thaws(const StoredSandbox& sandbox);
 
 }  // namespace redoubt::store

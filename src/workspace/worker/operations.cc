@@ -194,11 +194,18 @@ Result<size_t> LayerOperations::drop(const Strings& paths) {
   const Review found = TRY(review(ReviewDepth::kFull));
   TRY(check_named(found, paths));
   const Strings whole = with_groups(found, paths);
+  PathSet restored;
+  for (const Change& change : found.changes) {
+    if (is_selected(whole, change.name) && change.base.exists()) restored.insert(change.name);
+  }
   std::vector<const Change*> chosen;
   for (const Change& change : found.changes) {
-    if (is_selected(whole, change.name) && !same_version(change.base, change.own))
-      chosen.push_back(&change);
-    if (is_selected(whole, change.name) && !change.implied) ++dropped;
+    // A file or a link that has replaced a directory has to make way for what returns to that.
+    const bool is_in_the_way =
+        change.own.exists() && !change.own.is_directory() && has_within(restored, change.name);
+    if (!is_in_the_way && !is_selected(whole, change.name)) continue;
+    if (!same_version(change.base, change.own)) chosen.push_back(&change);
+    if (!change.implied) ++dropped;
   }
   const auto put_back = [&](const Change& change, bool removes) -> Result<> {
     Baseline& baseline = change.layer->baseline();

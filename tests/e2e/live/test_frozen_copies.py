@@ -1,6 +1,7 @@
 """Forks share frozen copies, and yet behave as plain copies do."""
 
 import random
+import re
 import subprocess
 
 import pytest
@@ -13,6 +14,9 @@ SEE = """see() { cd "$1"; find "$2" -mindepth 1 -printf '%p %y %m %l\\n' | sort
     find "$2" -type f -readable | sort | xargs -r grep -a ''; }
     see . . 2>/dev/null || true; see ~ work 2>/dev/null || true"""
 NAMES = ["a", "b", "c"]
+# A fork gets its own copy of each file that is open for writing: here, of every other one.
+HOLD = """for path in $(find "$top" ~/work -type f | sort | sed -n '1~2p'); do
+    exec {fd}>> $path; done; sleep 1000 > /dev/null &"""
 
 
 def frozen(user):
@@ -57,7 +61,7 @@ def test_forks_of_every_generation_match_plain_copies(request, who, seed):
     for generation in range(6):
         steps = random_steps(chance, 14)
         for box in pair:
-            box.sh(steps)
+            box.sh(f"top=$PWD; {steps}\n{HOLD}")
         seen[pair[0].name] = agree()
         pair = [box.fork() for box in pair]
         if generation % 2:
@@ -77,7 +81,7 @@ def test_forks_of_every_generation_match_plain_copies(request, who, seed):
     for box, some in zip(pair, flags):
         box.stop()
         before = user.host_sh(SEE).stdout
-        user.redoubt("discard", box.name, "--", max(user.changes(box.name)).split("/")[0])
+        user.redoubt("discard", box.name, "--", max(user.changes(box.name)))
         view = user.sh(SEE, "--name", box.name, *some).stdout
         user.redoubt("apply", box.name, status=None)
         results.append((view, user.host_sh(SEE).stdout))
@@ -139,6 +143,72 @@ def test_a_fork_misses_no_change(box, user):
         box.sh(change)
         assert box.fork().sh(look).stdout == box.sh(look).stdout
         assert len(frozen(user) - before) == 1
+
+
+def test_a_fork_has_the_neighbours_of_what_it_cannot_share(user):
+    kinds = {"open": "exec {fd}> open/db", "closed": "mkdir -m 0 closed/db",
+             "unreadable": "touch unreadable/db; chmod 0 unreadable/db"}
+    for name in kinds:
+        user.write(f"{name}/old", "old\n")
+    box = Box.create(user)
+    box.sh("".join(f"rm -r {name}; mkdir {name}; touch {name}/a; {make}\n"
+                   for name, make in kinds.items()) + "sleep 1000 > /dev/null &")
+    expected = [f"{name}/{entry}" for name in sorted(kinds) for entry in ("a", "db")]
+    assert box.fork().sh("echo */*").stdout.split() == expected
+
+
+def test_a_fork_is_not_charged_for_what_others_write(user):
+    box = Box.create(user, "--no-workspace", "--disk", "4M")
+    box.sh("touch file ~/file")
+    fork = box.fork()
+    # As overlayfs makes them. The count must not depend on a backend opening them afterwards.
+    home, scratch = user.state.glob("sandboxes/*/*-work/work")
+    home.chmod(0)
+    scratch.chmod(0)
+    (user.state / "other").write_bytes(bytes(64 << 20))
+    fork.sh("sleep 0.5")
+    assert fork.sh("head -c 8M /dev/zero > big; sleep 30", status=None).returncode != 0
+
+
+def test_a_thaw_is_flushed_and_leaves_no_deleted_file_even_if_it_is_killed(root):
+    keep = 'version = 1\n[filesystem]\nkeep = ["~/.notes"]\n'
+    flags = root.policy(keep)
+    root.sh("cd; mkdir d .claimed; touch x d/x d/stays .claimed/file", "--name", "box", *flags)
+    for name in "whole", "killed":
+        root.redoubt("fork", "box", name)
+        root.sh("cd; rm x d/x; chmod 500 d", "--name", name, *flags)
+    # A kept path cannot lie in a frozen copy. Without an overlay, a whiteout would show.
+    flags = root.policy(keep.replace(".notes", ".claimed") + '[workspace]\nmode = "copy"')
+    log = root.home / "calls"
+
+    def trace(*arguments, fault=(), status=0):
+        root.host("strace", "-fy", "-o", log, "-e", "trace=syncfs,renameat,renameat2,unlinkat",
+                  *fault, root.program, *arguments, status=status)
+        steps = r'syncfs|RENAME_EXCHANGE|frozen>, "home"|"x"'
+        return " ".join(re.findall(steps, log.read_text()))
+
+    assert trace("run", "--name", "whole", *flags, "true").startswith(
+        'syncfs RENAME_EXCHANGE syncfs frozen>, "home" syncfs "x" "x" syncfs')
+    trace("run", "--name", "killed", *flags, "true", status=None,
+          fault=["-e", "inject=syncfs:signal=KILL:when=3"])
+    assert list(root.state.glob("sandboxes/*/home.thawed"))
+    for name in "whole", "killed":
+        seen = root.sh("cd; find . -type c; ls d; stat -c %a d", "--name", name, *flags).stdout
+        assert seen == "stays\n500\n"
+    assert not list(root.state.glob("sandboxes/*/home.thawed"))
+    assert trace("discard", "box").startswith("syncfs")
+
+
+@pytest.mark.parametrize("is_running", [True, False])
+def test_a_file_is_put_back_where_its_directory_has_been_replaced(user, is_running):
+    for path in "d/e/back", "d/e/gone", "link/back":
+        user.write(path, "old\n")
+    box = Box.create(user, "--name", "box")
+    box.sh("rm -r d link; echo new | tee d > other; ln -s other link")
+    if not is_running:
+        box.stop()
+    user.redoubt("discard", "box", "--", "d/e/back", "link/back")
+    assert sorted(user.changes("box")) == ["d/e/gone", "other"]
 
 
 def test_a_forks_commits_and_held_files_are_reviewed_as_the_originals(anyone):
