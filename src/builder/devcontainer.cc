@@ -121,7 +121,11 @@ Result<Devcontainer> prepare_devcontainer(const client::Sandboxes& sandboxes,
   const std::string& user = kept ? kept->record().user : request.user;
   observer.on_notice(
       {concat("using ", sources.file, ", with --root as the user ", user.empty() ? "root" : user)});
-  return Devcontainer{std::move(request), TRY(session->store().find_digest(image->record.digest))};
+  image::Image opened = TRY(session->store().find_digest(image->record.digest));
+  Devcontainer prepared{std::move(request), std::move(opened), std::nullopt};
+  // A kept sandbox had no build, and may be a fork that has its original's budget.
+  if (!kept) prepared.budgets.emplace(session->pass_budgets_to(prepared.request));
+  return prepared;
 }
 
 }  // namespace redoubt::builder

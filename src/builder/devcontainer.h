@@ -6,7 +6,9 @@ namespace redoubt::builder {
 
 struct Devcontainer {
   client::RunRequest request;  // the one that was given, with an image, a user and a setup script
-  image::Image image;          // keep this until the sandbox has started
+  // Keep these two until the sandbox has started.
+  image::Image image;
+  std::optional<image::ImageDraft> budgets;  // which it shares with its build
 };
 
 // Builds or pulls what the devcontainer.json of the request's project asks for, unless the request

@@ -72,12 +72,21 @@ client::RunRequest Session::sandbox_request(rootfs::BuildStep step) const {
                              .approvals = is_unattended ? kDeny : given.approvals,
                              .discard_at_exit = true,
                              .owner = given.owner,
-                             .read_ledger = given.read_ledger,
+                             .read_ledger = read_ledger(),
                              .build_step = std::move(step)};
-  if (request.read_ledger.empty()) request.read_ledger = scratch_->directory().path_of("reads");
   request.policy.live = false;
   request.policy.never_live = true;
   return request;
+}
+
+std::string Session::read_ledger() const {
+  const std::string& given = options_.sandbox.read_ledger;
+  return given.empty() ? scratch_->directory().path_of("reads") : given;
+}
+
+image::ImageDraft Session::pass_budgets_to(client::RunRequest& request) {
+  request.read_ledger = read_ledger();
+  return std::move(*scratch_);
 }
 
 Result<ImageRef> Session::recall(const std::string& key) const {

@@ -39,6 +39,10 @@ class Session {
   // For a sandbox that is discarded when it ends.
   client::RunRequest sandbox_request(rootfs::BuildStep step) const;
 
+  // Has a sandbox go on from the steps' read budget and count of tokens. It has to start while the
+  // result lasts, and this session can run no more steps.
+  image::ImageDraft pass_budgets_to(client::RunRequest& request);
+
   // Null where the cache has nothing, or is not to be used.
   Result<ImageRef> recall(const std::string& key) const;
   Result<ImageRef> remember(const std::string& key, ImageRef image) const;
@@ -56,6 +60,7 @@ class Session {
         observer_(observer),
         project_(std::move(project)) {}
   Result<> take_snapshot();
+  std::string read_ledger() const;
 
   const client::Sandboxes& sandboxes_;
   const BuildOptions& options_;

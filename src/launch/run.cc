@@ -420,7 +420,9 @@ Result<RunOutcome> run_sandbox(const store::Host& host, const store::State& stat
   if (grants.is_root && !request.build_step)
     say("root: the command can be root of the sandbox, which gives it no right on this machine");
   const bool has_token_cap = policy.current().limits.tokens.has_value();
-  TRY(or_fix(store::begin_token_file(sandbox.directory(), has_token_cap, request.is_fork), fix));
+  TRY(or_fix(store::begin_token_file(sandbox.directory(), has_token_cap, request.is_fork,
+                                     request.read_ledger),
+             fix));
 
   Launcher launcher(host, state, sandbox, grants, policy);
   auto outcome =

@@ -100,9 +100,9 @@ std::vector<Option> with_devcontainer_options(const std::vector<Option>& own) {
   return options;
 }
 
-Result<std::optional<image::Image>> use_devcontainer(const client::Sandboxes& sandboxes,
-                                                     const Arguments& arguments,
-                                                     client::RunRequest& request) {
+Result<std::optional<builder::Devcontainer>> use_devcontainer(const client::Sandboxes& sandboxes,
+                                                              const Arguments& arguments,
+                                                              client::RunRequest& request) {
   if (!arguments.has("devcontainer") && !arguments.has("devcontainer-file")) {
     if (!arguments.has("no-cache") && !arguments.has("login")) return std::nullopt;
     return fail_input("--no-cache and --login are for a build", "add --devcontainer");
@@ -112,8 +112,8 @@ Result<std::optional<image::Image>> use_devcontainer(const client::Sandboxes& sa
       TRY(builder::prepare_devcontainer(sandboxes, options_of(sandboxes.host(), arguments, request),
                                         arguments.value("devcontainer-file"), output));
   ignore_failure(store::sweep_images(sandboxes.state()));
-  request = std::move(prepared.request);
-  return std::move(prepared.image);
+  request = prepared.request;
+  return std::optional(std::move(prepared));
 }
 
 }  // namespace redoubt::cli

@@ -12,10 +12,10 @@ Result<int> build(const store::Host& host, const store::State& state, const Argu
 
 // The options that --devcontainer brings, followed by a command's own.
 std::vector<Option> with_devcontainer_options(const std::vector<Option>& own);
-// With --devcontainer, fits the request to it. The image has to stay open until the sandbox starts.
-Result<std::optional<image::Image>> use_devcontainer(const client::Sandboxes& sandboxes,
-                                                     const Arguments& arguments,
-                                                     client::RunRequest& request);
+// With --devcontainer, fits the request to it. The result has to last until the sandbox starts.
+Result<std::optional<builder::Devcontainer>> use_devcontainer(const client::Sandboxes& sandboxes,
+                                                              const Arguments& arguments,
+                                                              client::RunRequest& request);
 
 image::LoginSources login_sources(const store::Host& host);
 

@@ -1,6 +1,7 @@
 import json
 
 from harness.builds import steps_that_ran
+from harness.public_web import PublicWeb
 
 
 def describe(user, path=".devcontainer/devcontainer.json", **settings):
@@ -40,6 +41,20 @@ def test_a_devcontainer_is_built_and_set_up_inside_and_never_on_the_host(builder
     second = user.redoubt("create", "--devcontainer", "--name", "b")
     assert second.stdout == "b\n" and "(cached) RUN" in second.stderr
     assert user.redoubt("exec", "b", "cat", "/code/log").stdout.splitlines() == lines[1:]
+
+
+def test_the_sandbox_goes_on_from_its_builds_read_budget_and_tokens(builder, serve, serve_raw):
+    user, web = builder, PublicWeb(serve, serve_raw, lambda handler, _: handler.reply("hello"))
+    spend = (f"wget -qO- http://docs.web.test/{'a' * 80}; "
+             "wget -qO- --post-data {} http://model.web.test/v1/chat/completions; true")
+    user.write(".devcontainer/Dockerfile", f"FROM box\nRUN {spend}")
+    describe(user, build={"dockerfile": "Dockerfile"})
+    command = ["run", "--devcontainer", "--profile", "web", "--tokens", "1000", "--allow",
+               "model.web.test", *user.policy(web.network("read_budget = 150")), "--approvals",
+               "deny", "--", "sh", "-c", spend]
+    assert user.redoubt(*command).stdout == "" and len(web.requests) == 2
+    assert user.redoubt(*command).stdout == 2 * "hello"  # the step is cached, and spends nothing
+    web.stop()
 
 
 def test_a_create_command_that_fails_stops_the_start(builder):
