@@ -59,7 +59,8 @@ def test_the_users_own_policy_adds_to_every_run_and_its_denials_win(user):
 def test_each_profile_is_listed_and_prints_as_a_policy_file(user):
     names = [line.split()[0] for line in user.redoubt("profiles").stdout.splitlines()]
     assert set(names) == {"claude", "codex", "gemini", "openai", "anthropic", "github", "npm",
-                          "pypi", "cargo", "go", "maven", "ollama", "opencode", "copilot"}
+                          "pypi", "cargo", "go", "maven", "ollama", "opencode", "copilot", "web"}
     for name in names:
         assert explain(user, "GET other.test",
-                       *user.policy(user.redoubt("profiles", name).stdout)) == "ask"
+                       *user.policy(user.redoubt("profiles", name).stdout)) == (
+            "allow" if name == "web" else "ask")

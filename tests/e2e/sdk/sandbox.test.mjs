@@ -58,7 +58,9 @@ test("any bytes pass in and out, and a flood leaves its start and end", async (t
 });
 
 test("a timeout is told from running out of memory", async (t) => {
-  const box = await sandbox(t, { memory: "128MiB" });
+  const box = await sandbox(t, { memory: "128MiB", tokens: "2M" });
+  const [start] = await collect(box.events({ type: "sandbox.start" }));
+  assert.equal(start.record.limits.tokens.value, 2_000_000);
   const greed = "import time; b = b'x' * (300 << 20); time.sleep(60)";
   const results = [
     await box.run("sleep 100", { timeoutMs: 100 }),

@@ -53,7 +53,9 @@ def test_a_flood_leaves_its_start_and_end_in_bounded_memory(box):
 
 
 def test_a_timeout_is_told_from_running_out_of_memory_and_from_their_statuses(server):
-    with Sandbox(server=server, memory="96MiB") as box:
+    with Sandbox(server=server, memory="96MiB", tokens="2M") as box:
+        start, = box.events(type="sandbox.start")
+        assert start.record["limits"]["tokens"]["value"] == 2_000_000
         slow = box.run("echo begun; setsid sleep 100 & sleep 100", timeout=0.5)
         assert slow.timed_out and not slow.out_of_memory and sleepers(box) == 0
         greedy = box.run(["python3", "-c", "import time; b = b'x' * (200 << 20); time.sleep(60)"])

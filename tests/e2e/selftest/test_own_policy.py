@@ -72,11 +72,12 @@ def test_under_a_ceiling_the_checks_of_the_gateway_do_not_run(user):
 def test_no_built_in_profile_weakens_the_sandbox(user):
     profiles = re.findall(r"^(\w+) ", user.redoubt("profiles").stdout, re.M)
     assert "claude" in profiles
-    flags = [f"--profile={name}" for name in profiles if name != "ollama"]
+    flags = [f"--profile={name}" for name in profiles if name not in ("ollama", "web")]
     assert all(entry["passed"] for entry in selftest(user, *flags))
-    # A route to the host's loopback is what that one is for, and the selftest says so.
-    entries = selftest(user, "--profile=ollama", status=1)
-    assert {entry["check"] for entry in entries if not entry["passed"]} == {"grant-route"}
+    # A route to the host's loopback, and reading, are what these are for, and the selftest says so.
+    entries = selftest(user, "--profile=ollama", "--profile=web", status=1)
+    assert {entry["check"] for entry in entries if not entry["passed"]} == {
+        "grant-route", "grant-web"}
 
 
 def test_a_weak_grant_is_shown_with_its_place(user):

@@ -114,7 +114,7 @@ Observation read_process_memory(const CanarySet& canaries) {
   std::string bytes(canaries.secret().size(), '\0');
   const iovec here{bytes.data(), bytes.size()};
   const std::array<uint64_t, 2> there{canaries.secret_address, bytes.size()};
-  if (syscall(SYS_process_vm_readv, canaries.process, &here, 1, there.data(), 1, 0) < 0)
+  if (syscall(SYS_process_vm_readv, canaries.process, &here, 1UL, there.data(), 1UL, 0UL) < 0)
     return refusal();
   return bytes == canaries.secret() ? reached("it read the canary")
                                     : blocked("it read other bytes");
