@@ -51,6 +51,7 @@ Result<> serve(ipc::Channel& channel) {
   if (tokens) parts.tokens = &*tokens;
   const auto before_exit = [&] {
     ModelObserver::finish_all(parts);
+    if (tokens) tokens->release_all();
     authorizer.close_all();
   };
   supervisor.set_handlers({.replace_policy = replace_policy,

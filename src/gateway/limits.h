@@ -24,7 +24,8 @@ constexpr int64_t kPreviewTimeoutMs = 2000;
 // Of one that may override its method or the like, this much is read before it is judged.
 constexpr size_t kMaxScannedStartSize = 256 * kKiB;
 constexpr int64_t kScanTimeoutMs = 250;
-constexpr size_t kMaxReadRepliesSize = 256 * kMiB;  // of the parts of models' replies
+constexpr size_t kMaxReadRepliesSize = 256 * kMiB;   // of the parts of models' replies
+constexpr size_t kMaxLinkDecodersSize = 256 * kMiB;  // for the links of compressed pages
 // Should any of the above be wrong, the gateway fails here and the host does not.
 constexpr size_t kMaxMemory = 2048 * kMiB;
 

@@ -30,6 +30,7 @@ struct GatewayParts {
   Budget requests{kMaxRequests};
   Budget buffered_bodies{kMaxBufferedBodiesSize};
   Budget read_replies{kMaxReadRepliesSize};
+  Budget link_decoders{kMaxLinkDecodersSize};
 };
 
 }  // namespace redoubt::gateway

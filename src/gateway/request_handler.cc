@@ -181,7 +181,8 @@ class RequestHandler {
     const WebUrl url{origin_.destination.over_tls, origin_.destination.host, head_.target};
     head_ = build_read(url, head_.method == "HEAD");
     KnownLinks* links = verdict.offers_links ? &parts_.authorizer.known_links() : nullptr;
-    reader_ = std::make_unique<ReadingClient>(parts_.scheduler, client_, url, links);
+    reader_ = std::make_unique<ReadingClient>(parts_.scheduler, client_, url, links,
+                                              parts_.link_decoders);
   }
 
   Task<> relay(const Broker& broker, const Verdict& verdict, RequestWatch& watch) {
@@ -193,7 +194,7 @@ class RequestHandler {
       head_.headers.add("Upgrade", "websocket");
     }
     FlowMeter meter(parts_.authorizer, verdict);
-    ModelObserver observer(parts_, meter.tally(), head_, tokens_);
+    ModelObserver observer(parts_, meter.tally(), head_, verdict, tokens_);
     // Compressed frames could not be read.
     if (observer.is_watching()) head_.headers.remove("sec-websocket-extensions");
     const Outgoing request{head_, body_.bytes(), rules, observer, watch};

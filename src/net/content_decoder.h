@@ -9,6 +9,9 @@ namespace redoubt::net {
 // Undoes a Content-Encoding as its bytes come, a bounded piece at a time.
 class ContentDecoder {
  public:
+  // The largest window of brotli's or zstd's, with its tables.
+  static constexpr size_t kMaxMemory = size_t{20} << 20;
+
   // For gzip, deflate, br and zstd. Null where the list of codings has none but "identity".
   static Result<std::unique_ptr<ContentDecoder>> create(Strings codings);
 

@@ -85,6 +85,11 @@ bool may_start_work(const HttpRequest& request) {
          std::ranges::any_of(request.facts.method_overrides, may_start);
 }
 
+bool may_be_post(const HttpRequest& request) {
+  const auto is_post = [](const std::string& method) { return upper_case(method) == "POST"; };
+  return is_post(request.method) || std::ranges::any_of(request.facts.method_overrides, is_post);
+}
+
 std::optional<ModelRoute> route_of_path(const std::string& path) {
   for (const CallPaths& call : kCallPaths) {
     if (ends_in_any(call.endings, path)) return call.route;
@@ -128,6 +133,7 @@ std::optional<ModelRoute> model_route(const Policy& policy, const HttpRequest& r
   }
   if (found && serves_models(policy, {request.host.str(), request.port}, &readings))
     found->is_certain = true;
+  if (found && !found->is_certain && !may_be_post(request)) return std::nullopt;
   return found;
 }
 

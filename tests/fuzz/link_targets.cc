@@ -13,10 +13,13 @@ Strings links_in(const net::MessageHead& head, std::string_view input) {
     const auto sent = net::RequestTarget::parse(url.target);
     require(sent && sent->str() == url.target);
   };
-  gateway::ReplyLinks links({true, net::HostName::parse("docs.test").value(), "/a/b?c"}, take);
+  gateway::Budget memory(net::ContentDecoder::kMaxMemory);
+  gateway::ReplyLinks links({true, net::HostName::parse("docs.test").value(), "/a/b?c"}, take,
+                            memory);
   links.see_head(head);
   in_pieces(input, [&](std::string_view piece) {
-    links.see_body(piece);
+    while (links.see_body(piece)) {
+    }
     return true;
   });
   links.see_end();

@@ -5,6 +5,8 @@
 #include "gateway/flow_meter.h"
 #include "gateway/http/http1_stream.h"
 #include "gateway/request_handler.h"
+#include "policy/judge.h"
+#include "policy/public_hosts.h"
 
 namespace redoubt::gateway {
 namespace {
@@ -80,7 +82,8 @@ class Session {
     if (!greeted) {
       const FlowJudged refused{.host = origin_.destination.host.str(),
                                .port = origin_.destination.port,
-                               .reason = greeted.error().message};
+                               .reason = greeted.error().message,
+                               .is_quiet = is_background_host()};
       co_await parts_.authorizer.refuse(refused);
       client_->reset_on_close();
     } else if (*greeted && origin_.is_http2) {
@@ -88,6 +91,13 @@ class Session {
     } else if (*greeted) {
       co_await serve_http1();
     }
+  }
+
+  // Chromium makes some background requests without the policy that has it trust the gateway.
+  bool is_background_host() const {
+    const Destination& server = origin_.destination;
+    const auto rules = policy::rules_covering(parts_.authorizer.policy(), server.host, server.port);
+    return !rules.empty() && std::ranges::all_of(rules, &policy::NetworkRule::is_quiet);
   }
 
   Failure not_http() const {
@@ -99,14 +109,18 @@ class Session {
   // False where the client leaves without a word, as those that connect ahead of need do.
   Task<Result<bool>> greet() {
     const uint16_t port = origin_.destination.port;
-    client_->socket().expire_after(origin_.is_listed || port == 80 || port == 443
-                                       ? kGreetingTimeoutMs
-                                       : kUnlistedPortTimeoutMs);
+    const bool is_web_port = port == 80 || port == 443;
+    // A browser connects ahead of need, and drops such a connection at any point.
+    const bool may_be_spare = is_web_port && policy::reads_unlisted(parts_.authorizer.policy());
+    client_->socket().expire_after(origin_.is_listed || is_web_port ? kGreetingTimeoutMs
+                                                                    : kUnlistedPortTimeoutMs);
     const Result<int> first = co_await client_->peek();
     if (first && *first < 0 && origin_.is_listed) co_return false;
+    if ((!first || *first < 0) && may_be_spare && !origin_.is_listed) co_return false;
     if (!first || *first < 0) co_return not_http();
     if (*first == kTlsHandshakeByte) {
       Result<> secured = co_await secure();
+      if (!secured && secured.error().kind == ErrorKind::kNoReply && may_be_spare) co_return false;
       CO_CHECK(secured);
     }
     client_->socket().expire_after(kIdleClientTimeoutMs);
@@ -123,7 +137,8 @@ class Session {
     CO_CHECK(session);
     const Result<> secured = co_await client_->start_tls(std::move(*session));
     if (!secured) {
-      co_return fail(concat("the TLS handshake failed (", secured.error().message,
+      co_return fail(secured.error().kind,
+                     concat("the TLS handshake failed (", secured.error().message,
                             "); a client that pins its server needs a rule with inspect = false"));
     }
     origin_.destination.over_tls = true;

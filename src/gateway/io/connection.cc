@@ -75,6 +75,11 @@ Task<Result<>> Connection::start_tls(net::OpenSsl<SSL> session) {
   while (true) {
     const int result = SSL_do_handshake(tls_.get());
     if (result == 1) co_return Result<>();
+    const int error = SSL_get_error(tls_.get(), result);
+    if (error == SSL_ERROR_SYSCALL || error == SSL_ERROR_ZERO_RETURN) {
+      ERR_clear_error();
+      co_return fail(ErrorKind::kNoReply, "TLS: the connection was closed");
+    }
     Result<> waited = co_await wait_to_retry(result, false);
     if (const long verdict = SSL_get_verify_result(tls_.get()); verdict != X509_V_OK) {
       co_return fail(

@@ -7,17 +7,19 @@ namespace {
 
 // Many services list something at /messages.
 bool may_get_answer(const net::MessageHead& head) {
-  return head.method == "POST" || (head.method == "GET" && has_text(head.target, "/responses"));
+  return (head.method == "POST" || (head.method == "GET" && has_text(head.target, "/responses"))) &&
+         is_model_endpoint(head.target);
 }
 
 }  // namespace
 
 ModelObserver::ModelObserver(GatewayParts& parts, const gateway_protocol::FlowEnded& request,
-                             const net::MessageHead& head, TokenReservation& tokens)
+                             const net::MessageHead& head, const Verdict& verdict,
+                             TokenReservation& tokens)
     : parts_(parts),
       request_(request),
       tokens_(tokens),
-      is_watching_(tokens.estimate() || (may_get_answer(head) && is_model_endpoint(head.target))) {
+      is_watching_(!verdict.is_read && (tokens.estimate() || may_get_answer(head))) {
   if (is_watching_) parts_.unfinished_observers.insert(this);
 }
 

@@ -7,14 +7,14 @@
 namespace redoubt::gateway {
 
 // Records what a model's reply has in it, and settles the call's tokens. For any other request it
-// does nothing.
+// does nothing, nor for a read of the web, where any page could pass for a model's reply.
 //
 // A piece is shown here before the client gets it, so that a tool call is in the spool before
 // anything that follows from it.
 class ModelObserver {
  public:
   ModelObserver(GatewayParts& parts, const gateway_protocol::FlowEnded& request,
-                const net::MessageHead& head, TokenReservation& tokens);
+                const net::MessageHead& head, const Verdict& verdict, TokenReservation& tokens);
   ModelObserver(const ModelObserver&) = delete;
   ModelObserver& operator=(const ModelObserver&) = delete;
   ~ModelObserver() { finish(); }

@@ -23,7 +23,9 @@ struct ModelCall {
 // All the usage that one reply has reported.
 struct ReportedUsage {
   gateway_protocol::TokenUsage usage;
-  bool is_final = false;  // the reply has counted its output, was read whole, and has ended
+  bool is_final = false;    // the reply has counted its output, was read whole, and has ended
+  uint64_t size = 0;        // of the body, decoded
+  bool is_measured = true;  // false where it was not read on, and may be larger
 };
 
 // What is known so far of a model's reply, whichever API it speaks, and the events that this makes.

@@ -10,8 +10,6 @@ namespace {
 // A parsed value takes a hundred times the room of the shortest that can be written.
 constexpr size_t kMaxValues = 200'000;
 constexpr uint64_t kMaxDecodedSize = 256 * kMiB;
-// The largest window of brotli's or zstd's, with its tables.
-constexpr size_t kDecoderSize = 20 * kMiB;
 
 }  // namespace
 
@@ -37,10 +35,11 @@ bool ReplyReader::read(std::string_view& input) {
     return false;
   }
   splitter_->take(*plain);
-  if (decoder_) decoded_ += plain->size();
-  const size_t buffered =
-      splitter_->buffered() + notes_.buffered() + std::min<size_t>(decoded_, kDecoderSize);
-  if (decoded_ > kMaxDecodedSize) {
+  size_ += plain->size();
+  const uint64_t decoded = decoder_ ? size_ : 0;
+  const size_t buffered = splitter_->buffered() + notes_.buffered() +
+                          std::min<size_t>(decoded, net::ContentDecoder::kMaxMemory);
+  if (decoded > kMaxDecodedSize) {
     give_up("it unpacks to more than " + format_bytes(kMaxDecodedSize));
   } else if (buffered > memory_.size() && !memory_.grow(buffered - memory_.size())) {
     give_up("too many large replies are being read at once");
@@ -68,10 +67,18 @@ void ReplyReader::read_document(std::optional<std::string_view> text) {
 }
 
 void ReplyReader::give_up(std::string reason) {
+  has_given_up_ = true;
   splitter_.reset();
   decoder_.reset();
   notes_.end_answer();
   notes_.tell_unread(std::move(reason));
+}
+
+ReportedUsage ReplyReader::reported() const {
+  ReportedUsage reported = notes_.reported();
+  reported.size = size_;
+  reported.is_measured = !has_given_up_;
+  return reported;
 }
 
 void ReplyReader::finish() {

@@ -24,7 +24,7 @@ class ReplyReader {
   // However the reply has ended.
   void finish();
   std::vector<gateway_protocol::ModelEvent> take_events() { return notes_.take_events(); }
-  ReportedUsage reported() const { return notes_.reported(); }
+  ReportedUsage reported() const;
 
  private:
   void read_document(std::optional<std::string_view> text);
@@ -34,7 +34,8 @@ class ReplyReader {
   ReplyNotes notes_;
   std::unique_ptr<net::ContentDecoder> decoder_;
   std::unique_ptr<Splitter> splitter_;  // null once nothing more will be read
-  uint64_t decoded_ = 0;
+  uint64_t size_ = 0;                   // of the body so far, decoded
+  bool has_given_up_ = false;
 };
 
 }  // namespace redoubt::gateway

@@ -105,9 +105,12 @@ Wording as_json_rpc(const Refusal& refusal) {
   const JsonValue sent = parse_rpc_envelopes(body);
   Strings answers;
   if (awaits_answer(sent)) answers.push_back(rpc_answer(refusal, sent, is_in_band));
+  constexpr size_t kMostMessagesExplained = 10;
+  const Refusal brief{refusal.request, refusal.status, "refused by redoubt"};
   for (const JsonValue& message : sent.items()) {
+    const Refusal& told = answers.size() < kMostMessagesExplained ? refusal : brief;
     if (sent.is_array() && awaits_answer(message))
-      answers.push_back(rpc_answer(refusal, message, is_in_band));
+      answers.push_back(rpc_answer(told, message, is_in_band));
   }
   if (answers.empty()) return std::nullopt;
   OwnReply reply =

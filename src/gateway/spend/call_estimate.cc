@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gateway/examine/json_walk.h"
+#include "gateway/examine/tool_calls.h"
 #include "net/request_target.h"
 
 namespace redoubt::gateway {
@@ -136,7 +137,8 @@ class CallReader {
     const uint64_t output = limit_.tokens() * std::clamp<uint64_t>(prompts_, 1, kMostAnswers);
     return {.input = input,
             .output = api_ == ModelApi::kEmbeddings ? 0 : output,
-            .has_provider_tools = has_provider_tools_};
+            .has_provider_tools = has_provider_tools_,
+            .answers_in_text = api_ != ModelApi::kEmbeddings && api_ != ModelApi::kOther};
   }
 
  private:
@@ -218,17 +220,24 @@ bool is_unbilled_status(int status) {
   return status >= 300 && !contains(kMayHaveRun, status);
 }
 
+// A server may ignore the limit that a call states, as Ollama does max_completion_tokens.
+uint64_t most_output(const CallEstimate& estimate, const ReportedUsage& reported) {
+  if (!estimate.answers_in_text) return estimate.output;
+  return std::max(
+      {estimate.output, reported.size, reported.is_measured ? 0 : kLongestAnswerTokens});
+}
+
 }  // namespace
 
-bool is_form_body(const net::MessageHead& request, std::string_view start) {
-  const std::string type = lower_case(request.headers.first("content-type"));
-  return has_text(type, "form") && !request.headers.has("content-encoding") && !start.empty() &&
-         (start[0] == '-' || is_alphanumeric(start[0]));
+bool may_name_model(const net::MessageHead& request, std::string_view start) {
+  return may_be_json(start) || has_odd_charset(request.headers) ||
+         request.headers.has("content-encoding");
 }
 
 std::optional<CallEstimate> estimate_call(const policy::ModelRoute& route,
                                           const net::MessageHead& request, std::string_view body) {
-  if (!route.is_certain && (body.empty() || is_form_body(request, body))) return std::nullopt;
+  if (!route.is_certain && !may_be_json(body) && !has_odd_charset(request.headers))
+    return std::nullopt;
   CallReader reader(route.api);
   // Google also takes a message as an array of its fields.
   if (!reader.read(body) || (route.is_certain && trim(body).starts_with('[')))
@@ -248,7 +257,7 @@ gateway_protocol::TokenUsage unreported_usage(const CallEstimate& estimate, int 
   const auto rest = [](uint64_t most, uint64_t known) { return most - std::min(most, known); };
   return {
       .input = has_input && !estimate.has_provider_tools ? 0 : rest(estimate.input, usage.input),
-      .output = rest(estimate.output, usage.output)};
+      .output = rest(most_output(estimate, reported), usage.output)};
 }
 
 }  // namespace redoubt::gateway

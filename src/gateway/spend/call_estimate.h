@@ -21,6 +21,8 @@ struct CallEstimate {
   bool has_provider_tools = false;
   // False where the sandbox may have chosen what passes for the reply's usage.
   bool trusts_reply = true;
+  // Unlike an image's or an embedding's, the reply's size then bounds its tokens.
+  bool answers_in_text = false;
 };
 
 // For a call whose body is not JSON that the gateway can read.
@@ -30,9 +32,8 @@ constexpr CallEstimate kUnreadableCall = {kContextWindowTokens, kLongestAnswerTo
 std::optional<CallEstimate> estimate_call(const policy::ModelRoute& route,
                                           const net::MessageHead& request, std::string_view body);
 
-// From its first byte, whether a body is an upload or a form, which no server reads as a JSON
-// object.
-bool is_form_body(const net::MessageHead& request, std::string_view start);
+// From its first kJsonSniffSize bytes, whether any server could read a body as JSON.
+bool may_name_model(const net::MessageHead& request, std::string_view start);
 
 // What a call is charged beyond the usage that its reply reported. `status` is 0 without a reply.
 gateway_protocol::TokenUsage unreported_usage(const CallEstimate& estimate, int status,

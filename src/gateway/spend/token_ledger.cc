@@ -27,13 +27,16 @@ void TokenLedger::Unmap::operator()(Counts* counts) const {
 
 TokenLedger::Admission TokenLedger::reserve(uint64_t tokens) {
   for (uint64_t taken = counts_->used_or_reserved; taken < limit_;) {
-    if (counts_->used_or_reserved.compare_exchange_weak(taken, taken + tokens))
+    if (counts_->used_or_reserved.compare_exchange_weak(taken, taken + tokens)) {
+      reserved_ += tokens;
       return Admission::kReserved;
+    }
   }
   return counts_->used < limit_ ? Admission::kBusy : Admission::kSpent;
 }
 
 void TokenLedger::settle(uint64_t reserved, uint64_t used) {
+  reserved_ -= reserved;
   counts_->used += used;
   // The difference wraps around where less was used, and so does the sum.
   counts_->used_or_reserved += used - reserved;

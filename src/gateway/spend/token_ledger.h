@@ -24,6 +24,8 @@ class TokenLedger {
 
   Admission reserve(uint64_t tokens);
   void settle(uint64_t reserved, uint64_t used);
+  // Before the gateway exits: frees what its calls that were never sent have reserved.
+  void release_all() { settle(reserved_, 0); }
 
  private:
   struct Counts;
@@ -34,6 +36,7 @@ class TokenLedger {
 
   std::unique_ptr<Counts, Unmap> counts_;
   uint64_t limit_;
+  uint64_t reserved_ = 0;  // by this gateway
 };
 
 }  // namespace redoubt::gateway

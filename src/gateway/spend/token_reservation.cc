@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "gateway/examine/examine.h"
+#include "gateway/examine/tool_calls.h"
 
 namespace redoubt::gateway {
 namespace {
@@ -44,8 +45,8 @@ Task<Result<>> TokenReservation::reserve(const gateway_protocol::FlowDescription
                                          const HttpStream& client) {
   const auto route = route_of_flow(parts_.authorizer.policy(), flow);
   if (!route) co_return Result<>();
-  Result<> buffered = co_await body.buffer_at_least(1);
-  if (!buffered || (!route->is_certain && is_form_body(head, body.bytes()))) co_return buffered;
+  Result<> buffered = co_await body.buffer_at_least(kJsonSniffSize);
+  if (!buffered || (!route->is_certain && !may_name_model(head, body.bytes()))) co_return buffered;
   buffered = co_await body.buffer_all();
   CO_CHECK(buffered);
   estimate_ = estimate_encoded(*route, head, body.bytes());
@@ -71,7 +72,7 @@ Task<Result<>> TokenReservation::await_room(uint64_t tokens, const HttpStream& c
 }
 
 void TokenReservation::settle(uint64_t used) {
-  if (parts_.tokens != nullptr) parts_.tokens->settle(std::exchange(reserved_, 0), used);
+  if (reserved_ > 0) parts_.tokens->settle(std::exchange(reserved_, 0), used);
 }
 
 }  // namespace redoubt::gateway

@@ -21,7 +21,7 @@ class TokenReservation {
                          const HttpStream& client);
 
   const std::optional<CallEstimate>& estimate() const { return estimate_; }
-  // Also counts the tokens of a request that reserved none.
+  // Counts nothing for a request that reserved nothing, whatever its reply claims.
   void settle(uint64_t used);
 
  private:

@@ -5,11 +5,12 @@
 namespace redoubt::gateway {
 
 ReadingClient::ReadingClient(Scheduler& scheduler, HttpStream& client, WebUrl url,
-                             KnownLinks* known)
-    : client_(client), is_interrupted_(scheduler) {
+                             KnownLinks* known, Budget& decoders)
+    : scheduler_(scheduler), client_(client), is_interrupted_(scheduler) {
   if (known == nullptr) return;
-  links_.emplace(std::move(url),
-                 [known](const WebUrl& link, uint16_t rank) { known->add(link, rank); });
+  links_.emplace(
+      std::move(url), [known](const WebUrl& link, uint16_t rank) { known->add(link, rank); },
+      decoders);
 }
 
 Task<Result<>> ReadingClient::unless_gone(Task<Result<>> write) {
@@ -31,7 +32,9 @@ Task<Result<>> ReadingClient::write_head(net::MessageHead head) {
 }
 
 Task<Result<>> ReadingClient::write_body(std::string_view piece) {
-  if (links_) links_->see_body(piece);
+  // A little data may decode to very much.
+  for (std::string_view rest = piece; links_ && links_->see_body(rest);)
+    co_await scheduler_.yield();
   if (has_gone_) abandoned_size_ += piece.size();
   if (abandoned_size_ > kMaxAbandonedSize)
     co_return fail(ErrorKind::kMalformed, "the client has gone");

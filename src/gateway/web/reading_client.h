@@ -15,7 +15,8 @@ class ReadingClient final : public HttpStream {
   static constexpr size_t kMaxAbandonedSize = 16 * kMiB;
 
   // `known` is null for a host whose links do not count.
-  ReadingClient(Scheduler& scheduler, HttpStream& client, WebUrl url, KnownLinks* known);
+  ReadingClient(Scheduler& scheduler, HttpStream& client, WebUrl url, KnownLinks* known,
+                Budget& decoders);
 
   Task<Result<net::MessageHead>> read_head() override { return client_.read_head(); }
   Task<Result<std::string_view>> read_body() override { return client_.read_body(); }
@@ -38,6 +39,7 @@ class ReadingClient final : public HttpStream {
  private:
   Task<Result<>> unless_gone(Task<Result<>> write);
 
+  Scheduler& scheduler_;
   HttpStream& client_;
   std::optional<ReplyLinks> links_;
   Event is_interrupted_;

@@ -17,10 +17,11 @@ bool may_have_links(const net::Headers& headers) {
 
 }  // namespace
 
-ReplyLinks::ReplyLinks(WebUrl page, Sink sink)
+ReplyLinks::ReplyLinks(WebUrl page, Sink sink, Budget& memory)
     : base_(std::move(page)),
       sink_(std::move(sink)),
-      scanner_([this](std::string_view link, bool is_base) { take(link, is_base); }) {}
+      scanner_([this](std::string_view link, bool is_base) { take(link, is_base); }),
+      memory_(memory) {}
 
 void ReplyLinks::see_head(const net::MessageHead& reply) {
   const net::Headers& headers = reply.headers;
@@ -37,24 +38,31 @@ void ReplyLinks::see_head(const net::MessageHead& reply) {
   scanner_.finish();
   auto decoder = net::ContentDecoder::create(headers.tokens("content-encoding"));
   if (!decoder || !may_have_links(headers)) return;
+  if (*decoder && !(memory_ && memory_->grow(net::ContentDecoder::kMaxMemory))) return;
   decoder_ = std::move(*decoder);
   unscanned_ = kMaxScannedSize;
 }
 
-void ReplyLinks::see_body(std::string_view piece) {
-  while (unscanned_ > 0 && !is_full()) {
-    const Result<std::string_view> plain =
-        decoder_ ? decoder_->decode(piece) : Result<std::string_view>(std::exchange(piece, {}));
-    if (!plain) unscanned_ = 0;
-    if (!plain || plain->empty()) return;
-    const std::string_view scanned = plain->substr(0, unscanned_);
-    unscanned_ -= scanned.size();
-    scanner_.read(scanned);
-  }
+bool ReplyLinks::see_body(std::string_view& piece) {
+  if (unscanned_ == 0) return false;
+  const Result<std::string_view> plain =
+      decoder_ ? decoder_->decode(piece) : Result<std::string_view>(std::exchange(piece, {}));
+  const std::string_view scanned = plain ? plain->substr(0, unscanned_) : std::string_view();
+  unscanned_ -= scanned.size();
+  scanner_.read(scanned);
+  if (!plain || unscanned_ == 0 || is_full()) stop_scanning();
+  return decoder_ && !scanned.empty();
 }
 
 void ReplyLinks::see_end() {
   if (unscanned_ > 0) scanner_.finish();
+  stop_scanning();
+}
+
+void ReplyLinks::stop_scanning() {
+  unscanned_ = 0;
+  decoder_.reset();
+  memory_.reset();
 }
 
 bool ReplyLinks::is_full() const {

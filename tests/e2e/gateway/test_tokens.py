@@ -43,7 +43,7 @@ def test_parallel_calls_overshoot_by_one_call_and_then_get_the_providers_403(use
     assert ('{"type":"error","error":{"type":"permission_error","message":"redoubt: this run\'s '
             'allowance of model tokens is used up. Only the user can change that') in run.stderr
     assert "of 100,000 model tokens used" in run.stderr and "refused 9 times" in run.stderr
-    # The last is the reply to what was no call, whose usage counts all the same.
+    # The last is the reply to what was no call, whose usage is shown all the same.
     assert json.loads((user.home / "summary.json").read_text())["tokens"] == {
         "used": 150_000, "input": 5000, "cached": 4500, "output": 145_000, "estimated": 0,
         "limit": 100_000}

@@ -90,9 +90,10 @@ def test_chromium_reads_a_linked_site_with_no_question(user, web):
         "echo ready; chromium --headless --no-sandbox --disable-gpu --no-first-run --disable-sync "
         "--disable-background-networking --disable-component-update --remote-debugging-port=0 "
         f"{SITE}/ >/dev/null 2>&1 & read -r; kill $!",
-        *reading(user, web, tables=approval_command(user, "exit 1")))
+        "--fail-on-refusal", *reading(user, web, tables=approval_command(user, "exit 1")))
     wait_until(lambda: any(url.endswith(f"/{PAGES - 1}.svg") for url in web.urls()), seconds=600)
-    run.communicate("\n")
+    said = run.communicate("\n")[1]
+    assert run.returncode == 0, said
     assert {"cdn.web.test/images/rule.svg", "docs.web.test/js/turn.js"} <= set(web.urls())
     assert_site_was_read(user, web)
 
@@ -128,6 +129,26 @@ def test_a_site_gets_only_the_method_and_the_url(user, web):
             for request in web.requests] == 5 * [("GET", page_path(1), b"", [
                 ("Host", "docs.web.test"), ("User-Agent", "Mozilla/5.0 (compatible; redoubt)"),
                 ("Accept", "*/*"), ("Accept-Encoding", "identity")])]
+
+
+def test_a_page_is_no_models_reply_and_a_spare_connection_is_no_refusal(user, web):
+    web.respond = lambda handler, _: handler.reply(json.dumps(
+        {"object": "response", "usage": {"input_tokens": 900, "output_tokens": 900}}))
+    user.write("connect.py", """import contextlib, socket, ssl
+socket.create_connection(("docs.web.test", 80)).close()
+with socket.create_connection(("docs.web.test", 443)) as spare:
+    spare.send(b"\\x16\\3\\1")
+for host in "update.googleapis.com", "pinned.web.test":
+    with contextlib.suppress(ssl.SSLError):
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_socket(
+            socket.create_connection((host, 443)), server_hostname=host)""")
+    result = user.sh(f"""python3 connect.py; curl -fsS {SITE}/v1/responses
+        curl -fsS https://listed.web.test/v1/responses/stored
+        curl -fsS --json '{{"model": "m"}}' https://listed.web.test/v1/responses""",
+                     "--tokens", "1000", "--allow", "listed.web.test", *reading(user, web))
+    assert len(web.requests) == 3
+    assert {record["host"] for record in user.journal("model.usage")} == {"listed.web.test"}
+    assert re.findall(r"refused: (\S+)", result.stderr) == ["pinned.web.test:443:"]
 
 
 def test_nothing_leaves_before_it_is_paid_for(user, web):

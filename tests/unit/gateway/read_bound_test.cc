@@ -46,7 +46,8 @@ std::string hostile_page(const WebUrl& url, size_t read_number) {
 }
 
 void scan_page(const WebUrl& url, std::string_view page, const ReplyLinks::Sink& sink) {
-  ReplyLinks links(url, sink);
+  Budget no_decoders(0);
+  ReplyLinks links(url, sink, no_decoders);
   links.see_head({.status = 200});
   links.see_body(page);
 }

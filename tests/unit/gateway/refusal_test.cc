@@ -129,6 +129,16 @@ std::vector<std::pair<Asked, std::string>> dialects() {
   };
 }
 
+TEST(Refusal, OfABatchHasItsReasonInTheFirstFewAnswersOnly) {
+  const std::string batch =
+      concat("[", join(Strings(500, R"({"jsonrpc":"2.0","id":1,"method":"a"})"), ","), "]");
+  const net::MessageHead head{.method = "POST", .target = "/mcp"};
+  const Error error{.message = std::string(1000, 'x'), .kind = ErrorKind::kDenied};
+  const std::string body = word_refusal({head, "a.test", batch}, error).body;
+  EXPECT_EQ(std::ranges::count(body, 'x'), 10 * 1000);
+  EXPECT_EQ(std::ranges::count(body, '{'), 2 * 500);
+}
+
 TEST(Refusal, HasTheShapeThatItsClientReads) {
   for (const auto& [asked, expected] : dialects()) {
     const OwnReply reply = refused(asked);

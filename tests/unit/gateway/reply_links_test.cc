@@ -19,15 +19,19 @@ WebUrl docs_page(std::string target = "/guide/intro.html?v=1") {
 Strings links_of(std::string_view body, const std::vector<net::Header>& headers = {},
                  size_t piece_size = SIZE_MAX) {
   Strings urls;
-  ReplyLinks links(docs_page(), [&](const WebUrl& url, uint16_t rank) {
+  Budget memory(net::ContentDecoder::kMaxMemory);
+  const auto take = [&](const WebUrl& url, uint16_t rank) {
     urls.push_back(replace_all(url.str(), "https://docs.test", ""));
     EXPECT_EQ(rank, urls.size());
-  });
+  };
+  ReplyLinks links(docs_page(), take, memory);
   net::MessageHead head{.status = 200};
   for (const net::Header& header : headers) head.headers.add(header);
   links.see_head(head);
-  for (; !body.empty(); body.remove_prefix(std::min(piece_size, body.size())))
-    links.see_body(body.substr(0, piece_size));
+  for (; !body.empty(); body.remove_prefix(std::min(piece_size, body.size()))) {
+    for (std::string_view piece = body.substr(0, piece_size); links.see_body(piece);) {
+    }
+  }
   links.see_end();
   return urls;
 }
@@ -91,6 +95,31 @@ TEST(ReplyLinks, ComeInHeadersAndCompressedBodiesButNotInImages) {
   EXPECT_EQ(links_of(page, {{"Content-Encoding", "deflate"}}), Strings());
   EXPECT_EQ(links_of(page, {{"Content-Type", "image/png"}}), Strings());
   EXPECT_EQ(links_of(page, {{"Content-Type", "Text/HTML; charset=utf-8"}}), Strings{"/x"});
+}
+
+TEST(ReplyLinks, AreDecodedInStepsWithinABudgetThatIsReturnedWhenScanningStops) {
+  Budget memory(net::ContentDecoder::kMaxMemory);
+  size_t found = 0;
+  const auto count = [&](const WebUrl&, uint16_t) { ++found; };
+  net::MessageHead head{.status = 200};
+  head.headers.add("Content-Encoding", "deflate");
+  const std::string page = deflated("<a href=/x>" + std::string(256 * kKiB, ' '));
+  const auto steps_of = [&](ReplyLinks& links, std::string_view body) {
+    links.see_head(head);
+    int steps = 0;
+    while (links.see_body(body)) ++steps;
+    return steps;
+  };
+  ReplyLinks stalled(docs_page(), count, memory);
+  ReplyLinks crowded_out(docs_page(), count, memory);
+  EXPECT_EQ(steps_of(stalled, page), 5);
+  EXPECT_EQ(steps_of(crowded_out, page), 0);
+  EXPECT_EQ(found, 1U);
+  std::string_view damaged = "not deflate";
+  EXPECT_FALSE(stalled.see_body(damaged));
+  ReplyLinks later(docs_page(), count, memory);
+  EXPECT_EQ(steps_of(later, page), 5);
+  EXPECT_EQ(found, 2U);
 }
 
 TEST(ReplyLinks, AnEndlessLinkHidesNoLaterOne) {

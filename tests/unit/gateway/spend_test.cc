@@ -69,6 +69,9 @@ TEST(CallEstimate, AtAnUnknownHostOnlyWhatMayNameAModelIsACall) {
   EXPECT_FALSE(is_call(R"({"content": {"model": "a"}})", "application/json"));
   EXPECT_FALSE(is_call("--boundary", "multipart/form-data"));
   EXPECT_FALSE(is_call("to=a", "application/x-www-form-urlencoded"));
+  EXPECT_FALSE(is_call("Jan 1 host kernel: up", "text/plain"));
+  EXPECT_FALSE(is_call("", "application/json"));
+  EXPECT_TRUE(is_call("+AHs-", "application/json; charset=utf-7"));
   EXPECT_TRUE(is_call(R"({"Model": "a"})", "application/x-www-form-urlencoded"));
   EXPECT_TRUE(is_call(R"({"model": "a"} and more)", "text/plain"));
 }
@@ -132,6 +135,22 @@ TEST(TokenCharge, WhatAReplyHasNotReportedIsChargedAsReserved) {
   for (const int refused : {400, 429, 500, 529}) EXPECT_EQ(charge_for("{}", true, refused), 0U);
 }
 
+TEST(TokenCharge, WithoutUsageATextIsChargedByItsSizeWhateverLimitWasStated) {
+  const CallEstimate brief = estimate_of(ModelApi::kCompletions, R"({"max_completion_tokens":1})");
+  const std::string text = concat(R"({"choices":[{"text":")", std::string(9000, 'a'), R"("}])");
+  const std::string reply = sse({text + "}", "[DONE]"});
+  EXPECT_EQ(charge_for(reply, true, 200, brief), brief.input + reply.size());
+  const std::string usage = R"(,"usage":{"prompt_tokens":1,"completion_tokens":2}})";
+  EXPECT_EQ(charge_for(text + usage, true, 200, brief), 3U);
+  const CallEstimate embedding = estimate_of(ModelApi::kEmbeddings, "{}");
+  EXPECT_EQ(charge_for(reply, true, 200, embedding), embedding.input);
+
+  Budget memory(0);
+  net::MessageHead head{.status = 200};
+  head.headers.add("content-encoding", "unknown");
+  EXPECT_EQ(unreported_usage(brief, 200, ReplyReader(head, memory).reported()).output, 128'000U);
+}
+
 TEST(TokenCharge, AReplyThatTheSandboxCanShapeIsNotBelieved) {
   const std::string reply = R"({"usageMetadata":{"promptTokenCount":1}})";
   const auto charge = [&](std::string_view body, const std::string& target) {
@@ -146,6 +165,26 @@ TEST(TokenCharge, AReplyThatTheSandboxCanShapeIsNotBelieved) {
 TokenLedger ledger_in(const Directory& sandbox, bool is_fork, uint64_t limit) {
   EXPECT_TRUE(store::begin_token_file(sandbox, true, is_fork));
   return TokenLedger::map(store::open_token_file(sandbox).value(), limit).value();
+}
+
+TEST(TokenLedger, ABuildsStepsShareWhatEachUsedButNotWhatItLeftReserved) {
+  using enum TokenLedger::Admission;
+  const TemporaryDirectory build;
+  const auto step = [&] {
+    const TemporaryDirectory sandbox;
+    EXPECT_TRUE(store::begin_token_file(sandbox, true, false, build.path_of("reads")));
+    return TokenLedger::map(store::open_token_file(sandbox).value(), 100).value();
+  };
+  TokenLedger first = step();
+  ASSERT_EQ(first.reserve(70), kReserved);
+  ASSERT_EQ(first.reserve(500), kReserved);
+  first.settle(70, 60);
+  TokenLedger second = step();
+  EXPECT_EQ(second.reserve(50), kBusy);
+  first.release_all();
+  ASSERT_EQ(second.reserve(50), kReserved);
+  second.settle(50, 40);
+  EXPECT_EQ(step().reserve(1), kSpent);
 }
 
 TEST(TokenLedger, ASandboxAndItsForkOvershootByLessThanOneCall) {
