@@ -11,7 +11,8 @@ from harness.root import add_debian, add_small_system, give_range, serve_package
 def test_root_in_a_guest_has_other_users_and_no_more_rights(request, top, who):
     user = request.getfixturevalue(who)
     give_range(user)
-    add_small_system(user, file("opt/tool", "old\n", 0o4750, uid=70, gid=50))
+    add_small_system(user, file("opt/tool", "old\n", 0o4750, uid=70, gid=50),
+                     file("opt/list", "still open\n"))
     provide_kernel(top)
     user.write("mine")
     owners = "stat -c '%n %U:%G %a' /opt/tool /srv /srv/new /srv/link ~/.profile mine made"
@@ -21,11 +22,13 @@ def test_root_in_a_guest_has_other_users_and_no_more_rights(request, top, who):
     said = run_in(user, f"""
         id -un; grep CapEff /proc/self/status
         busybox mount -t tmpfs none /opt 2>/dev/null && echo mounted
+        exec 3</opt/list; ln /opt/list /opt/list-old; rm /opt/list /opt/list-old; cat <&3
         touch /opt/tool; mkdir /srv; chown db:staff /srv; chmod 2775 /srv
         su dev -c 'touch /srv/new; ln -s new /srv/link; touch /etc/x 2>/dev/null || echo refused'
         echo text >made; chown db:db made; chmod 600 made; {owners}
         """, "--root", "--name", "a", *MICROVM, timeout=600)
-    assert said.splitlines() == ["root", "CapEff:\t00000000000005fb", "refused", *expected]
+    assert said.splitlines() == [
+        "root", "CapEff:\t00000000000005fb", "still open", "refused", *expected]
     assert run_in(user, owners, "--name", "a", image=None).splitlines() == expected
     user.redoubt("apply", "a")
     assert user.read("made") == "text\n" and (user.project / "made").stat().st_uid == user.uid

@@ -111,6 +111,7 @@ FileServer::Reply FileServer::make_hard_link(FileRequest& request) {
 
 FileServer::Reply FileServer::remove(FileRequest& request, int flags) {
   const Entry entry = TRY(take_entry(request.node(), request));
+  keep_reachable(entry);
   TRY(check(unlinkat(entry.directory.get(), entry.name(), flags), "unlink"));
   nodes_.remove(entry.place);
   return std::string();
@@ -130,6 +131,7 @@ FileServer::Reply FileServer::move(FileRequest& request, uint64_t directory, uin
     return fail_with_errno(EINVAL, "whiteouts cannot be made");
   const Entry from = TRY(take_entry(request.node(), request));
   const Entry to = TRY(take_entry(directory, request));
+  keep_reachable(to);
   TRY(check(renameat2(from.directory.get(), from.name(), to.directory.get(), to.name(), flags),
             "rename"));
   if (from.place == to.place) return std::string();

@@ -1,5 +1,6 @@
 // The requests of a FileServer that let the guest's overlay keep its upper layer here, in the form
 // that the host's overlay has it.
+#include <fcntl.h>
 #include <sys/xattr.h>
 
 #include "backend/microvm/relay/file_server.h"
@@ -10,6 +11,15 @@ namespace {
 constexpr const char* kOpaque = "user.overlay.opaque";
 
 }  // namespace
+
+// Before a file loses its last name. A program may have opened it before it was copied up, and
+// overlayfs then opens the copy anew for each call, even for close.
+void FileServer::keep_reachable(const Entry& entry) {
+  const uint64_t node = is_layer() ? nodes_.named_only(entry.place) : 0;
+  if (node == 0) return;
+  auto file = own(openat(entry.directory.get(), entry.name(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  if (file) unlinked_[node] = std::move(*file);
+}
 
 FileServer::Reply FileServer::get_mark(FileRequest& request) {
   const auto wanted = TRY(request.take<fuse_getxattr_in>());

@@ -80,12 +80,14 @@ Result<> FileServer::check_changeable(uint64_t node) const {
 }
 
 void FileServer::forget(uint32_t operation, FileRequest& request) {
+  const auto forget_node = [this](uint64_t node, uint64_t uses) {
+    nodes_.forget(node, uses);
+    if (!nodes_.has(node)) unlinked_.erase(node);
+  };
   if (operation == FUSE_FORGET) {
-    if (const auto one = request.take<fuse_forget_in>())
-      nodes_.forget(request.node(), one->nlookup);
+    if (const auto one = request.take<fuse_forget_in>()) forget_node(request.node(), one->nlookup);
   } else if (request.take<fuse_batch_forget_in>()) {
-    while (const auto one = request.take<fuse_forget_one>())
-      nodes_.forget(one->nodeid, one->nlookup);
+    while (const auto one = request.take<fuse_forget_one>()) forget_node(one->nodeid, one->nlookup);
   }
 }
 
@@ -96,6 +98,8 @@ Result<Fd> FileServer::locate(uint64_t node) const {
   if (found) return found;
   const auto open = open_.lower_bound({node, 0});
   if (open != open_.end() && open->first.first == node) return duplicate(open->second.get());
+  if (const auto kept = unlinked_.find(node); kept != unlinked_.end())
+    return duplicate(kept->second.get());
   // ESTALE makes the guest look the name up again.
   if (found.error().is_not_found()) found.error().errno_value = ESTALE;
   return found;

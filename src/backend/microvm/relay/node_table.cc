@@ -53,6 +53,11 @@ Result<std::string> NodeTable::path_of(uint64_t node) const {
   return path;
 }
 
+uint64_t NodeTable::named_only(const Place& place) const {
+  const auto found = names_.find(place);
+  return found != names_.end() && nodes_.at(found->second).places.size() == 1 ? found->second : 0;
+}
+
 uint64_t NodeTable::take(const Place& place) {
   const auto found = names_.find(place);
   if (found == names_.end()) return 0;

@@ -30,6 +30,10 @@ class NodeTable {
   // Fails with ESTALE where the node has lost its names.
   Result<std::string> path_of(uint64_t node) const;
 
+  bool has(uint64_t node) const { return nodes_.contains(node); }
+  // The node that has this name and no other, or 0.
+  uint64_t named_only(const Place& place) const;
+
   void remove(const Place& place);
   void exchange(const Place& first, const Place& second);
 
