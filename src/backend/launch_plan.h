@@ -129,6 +129,7 @@ struct LaunchPlan {
   bool shows_limits = true;
   // Every look-up of a path waits for the supervisor; see Backend::missing_paths.
   bool traces_lookups = false;
+  bool is_in_guest = false;  // see container/splices.h
 };
 
 }  // namespace redoubt::backend

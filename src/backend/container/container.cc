@@ -17,6 +17,7 @@
 #include "backend/container/redirect.h"
 #include "backend/container/renames.h"
 #include "backend/container/setup.h"
+#include "backend/container/splices.h"
 #include "base/embedded.h"
 #include "base/process.h"
 #include "confine/capabilities.h"
@@ -225,6 +226,7 @@ void Container::handle_call() {
   const auto call = calls_->receive();
   if (!call) return;
   if (plan_.traces_lookups && call->thread != init_.pid) note_lookup(*call);
+  if (splices_pipe_and_file(*call)) return calls_->refuse(call->id, EINVAL);
   if (call->sets_attribute()) {
     mend_acl(*call, *calls_, plan_.inside);
   } else if (call->thread == init_.pid) {

@@ -22,6 +22,7 @@
 #include "backend/container/network.h"
 #include "backend/container/root.h"
 #include "backend/container/root_user.h"
+#include "backend/container/splices.h"
 #include "backend/container/streams.h"
 #include "base/file.h"
 #include "base/process.h"
@@ -82,6 +83,7 @@ Result<Fd> confine(const LaunchPlan& plan, const Proceed& settings) {
                                 .has_root = plan.root_ids.has_value()};
   if (plan.traces_lookups) filter.also_watched = lookup_calls();
   if (settings.watches_sysinfo) filter.also_watched.push_back(SYS_sysinfo);
+  if (plan.is_in_guest) std::ranges::copy(kSpliceCalls, std::back_inserter(filter.also_watched));
   Fd listener = TRY(confine::install_sandbox_filter(filter).map_error(explain_filter_failure));
   if (plan.root_ids) TRY(confine::set_capabilities(confine::root_capabilities()));
   return listener;

@@ -93,6 +93,11 @@ bool CallListener::is_waiting(uint64_t id) const {
   return ioctl(fd(), SECCOMP_IOCTL_NOTIF_ID_VALID, &id) == 0;
 }
 
+void CallListener::refuse(uint64_t id, int error) const {
+  seccomp_notif_resp response{.id = id, .error = -error};
+  ioctl(fd(), SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
 void CallListener::let_continue(uint64_t id) const {
   seccomp_notif_resp response{.id = id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
   ioctl(fd(), SECCOMP_IOCTL_NOTIF_SEND, &response);

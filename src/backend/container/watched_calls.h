@@ -38,6 +38,7 @@ class CallListener {
   // Nothing where the caller has gone meanwhile.
   std::optional<WatchedCall> receive() const;
   bool is_waiting(uint64_t id) const;
+  void refuse(uint64_t id, int error) const;
   void let_continue(uint64_t id) const;
 
  private:

@@ -23,7 +23,8 @@ def test_sudo_says_how_to_get_root(user, top, host_has_sudo):
 
 
 def test_an_images_sudo_asks_for_the_flag(user):
-    add_image(user, Image(tar(*busybox(), file("usr/bin/sudo", "#!/bin/sh\necho its own\n", 0o755))))
+    sudo = file("usr/bin/sudo", "#!/bin/sh\necho its own\n", 0o755)
+    add_image(user, Image(tar(*busybox(), sudo)))
     said = run_in(user, "sudo true 2>&1 || echo status $?")
     assert "with --root" in said and said.endswith("status 1\n") and "its own" not in said
 

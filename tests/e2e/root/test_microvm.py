@@ -19,6 +19,7 @@ def test_root_in_a_guest_has_other_users_and_no_more_rights(request, top, who):
     expected = ["/opt/tool db:staff 4750", "/srv db:staff 2775", "/srv/new dev:staff 644",
                 "/srv/link dev:staff 777", "/root/.profile root:root 644", "mine root:root 644",
                 "made db:db 600"]
+    # busybox's cat uses sendfile, here from a file that was copied up and removed while open.
     said = run_in(user, f"""
         id -un; grep CapEff /proc/self/status
         busybox mount -t tmpfs none /opt 2>/dev/null && echo mounted

@@ -61,7 +61,8 @@ Result<LaunchPlan> make_plan(const SetUp& settings) {
       .routed_ports = settings.routed_ports,
       .published_ports = settings.published_ports,
       .address_pool = settings.address_pool,
-      .traces_lookups = settings.traces_lookups};
+      .traces_lookups = settings.traces_lookups,
+      .is_in_guest = true};
 }
 
 // A failed send is ignored: it means that the pump has exited, which ends the machine.
