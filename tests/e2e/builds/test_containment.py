@@ -14,7 +14,7 @@ from harness.images import Image, digest, file, tar
 from harness.namespaces import replace_system_file
 from harness.processes import descendants, is_alive, status_of
 from harness.registry import basic
-from harness.root import add_debian, give_range, serve_packages
+from harness.root import give_range, serve_packages, set_up_debian
 from harness.servers import routes_to
 from harness.user import wait_until
 
@@ -188,8 +188,7 @@ def traces_of_redoubt(user, image, *more):
 
 @pytest.mark.extended
 def test_debians_tools_work_in_a_build_and_leave_no_authority(user, serve, authority):
-    give_range(user)
-    add_debian(user)
+    set_up_debian(user)
     user.write("own.crt", authority.certificate.read_text())
     build(user, """
         FROM debian

@@ -5,7 +5,7 @@ import urllib.parse
 from pathlib import Path
 
 from harness.images import Image, add_image, busybox, directory, entry, file, link, tar
-from harness.namespaces import replace_system_file
+from harness.namespaces import mount, replace_system_file
 from harness.servers import routes_to
 
 DEBIAN = Path(__file__).resolve().parents[3] / "build/debian"
@@ -41,17 +41,20 @@ def add_small_system(user, *entries, name="box"):
         *entries)), name)
 
 
-def add_debian(user, name="debian"):
-    """A small Debian 12 with sudo, ca-certificates, and the user dev, who may sudo."""
+def set_up_debian(user, name="debian"):
+    """Gives a range, and a small Debian 12 with sudo, ca-certificates, and the user dev.
+
+    The state is in memory, since some disks take a minute to delete an image's synced files."""
+    mount("tmpfs", user.mkdir(user.state), "tmpfs",
+          options=f"uid={user.uid},gid={user.uid},size=2G")
+    give_range(user)
     assert DEBIAN.is_dir(), "make the tests' Debian first: ./dev test"
     with open(DEBIAN / "root.tar", "rb") as archive:
         user.redoubt("image", "import", "-", name, stdin=archive, timeout=600)
 
 
-def serve_packages(user, serve):
-    """Starts that Debian's repository, which has the [debian] section of scripts/packages.txt.
-
-    Gives the flags that let a sandbox reach it."""
+def package_server(serve):
+    """Starts that Debian's repository, which has the [debian] section of scripts/packages.txt."""
     def respond(handler, request):
         path = DEBIAN / "repository" / os.path.basename(urllib.parse.unquote(request.path))
         if path.is_file():
@@ -59,5 +62,9 @@ def serve_packages(user, serve):
         else:
             handler.reply(status=404)
 
-    server = serve("deb.test", respond)
-    return [*user.policy(routes_to(server)), "--allow", "GET deb.test"]
+    return serve("deb.test", respond)
+
+
+def serve_packages(user, serve):
+    """Likewise, and gives the flags that let a sandbox reach it."""
+    return [*user.policy(routes_to(package_server(serve))), "--allow", "GET deb.test"]

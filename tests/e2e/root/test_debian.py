@@ -6,16 +6,7 @@ import zipfile
 import pytest
 
 from harness.live import Box
-from harness.namespaces import mount
-from harness.root import add_debian, give_range, serve_packages
-
-
-def set_up(user):
-    """In memory, since some disks take a minute to delete an image's thousands of synced files."""
-    mount("tmpfs", user.mkdir(user.state), "tmpfs",
-          options=f"uid={user.uid},gid={user.uid},size=2G")
-    give_range(user)
-    add_debian(user)
+from harness.root import serve_packages, set_up_debian
 
 
 def wheel():
@@ -30,7 +21,7 @@ def wheel():
 
 
 def test_an_ordinary_user_administers_the_system_with_sudo_and_it_lasts(user, serve, authority):
-    set_up(user)
+    set_up_debian(user)
     user.write("own.crt", authority.certificate.read_text())
     flags = ["--name", "a", *serve_packages(user, serve)]
     first = user.sh("""
@@ -60,7 +51,7 @@ def test_an_ordinary_user_administers_the_system_with_sudo_and_it_lasts(user, se
 
 @pytest.mark.extended
 def test_postgresql_nginx_and_pip_install_and_run(anyone, serve):
-    set_up(anyone)
+    set_up_debian(anyone)
     anyone.write("tiny-1-py3-none-any.whl", wheel())
     box = Box.create(anyone, "--image", "debian", "--root", *serve_packages(anyone, serve))
     box.sh("apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install --yes "

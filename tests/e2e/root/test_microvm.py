@@ -4,7 +4,7 @@ import pytest
 
 from harness.images import file, run_in
 from harness.microvm import MICROVM, provide_kernel
-from harness.root import add_debian, add_small_system, give_range, serve_packages
+from harness.root import add_small_system, give_range, serve_packages, set_up_debian
 
 
 @pytest.mark.parametrize("who", ["user", pytest.param("root", marks=pytest.mark.extended)])
@@ -37,8 +37,7 @@ def test_root_in_a_guest_has_other_users_and_no_more_rights(request, top, who):
 
 @pytest.mark.extended
 def test_a_guests_ordinary_user_installs_a_package_with_sudo(user, top, serve):
-    give_range(user)
-    add_debian(user)
+    set_up_debian(user)
     provide_kernel(top)
     said = user.sh("""sudo apt-get -qq update >&2; sudo apt-get -qq install hello >&2
         hello; sudo useradd --create-home alice; stat -c %U /home/alice ~ .""",
