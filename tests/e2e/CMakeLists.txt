@@ -15,4 +15,5 @@ target_link_libraries(redoubt-sanitized PRIVATE cli)
 add_executable(judge-requests catalogue/judge_requests.cc)
 target_link_libraries(judge-requests PRIVATE gateway)
 
+redoubt_precompile(redoubt-sanitized)
 redoubt_compile_in_batches()

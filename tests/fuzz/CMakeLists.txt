@@ -30,7 +30,7 @@ set(reached
     frontends/http/api/contract.cc frontends/http/http/fault.cc frontends/http/http/round_trip.cc
     frontends/http/worker/request_reader.cc
     confine/capabilities.cc confine/id_map.cc confine/owner_access.cc rootfs/image_accounts.cc
-    confine/id_map.cc confine/landlock.cc workspace/*.cc workspace/hiding/*.cc workspace/mirror/*.cc
+    confine/landlock.cc workspace/*.cc workspace/hiding/*.cc workspace/mirror/*.cc
     workspace/worker/baseline.cc workspace/worker/changes.cc workspace/worker/layer.cc
     workspace/worker/apply/host_writer.cc
     workspace/worker/git/*.cc workspace/worker/merge/*.cc workspace/worker/review/*.cc
@@ -44,6 +44,7 @@ target_include_directories(fuzz PRIVATE ${CMAKE_BINARY_DIR}/src)
 target_compile_options(fuzz-targets PRIVATE -fsanitize=fuzzer-no-link)
 # dtl has members that do not compile, and that nothing uses.
 set_source_files_properties(${CMAKE_SOURCE_DIR}/src/workspace/line_diff.cc PROPERTIES
+  SKIP_PRECOMPILE_HEADERS ON
   COMPILE_OPTIONS "-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20")
 # libstdc++ 12's stable_sort calls a function that it has itself deprecated, and clang says so.
 target_compile_options(fuzz PRIVATE -fsanitize=fuzzer-no-link -Wno-deprecated-declarations)
@@ -51,4 +52,5 @@ target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 target_link_libraries(fuzz PRIVATE fuzz-targets redoubt_options lib::crypto lib::sodium lib::idn2
                                    lib::psl lib::z lib::brotlidec lib::zstd lib::yaml-cpp)
 
+redoubt_precompile(fuzz)
 redoubt_compile_in_batches()

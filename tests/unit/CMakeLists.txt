@@ -23,4 +23,5 @@ file(CONFIGURE OUTPUT scan_samples.inc CONTENT "@sample_table@" @ONLY)
 include(GoogleTest)
 gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST)
 
+redoubt_precompile(unit-tests gtest/gtest.h)
 redoubt_compile_in_batches()
