@@ -63,7 +63,7 @@ Result<store::StoredSandbox> copy_sandbox(const store::Host& host, const store::
                     .fix = "choose another name, or: redoubt discard " + name});
   }
   const auto locked = TRY(lifecycle::LockedSandbox::lock_frozen(
-      host, state, id, lifecycle::LockedSandbox::IfSuspended::kGoOn));
+      host, state, id, lifecycle::LockedSandbox::IfUnfrozen::kGoOn));
   const store::StoredSandbox original = TRY(store::StoredSandbox::open(state.directory(), id));
   TRY(store::check_id_range(original));
   store::SandboxRecord record = original.record();

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/report.h"
 #include "confine/owner_access.h"
 #include "control/control_messages.h"
 #include "control/control_socket.h"
@@ -61,21 +62,25 @@ Result<std::unique_ptr<LockedSandbox>> LockedSandbox::lock(const store::Host& ho
 Result<std::unique_ptr<LockedSandbox>> LockedSandbox::lock_frozen(const store::Host& host,
                                                                   const store::State& state,
                                                                   const std::string& id,
-                                                                  IfSuspended if_suspended) {
+                                                                  IfUnfrozen if_unfrozen) {
   // A freeze fails at once while a rename waits or the sandbox ends, and both soon pass.
   for (const int64_t deadline = steady_clock_ms() + kFreezeRetryMs;; usleep(20'000)) {
     auto locked = TRY(lock(host, state, id));
     if (!locked->is_running() || locked->root_.fd() >= 0) return locked;
     const std::string& name = locked->record().name;
     if (!locked->has_answered_) {
-      if (if_suspended == IfSuspended::kGoOn) return locked;
+      if (if_unfrozen == IfUnfrozen::kGoOn) return locked;
       return fail(ErrorKind::kSuspended, concat("the sandbox ", name, " is suspended"),
                   "resume it with fg, and try again");
     }
     if (steady_clock_ms() < deadline) continue;
-    return fail(ErrorKind::kSuspended,
-                concat("the sandbox ", name,
-                       " cannot be frozen, so its files could change as they are read"),
+    const std::string risk = concat(
+        "the sandbox ", name, " cannot be frozen, so its files could change as they are read");
+    if (if_unfrozen == IfUnfrozen::kGoOn) {
+      say(risk);
+      return locked;
+    }
+    return fail(ErrorKind::kSuspended, risk,
                 "end any debugger in it and try again, or first: redoubt stop " + name);
   }
 }

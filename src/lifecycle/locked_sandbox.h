@@ -18,13 +18,13 @@ class LockedSandbox {
                                                      const store::State& state,
                                                      const std::string& id,
                                                      Freeze freeze = Freeze::kAtOnce);
-  // For reading its files from outside: fails where a running sandbox cannot be frozen. A suspended
+  // For reading its files from outside: waits a moment for a running sandbox to freeze. A suspended
   // supervisor cannot say whether it is, and may be resumed at any time.
-  enum class IfSuspended : uint8_t { kRefuse, kGoOn };
+  enum class IfUnfrozen : uint8_t { kRefuse, kGoOn };
   static Result<std::unique_ptr<LockedSandbox>> lock_frozen(const store::Host& host,
                                                             const store::State& state,
                                                             const std::string& id,
-                                                            IfSuspended if_suspended);
+                                                            IfUnfrozen if_unfrozen);
 
   const store::SandboxRecord& record() const { return sandbox_.record(); }
   bool is_running() const { return supervisor_.fd() >= 0; }

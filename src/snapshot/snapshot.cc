@@ -37,7 +37,7 @@ JsonObject journal_fields(const image::ImageJob& job, const SavedSnapshot& saved
 Result<SavedSnapshot> save_snapshot(const store::Host& host, const store::State& state,
                                     const std::string& id, const image::ImageJob& job) {
   auto locked = TRY(lifecycle::LockedSandbox::lock_frozen(
-      host, state, id, lifecycle::LockedSandbox::IfSuspended::kRefuse));
+      host, state, id, lifecycle::LockedSandbox::IfUnfrozen::kRefuse));
   const store::StoredSandbox sandbox = TRY(store::StoredSandbox::open(state.directory(), id));
   const store::SandboxRecord& record = sandbox.record();
   if (record.finished) {

@@ -200,10 +200,14 @@ Result<size_t> LayerOperations::drop(const Strings& paths) {
   }
   std::vector<const Change*> chosen;
   for (const Change& change : found.changes) {
-    // A file or a link that has replaced a directory has to make way for what returns to that.
-    const bool is_in_the_way =
-        change.own.exists() && !change.own.is_directory() && has_within(restored, change.name);
-    if (!is_in_the_way && !is_selected(whole, change.name)) continue;
+    const bool is_named = is_selected(whole, change.name);
+    if (!is_named && change.own.exists() && !change.own.is_directory() &&
+        has_within(restored, change.name)) {
+      return fail(concat("the sandbox has replaced the directory ", change.name,
+                         " with a file or a link, which is in the way"),
+                  "to lose that too, add it to the paths: " + shell_word(change.name));
+    }
+    if (!is_named) continue;
     if (!same_version(change.base, change.own)) chosen.push_back(&change);
     if (!change.implied) ++dropped;
   }

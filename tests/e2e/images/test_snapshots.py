@@ -142,11 +142,11 @@ def test_settings_stay_out_after_a_failed_start_or_an_earlier_release(user):
     assert set(top_layer(user, "saved")[0]) == {f"{user.home}/own"[1:]}
 
 
-def test_a_sandbox_that_cannot_be_frozen_is_not_saved_or_forked(user):
+def test_a_sandbox_that_cannot_be_frozen_is_not_saved(user):
     process = user.start("strace -o /dev/null sh -c 'echo ready; read line'", "--name", "box",
                          "--no-workspace")
-    for command in ("snapshot", "fork"):
-        assert "cannot be frozen" in user.redoubt(command, "box", "copy", status=1).stderr
+    for command, status in ("snapshot", 1), ("fork", 0):
+        assert "cannot be frozen" in user.redoubt(command, "box", "copy", status=status).stderr
     process.send_signal(signal.SIGSTOP)
     assert "suspended" in user.redoubt("snapshot", "box", "copy", status=1).stderr
     assert not stored_layers(user)

@@ -81,7 +81,8 @@ def test_forks_of_every_generation_match_plain_copies(request, who, seed):
     for box, some in zip(pair, flags):
         box.stop()
         before = user.host_sh(SEE).stdout
-        user.redoubt("discard", box.name, "--", max(user.changes(box.name)))
+        dropped = user.redoubt("discard", box.name, "--", max(user.changes(box.name)), status=None)
+        assert dropped.returncode == 0 or "is in the way" in dropped.stderr
         view = user.sh(SEE, "--name", box.name, *some).stdout
         user.redoubt("apply", box.name, status=None)
         results.append((view, user.host_sh(SEE).stdout))
@@ -200,15 +201,17 @@ def test_a_thaw_is_flushed_and_leaves_no_deleted_file_even_if_it_is_killed(root)
 
 
 @pytest.mark.parametrize("is_running", [True, False])
-def test_a_file_is_put_back_where_its_directory_has_been_replaced(user, is_running):
+def test_a_file_that_has_replaced_a_directory_is_discarded_only_by_name(user, is_running):
     for path in "d/e/back", "d/e/gone", "link/back":
         user.write(path, "old\n")
     box = Box.create(user, "--name", "box")
     box.sh("rm -r d link; echo new | tee d > other; ln -s other link")
     if not is_running:
         box.stop()
-    user.redoubt("discard", "box", "--", "d/e/back", "link/back")
-    assert sorted(user.changes("box")) == ["d/e/gone", "other"]
+    refused = user.redoubt("discard", "box", "--", "d/e/back", status=1).stderr
+    assert "add it to the paths: d" in refused and "d" in user.changes("box")
+    user.redoubt("discard", "box", "--", "d", "link")
+    assert sorted(user.changes("box")) == ["other"]
 
 
 def test_a_forks_commits_and_held_files_are_reviewed_as_the_originals(anyone):
