@@ -57,8 +57,8 @@ def main() -> None:
     with fresh_home(arguments.program) as home:
         make_project(home / "project", 20)
         os.chdir(home / "project")
-        for flags in ([], ["--no-workspace"]):
-            measure(home, arguments.files, flags)
+        measure(home, arguments.files, [])
+        measure(home, arguments.files, ["--no-workspace"])
 
 
 if __name__ == "__main__":

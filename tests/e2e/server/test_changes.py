@@ -96,7 +96,8 @@ def test_without_a_project_there_is_nothing_to_apply(server, box):
     box.sh("touch file")
     for query in ({}, {"directory": "/workspace", "path": "file", "patch": "exact"}):
         (entry,) = box("GET", "/diff", **query)["files"]
-        assert (entry["path"], entry["change"]) == ("file", "added") and "diff --git" in entry["patch"]
+        assert (entry["path"], entry["change"]) == ("file", "added")
+        assert "diff --git" in entry["patch"]
     assert "no project" in box.seen_by(server.approver)("POST", "/apply", error="conflict")
 
 

@@ -94,7 +94,7 @@ class FileServer {
   std::optional<confine::IdMap> ids_;
   NodeTable nodes_;
   std::map<std::pair<uint64_t, uint64_t>, Fd> open_;  // by node and handle
-  std::map<uint64_t, Fd> unlinked_;  // by node, until the guest forgets it
+  std::map<uint64_t, Fd> unlinked_;                   // by node, until the guest forgets it
   uint64_t last_handle_ = 0;
   std::map<dev_t, uint64_t> devices_;
 };
