@@ -10,6 +10,7 @@
 #include "gateway/request_watch.h"
 #include "gateway/web/read_request.h"
 #include "gateway/web/reading_client.h"
+#include "policy/catalogue/storage_settings.h"
 
 namespace redoubt::gateway {
 namespace {
@@ -74,20 +75,23 @@ class RequestHandler {
         head_.framing == net::Framing::kNoBody && (head_.method == "GET" || head_.method == "HEAD");
     Strings overrides = method_overrides(head_, form_);
     const bool is_examined = is_plain_read && overrides.empty();
-    return {.host = destination.host.str(),
-            .port = destination.port,
-            .over_tls = destination.over_tls,
-            .method = head_.method,
-            .target = head_.target,
-            .size = head_.method.size() + head_.target.size() + head_.headers.size_in_bytes() +
-                    std::min(head_.length, uint64_t{1} << 62),
-            .secrets = broker.carried(),
-            .facts = {.method_overrides = std::move(overrides),
-                      .is_websocket = is_websocket_,
-                      .readable = is_readable(head_, destination) ? net::Readable::kYes
-                                                                  : net::Readable::kNo,
-                      .foreign_credential = broker.foreign(),
-                      .is_examined = is_examined}};
+    return {
+        .host = destination.host.str(),
+        .port = destination.port,
+        .over_tls = destination.over_tls,
+        .method = head_.method,
+        .target = head_.target,
+        .size = head_.method.size() + head_.target.size() + head_.headers.size_in_bytes() +
+                std::min(head_.length, uint64_t{1} << 62),
+        .secrets = broker.carried(),
+        .facts = {
+            .method_overrides = std::move(overrides),
+            .is_websocket = is_websocket_,
+            .readable = is_readable(head_, destination) ? net::Readable::kYes : net::Readable::kNo,
+            .foreign_credential = broker.foreign(),
+            .storage_settings =
+                is_examined ? Strings() : policy::catalogue::settings_in_headers(head_.headers),
+            .is_examined = is_examined}};
   }
 
   Task<Result<Verdict>> get_verdict(const Broker& broker, RequestWatch& watch) {

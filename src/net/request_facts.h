@@ -56,8 +56,12 @@ struct ContentSigns {
 struct GraphQlFacts {
   // What makes it more than a query, such as "a GraphQL mutation (deleteRef)".
   std::string finding;
-  Strings mutations;  // all of them, or none if servers could parse the request differently
-  static void fields(auto& self, auto& visit) { visit(self.finding, self.mutations); }
+  Strings mutations;          // all of them, or none if servers could parse the request differently
+  bool names_secret = false;  // a field whose value at GitLab is a credential
+  bool is_unchecked = false;
+  static void fields(auto& self, auto& visit) {
+    visit(self.finding, self.mutations, self.names_secret, self.is_unchecked);
+  }
 };
 
 // Whether a request could be replaced by one that the gateway builds, within the read budget.
@@ -76,6 +80,8 @@ struct RequestFacts {
   // Whether it is signed with a brokered key. If not, the signature proves nothing about which
   // service will handle it.
   bool aws_key_is_brokered = false;
+  // The settings of an object store that its headers would change, such as "acl".
+  Strings storage_settings;
   ContentSigns signs;
   // A DELETE of an MCP session that the server opened, at the same URL, for this sandbox.
   bool ends_mcp_session = false;
@@ -94,7 +100,7 @@ struct RequestFacts {
   }
 
   static void fields(auto& self, auto& visit) {
-    visit(self.readable);
+    visit(self.readable, self.storage_settings);
     visit(self.method_overrides, self.is_websocket, self.foreign_credential, self.aws_service,
           self.aws_actions, self.aws_key_is_brokered, self.is_examined, self.finding, self.push,
           self.tool_calls, self.signs, self.ends_mcp_session, self.graphql);

@@ -126,8 +126,9 @@ std::vector<net::Examination> MethodJudge::examinations() const {
   if (checks_model_call()) needed.push_back(net::Examination::kModelCall);
   const bool is_unguarded = written(&NetworkRule::irreversible).action == Action::kAllow;
   const auto has_operations = [](const NetworkRule* rule) { return !rule->operations.empty(); };
-  if ((!is_unguarded || std::ranges::any_of(covering_, has_operations)) &&
-      is_graphql(request_, readings_))
+  if (((!is_unguarded || std::ranges::any_of(covering_, has_operations)) &&
+       is_graphql(request_, readings_)) ||
+      (request_.carries_secret && may_be_gitlabs_graphql(readings_)))
     needed.push_back(net::Examination::kGraphQl);
   if (!is_unguarded && request_.carries_secret && !is_method_named() &&
       is_git_fetch(method_, readings_))

@@ -101,7 +101,9 @@ void examine_body(net::Examination examination, const net::MessageHead& request,
     facts.tool_calls = find_calls(request, body);
   } else if (examination == net::Examination::kGraphQl) {
     const Result<net::GraphQlFacts> found = find_mutations(request, body);
-    facts.graphql = found ? *found : net::GraphQlFacts{.finding = as_unchecked(found.error())};
+    facts.graphql =
+        found ? *found
+              : net::GraphQlFacts{.finding = as_unchecked(found.error()), .is_unchecked = true};
   } else if (facts.finding.empty()) {
     const Result<std::string> found = find(examination, request, body);
     facts.finding = found ? *found : as_unchecked(found.error());

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "gateway/examine/json_walk.h"
+#include "policy/catalogue/gitlab_secrets.h"
 
 namespace redoubt::gateway {
 namespace {
@@ -120,6 +121,7 @@ Result<net::GraphQlFacts> find_graphql_mutations(std::string_view json) {
   bool has_document = false;
   bool only_reads = true;
   bool is_certain = true;
+  net::GraphQlFacts facts;
   TRY(walk_json(json, [&](const JsonVisit& value) {
     if (value.kind != JsonVisit::Kind::kText || value.path.empty() || value.path[0] == "variables")
       return;
@@ -127,20 +129,23 @@ Result<net::GraphQlFacts> find_graphql_mutations(std::string_view json) {
     if (contains(kStoredDocumentKeys, lower_case(value.path.back()))) is_certain = false;
     if (!equal_ignoring_case(value.path.back(), "query")) return;
     has_document = true;
+    if (policy::catalogue::names_gitlab_secret(value.text)) facts.names_secret = true;
     add_called_fields(value.text, fields);
     if (!names_a_mutation(value.text)) return;
     only_reads = false;
     is_certain = is_certain && MutationReader(mutations).read(value.text);
   }));
   if (!has_document) return fail("it has no query");
-  if (only_reads) return net::GraphQlFacts();
-  if (is_certain && !mutations.empty())
-    return net::GraphQlFacts{concat("a GraphQL mutation (", join(mutations, ", "), ")"), mutations};
-  if (fields.empty()) return net::GraphQlFacts{.finding = "a GraphQL mutation"};
-  return net::GraphQlFacts{.finding =
-                               concat("a GraphQL mutation (",
-                                      fields.size() > kMostFields ? "too many to list: " : "",
-                                      join(fields, ", "), ")")};
+  if (only_reads) return facts;
+  facts.finding = "a GraphQL mutation";
+  if (is_certain && !mutations.empty()) {
+    facts.finding += concat(" (", join(mutations, ", "), ")");
+    facts.mutations = std::move(mutations);
+  } else if (!fields.empty()) {
+    facts.finding += concat(" (", fields.size() > kMostFields ? "too many to list: " : "",
+                            join(fields, ", "), ")");
+  }
+  return facts;
 }
 
 }  // namespace redoubt::gateway

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "policy/catalogue/call_index.h"
 #include "policy/catalogue/paths.h"
+#include "policy/catalogue/storage_settings.h"
 
 namespace redoubt::policy::catalogue {
 namespace {
@@ -45,9 +46,10 @@ std::vector<net::Parameter> query_of(const HttpRequest& request) {
 }
 
 Strings storage_settings(const HttpRequest& request) {
-  Strings names;
+  Strings names = settings_of_upload(request);
   for (const net::Parameter& parameter : query_of(request)) {
-    if (!matches_any(kUploadParameters, lower_case(parameter.name)))
+    if (!matches_any(kUploadParameters, lower_case(parameter.name)) &&
+        !contains(names, parameter.name))
       names.push_back(parameter.name);
   }
   return names;

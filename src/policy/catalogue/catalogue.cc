@@ -5,7 +5,9 @@
 #include "base/glob.h"
 #include "policy/catalogue/aws.h"
 #include "policy/catalogue/call_index.h"
+#include "policy/catalogue/gitlab_secrets.h"
 #include "policy/catalogue/paths.h"
+#include "policy/catalogue/storage_settings.h"
 
 namespace redoubt::policy {
 namespace {
@@ -40,10 +42,30 @@ class Tables {
   CallIndex at_forges_;
 };
 
+// A name may have colons too. Only what follows the last can be a verb.
+Strings with_one_colon(Strings paths) {
+  for (std::string& path : paths) {
+    const size_t last = path.rfind(':');
+    if (last != std::string::npos)
+      path = replace_all(path.substr(0, last), ":", "-") + path.substr(last);
+  }
+  return paths;
+}
+
+bool has_googles_reading_verb(const net::HostName& host, const std::string& method,
+                              const Strings& readings) {
+  static const Patterns google(kGoogle);
+  static const CallIndex verbs(reading_google_verbs());
+  static const CallIndex named(calls_ending_in_a_name());
+  return google.match(host.str()) && verbs.fits_all(host.str(), method, with_one_colon(readings)) &&
+         named.find(host.str(), method, loose_readings(readings)) == nullptr;
+}
+
 bool is_in_reading_table(const net::HostName& host, const std::string& method,
                          const Strings& readings) {
   static const Tables reading(reading_calls(), reading_forge_calls());
-  return reading.fits_all(host, method, with_project_as_one_segment(readings));
+  return reading.fits_all(host, method, with_project_as_one_segment(readings)) ||
+         has_googles_reading_verb(host, method, readings);
 }
 
 bool is_only_forge_graphql(const net::HostName& host, const Strings& readings) {
@@ -67,22 +89,50 @@ Effect effect_of_content(const HttpRequest& request, const Strings& readings) {
   return {};
 }
 
+// A server of your own may have GitLab or an npm registry under a prefix. But where that prefix
+// leads into a known API, the rest is only a name which the sandbox chose.
+bool is_harmless_under_prefix(const CallIndex& apis, const net::HostName& host,
+                              const std::string& method, const Strings& paths) {
+  static const CallIndex harmless(harmless_prefixed_calls());
+  Strings beneath_prefix;
+  Strings rests;
+  for (const std::string& path : paths) {
+    const size_t at = std::min(path.find("/api/v4/"), path.find("/-/npm/"));
+    if (at == std::string::npos) return false;
+    beneath_prefix.push_back(path.substr(0, at) + "/name");
+    rests.push_back(path.substr(at));
+  }
+  return harmless.fits_all(host.str(), method, rests) &&
+         apis.find(host.str(), method, beneath_prefix) == nullptr;
+}
+
+std::string secret_in_graphql(const HttpRequest& request, const Strings& readings) {
+  if (!may_be_gitlabs_graphql(readings)) return {};
+  const net::GraphQlFacts& body = request.facts.graphql;
+  if (body.names_secret || names_gitlab_secret(net::decode_escapes(request.target.str())))
+    return "a pipeline's secrets or a token";
+  return body.is_unchecked && request.host.str().starts_with("gitlab.")
+             ? "whatever an unchecked GraphQL request gives"
+             : "";
+}
+
 Effect effect_of_path(const HttpRequest& request, const std::string& method,
                       const Strings& readings) {
   static const Tables harmless(harmless_calls(), harmless_forge_calls());
   static const Tables irreversible(irreversible_calls(), irreversible_forge_calls());
   static const CallIndex apis(known_apis());
   const Strings paths = loose_readings(with_project_as_one_segment(readings));
-  if (harmless.fits_all(request.host, method, paths)) return {};
+  if (harmless.fits_all(request.host, method, paths) && settings_of_upload(request).empty())
+    return {};
   const KnownCall* call = irreversible.find(request.host, method, paths);
   if (call != nullptr && !(call->effect == Effect::Kind::kDelete && request.facts.ends_mcp_session))
     return {call->effect, std::string(call->what)};
   if (request.facts.is_websocket && is_graphql(request, readings))
     return {Effect::Kind::kUnvetted, "GraphQL over a WebSocket"};
   call = apis.find(request.host.str(), method, paths);
-  // These are judged by their bodies, and an MCP session is no part of the API beside it.
-  if (call == nullptr || request.facts.ends_mcp_session || is_git_fetch(method, readings) ||
-      is_only_git_push(method, readings) ||
+  // GraphQL is judged by its body, and an MCP session is no part of the API beside it.
+  if (call == nullptr || request.facts.ends_mcp_session ||
+      is_harmless_under_prefix(apis, request.host, method, paths) ||
       (method == "POST" && is_only_forge_graphql(request.host, readings)))
     return {};
   return {Effect::Kind::kUnvetted, concat("this call to ", call->what)};
@@ -148,7 +198,7 @@ std::string issued_credential(const HttpRequest& request, const std::string& met
   static const Tables issuing(issuing_calls(), issuing_forge_calls());
   const KnownCall* call =
       issuing.find(request.host, method, loose_readings(with_project_as_one_segment(readings)));
-  return call == nullptr ? "" : std::string(call->what);
+  return call == nullptr ? secret_in_graphql(request, readings) : std::string(call->what);
 }
 
 bool is_model_host(const net::HostName& host) {
@@ -164,6 +214,12 @@ bool is_forge_graphql(const net::HostName& host, const Strings& readings) {
   static const Patterns forge_hosts(kForgeHosts);
   if (is_github(host)) return any_fits("/graphql /api/graphql", loose_readings(readings));
   return forge_hosts.match(host.str()) && any_fits("/api/graphql", loose_readings(readings));
+}
+
+bool may_be_gitlabs_graphql(const Strings& readings) {
+  static const Patterns paths("/**/api/graphql /**/api/graphql.*");
+  return std::ranges::any_of(readings,
+                             [](const std::string& path) { return paths.match(loosened(path)); });
 }
 
 bool is_graphql(const HttpRequest& request, const Strings& readings) {

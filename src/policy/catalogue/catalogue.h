@@ -33,6 +33,8 @@ bool is_model_host(const net::HostName& host);
 // The body of such a request is a file or audio, and contains no instruction to the provider.
 bool is_model_upload(const Strings& readings);
 bool is_forge_graphql(const net::HostName& host, const Strings& readings);
+// GitLab may be at any host, and under any prefix.
+bool may_be_gitlabs_graphql(const Strings& readings);
 // At any host: by its path, or by a mutation that it shows.
 bool is_graphql(const HttpRequest& request, const Strings& readings);
 bool is_git_fetch(const std::string& method, const Strings& readings);

@@ -15,7 +15,7 @@ constexpr KnownCall kIssuingCalls[] = {
      "/**/*access_tokens/*/rotate /**/users/*/tokens /**/user/tokens",
      "an access token"},
     // GitHub Enterprise, GitLab and Gitea, on any host.
-    {kAny, "POST", "/api/*/user/keys /api/*/repos/*/*/keys /api/*/projects/**/deploy_keys",
+    {kAny, "POST", "/**/api/*/user/keys /**/api/*/repos/*/*/keys /**/api/*/projects/**/deploy_keys",
      "an ssh key"},
     {kAny, "POST", "/**/api/v4/users/*/keys /**/api/v4/deploy_keys", "an ssh key"},
     {kAny, "POST", "/**/api/v4/runners /**/api/v4/user/runners /**/api/v4/**/reset_*_token",
@@ -36,7 +36,7 @@ constexpr KnownCall kIssuingCalls[] = {
      "/**/actions/runners/registration-token /**/actions/runners/remove-token "
      "/**/actions/runners/generate-jitconfig",
      "a runner's token"},
-    {kAny, "GET POST", "/jwt/auth", "a registry token"},
+    {kAny, "GET POST", "/**/jwt/auth", "a registry token"},
     {"auth.docker.io ghcr.io", "GET POST", "/token", "a registry token"},
     {kAny, "POST PUT", "/**/-/npm/v1/tokens/** /**/-/v1/login /**/-/user/* /**/-/npm/v1/oidc/**",
      "an npm token"},
@@ -125,7 +125,7 @@ constexpr KnownCall kIssuingCalls[] = {
     {"graph.microsoft.com", "POST", "/**/addpassword /**/addkey", "a key"},
     {kAny, "POST", "/**/api/v1/namespaces/*/serviceaccounts/*/token", "a Kubernetes token"},
     {kAny, "GET",
-     "/**/api/v1/namespaces/*/secrets/** /**/api/v1/watch/**/secrets/** /api/v1/secrets",
+     "/**/api/v1/namespaces/*/secrets/** /**/api/v1/watch/**/secrets/** /**/api/v1/secrets",
      "a cluster's secrets"},
     {kAny, "POST PUT", "/v1/auth/token/create* /v1/auth/token/create/* /v1/auth/**/secret-id",
      "a Vault token"},

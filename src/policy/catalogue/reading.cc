@@ -32,6 +32,16 @@ constexpr KnownCall kReadingCalls[] = {
     {"github.com gitlab.com bitbucket.org", "POST", "/*/*/info/lfs/objects/batch",
      "a Git LFS fetch"},
     {"*", "POST", "/-/npm/v1/security/advisories/bulk /-/npm/v1/security/audits/**", "an audit"},
+    {"npm.pkg.github.com", "POST",
+     "/*/-/npm/v1/security/advisories/bulk /*/-/npm/v1/security/audits/quick", "an audit"},
+    {kAny, "POST",
+     "/api/v4/projects/*/packages/npm/-/npm/v1/security/advisories/bulk "
+     "/api/v4/projects/*/packages/npm/-/npm/v1/security/audits/quick "
+     "/api/v4/groups/*/-/packages/npm/-/npm/v1/security/advisories/bulk "
+     "/api/v4/groups/*/-/packages/npm/-/npm/v1/security/audits/quick "
+     "/api/v4/packages/npm/-/npm/v1/security/advisories/bulk "
+     "/api/v4/packages/npm/-/npm/v1/security/audits/quick",
+     "an audit at GitLab"},
     {"*", "POST",
      "/apis/authorization.k8s.io/v1/selfsubject*reviews "
      "/apis/authentication.k8s.io/v1*/selfsubjectreviews",
@@ -56,6 +66,22 @@ constexpr KnownCall kReadingCalls[] = {
     {"management.azure.com", "POST", "/providers/Microsoft.ResourceGraph/resources",
      "a query at Azure"},
     {"graph.microsoft.com", "POST", "/*/search/query", "a search at Microsoft"},
+    {"firestore.googleapis.com firestore.*.googleapis.com", "POST",
+     "/v1*/**/*:runQuery /v1*/**/*:runAggregationQuery /v1*/**/*:listCollectionIds",
+     "a read at Google"},
+    {"storage.googleapis.com", "POST",
+     "/google.storage.*/Get* /google.storage.*/List*s /google.storage.*/TestIamPermissions",
+     "a read at Google, in gRPC"},
+    {"compute.googleapis.com", "POST",
+     "/compute/*/projects/*/*/*/*/*/list* /compute/*/projects/*/global/*/*/list* "
+     "/compute/*/projects/*/listXpnHosts /compute/**/getHealth /compute/**/getVersion",
+     "a read at Google"},
+    {"www.googleapis.com searchconsole.googleapis.com", "POST",
+     "/calendar/v3/freeBusy /webmasters/v3/sites/*/searchAnalytics/query", "a read at Google"},
+    {"monitoring.googleapis.com", "POST", "/v1/**/prometheus/api/v1/query*", "a read at Google"},
+};
+
+constexpr KnownCall kReadingGoogleVerbs[] = {
     // Google's reads that need a body have a custom verb, after a colon.
     {kGoogle, "POST",
      "/*/**/*:get* /*/**/*:batchGet*  /*/**/*:search* /*/**/*:query* /*/**/*:lookup* "
@@ -77,13 +103,18 @@ constexpr KnownCall kReadingCalls[] = {
      "/v1*/**/fhirStores/*/fhir/**/_search /games/v1/applications/getEndPoint "
      "/identitytoolkit/v3/relyingparty/getAccountInfo /v1/applicationDetailService/getApkDetails",
      "a read at Google"},
-    {"compute.googleapis.com", "POST",
-     "/compute/*/projects/*/*/*/*/*/list* /compute/*/projects/*/global/*/*/list* "
-     "/compute/*/projects/*/listXpnHosts /compute/**/getHealth /compute/**/getVersion",
-     "a read at Google"},
-    {"www.googleapis.com searchconsole.googleapis.com", "POST",
-     "/calendar/v3/freeBusy /webmasters/v3/sites/*/searchAnalytics/query", "a read at Google"},
-    {"monitoring.googleapis.com", "POST", "/v1/**/prometheus/api/v1/query*", "a read at Google"},
+};
+
+// Such as an object's name, or a collection's. These are restrictions, and so in lower case.
+constexpr KnownCall kCallsEndingInAName[] = {
+    {"storage.googleapis.com *.storage.googleapis.com storage.*.googleapis.com "
+     "storage-*.googleapis.com *-storage.googleapis.com commondatastorage.googleapis.com",
+     "POST", "/**"},
+    {kGoogle, "POST",
+     "/**/storage/v1*/b/** /v0/b/** /media/** /v1*/media/** /upload/** /v1*/**/invoke/*/** "
+     "/v1*/**/storagepools/*/ontap/** /v1*/**/schemaregistries/**/subjects/* "
+     "/v1*/organizations/**/attributes/* /v2*/projects/*/traces/*/spans/*"},
+    {"firestore.googleapis.com firestore.*.googleapis.com", "POST", "/**/documents/*/**"},
 };
 
 constexpr KnownCall kReadingForgeCalls[] = {
@@ -96,6 +127,14 @@ constexpr KnownCall kReadingForgeCalls[] = {
 
 std::span<const KnownCall> reading_calls() {
   return kReadingCalls;
+}
+
+std::span<const KnownCall> reading_google_verbs() {
+  return kReadingGoogleVerbs;
+}
+
+std::span<const KnownCall> calls_ending_in_a_name() {
+  return kCallsEndingInAName;
 }
 
 std::span<const KnownCall> reading_forge_calls() {

@@ -8,9 +8,9 @@
 // The catalogue's data. A column lists alternatives, and hosts and paths are patterns. Paths are in
 // lower case, since a restriction ignores case; only the tables of reads keep theirs.
 //
-// A request is looked up in this order: reading, harmless, irreversible, and last the known APIs,
-// where whatever is left asks. Whether it issues a credential is a question of its own.
-// tests/e2e/catalogue checks the tables against the APIs' own descriptions.
+// A request is looked up in this order: reading, harmless, irreversible, harmless under a prefix,
+// and last the known APIs, where whatever is left asks. Whether it issues a credential is a
+// question of its own. tests/e2e/catalogue checks the tables against the APIs' own descriptions.
 namespace redoubt::policy::catalogue {
 
 struct KnownCall {
@@ -48,9 +48,13 @@ std::span<const KnownCall> reading_calls();
 std::span<const KnownCall> reading_forge_calls();
 std::span<const KnownCall> reading_aws_calls();
 std::span<const AwsActions> reading_aws_actions();
+// Google's reads are known by how their paths end, but not where the caller chooses that end.
+std::span<const KnownCall> reading_google_verbs();
+std::span<const KnownCall> calls_ending_in_a_name();
 
 // Everyday writes, which can be undone and give nobody access.
 std::span<const KnownCall> harmless_calls();
+std::span<const KnownCall> harmless_prefixed_calls();
 std::span<const KnownCall> harmless_forge_calls();
 std::span<const KnownCall> harmless_aws_calls();
 std::span<const AwsActions> harmless_aws_actions();

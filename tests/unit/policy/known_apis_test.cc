@@ -1,5 +1,9 @@
+#include <random>
+
 #include <gtest/gtest.h>
 
+#include "gateway/examine/examine.h"
+#include "policy/catalogue/storage_settings.h"
 #include "policy/decide.h"
 #include "policy/flags.h"
 #include "policy/learner.h"
@@ -113,6 +117,124 @@ TEST(KnownApis, NoWriteThatABuiltInProfileAllowsAsks) {
     }
   }
   EXPECT_GT(seen, 50U);
+}
+
+// Under a rule for its method and its whole host.
+Action at_allowed_host(const HttpRequest& request) {
+  return when_allowing({concat(request.method, " ", request.host.str())}, request);
+}
+
+TEST(KnownApisProperty, NoNameMakesAWriteLookHarmless) {
+  const Strings writes = {
+      "PUT api.github.com/repos/o/r/contents/",
+      "POST api.github.com/repos/o/r/git/refs/heads/",
+      "PUT git.corp.test/api/v3/repos/o/r/contents/",
+      "POST git.corp.test/api/v1/repos/o/r/contents/",
+      "PUT gitlab.com/api/v4/projects/7/packages/generic/p/1/",
+      "PUT git.corp.test/gitlab/api/v4/projects/7/wikis/",
+      "POST gitlab.com/api/v4/projects/7/terraform/state/",
+      "POST vault.test/v1/sys/policy/",
+      "PUT vault.test/v1/sys/mounts/",
+      "PUT registry.npmjs.org/",
+      "POST cluster.test/api/v1/namespaces/n/services/s/proxy/",
+      "PUT management.azure.com/subscriptions/s/resourcegroups/",
+      "POST lambda.us-east-1.amazonaws.com/2017-03-31/tags/",
+      "POST storage.googleapis.com/storage/v1/b/b/o/a/copyTo/b/c/o/",
+      "POST www.googleapis.com/storage/v1/b/b/o/a/rewriteTo/b/c/o/",
+      "POST b.storage.googleapis.com/a/",
+      "POST firebasestorage.googleapis.com/v0/b/b/o/",
+      "POST firestore.googleapis.com/v1/projects/p/databases/d/documents/c/d/",
+      "POST netapp.googleapis.com/v1/projects/p/locations/l/storagePools/s/ontap/"};
+  const Strings names = split(
+      "api/v4/projects/x/issues api/v4/projects/x/issues/7 api/v4/projects/a%2Fb/labels/l "
+      "git-upload-pack git-receive-pack a:get a:list a:batchGetX testIamPermissions graphql "
+      "-/npm/v1/security/audits repos/o/r/issues api/v3/repos/o/r/pulls v1/chat/completions "
+      "info/lfs/objects/batch upload/storage/v1/b/b/o v2/entries:write token x",
+      ' ');
+  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  for (const std::string& write : writes) {
+    for (const std::string& last : names) {
+      const std::string middle = names[random() % names.size()];
+      for (const std::string& line : {write + last, concat(write, middle, "/", last),
+                                      write + replace_all(last, "/", "%2F")}) {
+        HttpRequest request = call_of(line, {.push = {.is_understood = true}});
+        request.carries_secret = false;
+        EXPECT_EQ(at_allowed_host(request), Action::kAsk) << line;
+      }
+    }
+  }
+  const std::string topic = "POST pubsub.googleapis.com/v1/projects/p/topics/";
+  EXPECT_EQ(at_allowed_host(call_of(topic + "a:get:setIamPolicy")), Action::kAsk);
+  EXPECT_EQ(at_allowed_host(call_of(topic + "a:b:getIamPolicy")), Action::kAllow);
+}
+
+TEST(KnownApis, EverydayRequestsPassUnderARuleForTheHost) {
+  for (const char* line : {
+           "POST git.corp.test/tools/gitlab/api/v4/projects/a%2Fb/issues",
+           "PUT gitlab.com/api/v4/projects/7/issues/8",
+           "POST gitlab.com/a/b.git/git-upload-pack",
+           "POST firestore.googleapis.com/v1/projects/p/databases/d/documents/c/d:runQuery",
+           "POST oauth2.googleapis.com/token",
+           "POST sts.googleapis.com/v1/token",
+           "POST api.openai.com/v1/traces/ingest",
+           "POST nexus.test/repository/npm/-/npm/v1/security/advisories/bulk",
+           "POST jfrog.test/artifactory/api/npm/all/-/npm/v1/security/audits/quick",
+           "POST npm.pkg.github.com/acme/-/npm/v1/security/advisories/bulk",
+           "POST gitlab.com/api/v4/projects/a%2Fb/packages/npm/-/npm/v1/security/advisories/bulk",
+       }) {
+    HttpRequest request = call_of(line);
+    request.carries_secret = false;
+    EXPECT_EQ(when_allowing({request.host.str()}, request), Action::kAllow) << line;
+  }
+  EXPECT_EQ(at_allowed_host(call_of("POST oauth2.googleapis.com/token")), Action::kDeny);
+}
+
+TEST(KnownApis, AnUploadThatSharesOrLocksItsObjectAsks) {
+  const auto upload = [](const std::string& line, const char* name = "a", const char* value = "") {
+    net::Headers headers;
+    headers.add(name, value);
+    return at_allowed_host(
+        call_of(line, {.aws_service = has_text(line, "amazonaws") ? "s3" : "",
+                       .storage_settings = catalogue::settings_in_headers(headers)}));
+  };
+  const std::string amazon = "PUT b.s3.amazonaws.com/key";
+  const std::string google = "POST storage.googleapis.com/upload/storage/v1/b/b/o";
+  for (const char* acl : {"public-read", "authenticated-read", "private, public-read"}) {
+    EXPECT_EQ(upload(amazon, "X-Amz-Acl", acl), Action::kAsk) << acl;
+    EXPECT_EQ(upload(google, "x-goog-acl", acl), Action::kAsk) << acl;
+  }
+  for (const char* acl : {"private", "bucket-owner-full-control"}) {
+    EXPECT_EQ(upload(amazon, "x-amz-acl", acl), Action::kAllow) << acl;
+    EXPECT_EQ(upload(google, "x-goog-acl", acl), Action::kAllow) << acl;
+  }
+  EXPECT_EQ(upload(amazon, "x-amz-grant-read", "id=1"), Action::kAsk);
+  EXPECT_EQ(upload(amazon, "x-amz-object-lock-mode", "COMPLIANCE"), Action::kAsk);
+  EXPECT_EQ(upload(amazon + "?x-amz-%61cl=public-read"), Action::kAsk);
+  EXPECT_EQ(upload(google + "?predefinedAcl=publicRead"), Action::kAsk);
+  EXPECT_EQ(upload(google + "?predefinedAcl=bucketOwnerFullControl"), Action::kAllow);
+}
+
+TEST(KnownApis, SecretsAreRefusedInGraphQlAndUnderAPrefix) {
+  const PolicyFlags flags{.allow_irreversible = {"gitlab.com"}};
+  const auto ask = [&](std::string_view field, const char* type = "application/json") {
+    HttpRequest request = call_of("POST gitlab.com/api/graphql");
+    net::MessageHead head{.method = "POST", .target = "/api/graphql"};
+    head.headers.add("Content-Type", type);
+    const std::string body = concat(R"({"query":"{ project { a: )", field, R"( { b } } }"})");
+    for (const net::Examination examination :
+         needed_examinations(parse_policy_flags(flags, {}).value(), request))
+      gateway::examine_body(examination, head, body, true, request.facts);
+    return under_flags(flags, request).action;
+  };
+  EXPECT_EQ(ask("issues"), Action::kAllow);
+  EXPECT_EQ(ask("issues", "text/plain"), Action::kDeny);
+  for (const char* field : {"ciVariables", "pipelineTriggers", R"(ci\u0056ariables)"})
+    EXPECT_EQ(ask(field), Action::kDeny) << field;
+  for (const char* line : {"GET git.corp.test/lab/api/graphql?query=%7Bci%56ariables%7D",
+                           "GET rancher.test/k8s/clusters/c/api/v1/secrets",
+                           "POST git.corp.test/lab/api/v4/user/keys"})
+    EXPECT_EQ(at_allowed_host(call_of(line)), Action::kDeny) << line;
+  EXPECT_EQ(at_allowed_host(call_of("GET gitlab.com/api/graphql?query=%7Bid%7D")), Action::kAllow);
 }
 
 TEST(Operations, AnAwsActionIsAllowedByItsNameAndNoOtherWithIt) {
