@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "builder/stages.h"
+#include "image/origin.h"
 #include "net/key_shapes.h"
 #include "store/project.h"
 
@@ -67,6 +68,7 @@ Result<image::Image> build_image(const client::Sandboxes& sandboxes, const Build
   const BuildFiles files =
       TRY(find_build_files(*session, request, relative_path(context, session->project())));
   const ImageRef built = TRY(build_stages(*session, files, request.arguments, request.target));
+  TRY(image::add_origin(*built, {image::ImageOrigin::Kind::kProject, session->project()}));
   return session->store().find_digest(built->record.digest);
 }
 

@@ -17,6 +17,8 @@ struct BuildOptions {
   // REGISTRY[/PATH]: the images that may be pulled with a login from `login_sources`.
   Strings logins;
   image::LoginSources login_sources;
+  // Stored images that may be used whatever their origin.
+  Strings granted_images;
 };
 
 struct BuildRequest {

@@ -2,10 +2,9 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "base/crypto.h"
 #include "base/path.h"
+#include "builder/grants.h"
 #include "image/pull/pull.h"
 #include "image/unpack/extend.h"
 
@@ -152,21 +151,16 @@ int run_fetcher() {
   return write_all(STDOUT_FILENO, reply) ? 0 : 1;
 }
 
-bool may_use_login(const Strings& grants, const image::ImageReference& name) {
-  return std::ranges::any_of(grants, [&](const std::string& grant) {
-    return !grant.empty() &&
-           is_within(join_path(name.registry, name.repository), lower_case(grant));
-  });
-}
-
 Result<> pull_through_gateway(const Session& session, const image::ImageReference& name) {
   const auto sandbox = TRY(start_fetcher(session));
-  const bool has_login = may_use_login(session.options().logins, name);
+  const bool has_login =
+      may_use_login(session.options().logins, join_path(name.registry, name.repository));
   const image::RegistryAccess access{
       .logins = has_login ? session.options().login_sources : image::LoginSources(),
       .relay = std::bind_front(fetch_from_registry, std::ref(*sandbox))};
   image::ImageJob job = session.job();
   job.name = name;
+  job.is_for_dockerfile = true;
   auto pulled = image::pull_image(job, access);
   if (pulled) return {};
   if (!has_login && has_text(pulled.error().message, "without a login")) {

@@ -17,7 +17,4 @@ Result<> pull_through_gateway(const Session& session, const image::ImageReferenc
 // A file with no name. `checksum` may be empty.
 Result<Fd> download(const Session& session, const std::string& url, const std::string& checksum);
 
-// Whether one of these grants, each REGISTRY[/PATH], covers the image.
-bool may_use_login(const Strings& grants, const image::ImageReference& name);
-
 }  // namespace redoubt::builder

@@ -2,6 +2,7 @@
 #include <csignal>
 
 #include "base/path.h"
+#include "builder/grants.h"
 #include "builder/step_sandbox.h"
 #include "builder/steps.h"
 #include "lifecycle/locked_sandbox.h"
@@ -21,11 +22,10 @@ constexpr const char* kBoundName = "bound";
 // What a step could have fetched only by the user's leave must not reach a build that lacks it.
 Strings private_grants(const Session& session) {
   const policy::Policy& policy = session.policy();
-  Strings grants = policy.read;
+  Strings grants = policy_inputs(policy, session.project());
+  // An optional secret may have no value.
   for (const secrets::Secret& secret : session.vault().secrets())
-    grants.push_back(concat("secret ", secret.grant.variable));
-  for (const auto& [from, to] : policy.routes) grants.push_back(concat(from.str(), " ", to.str()));
-  for (const auto& [name, value] : policy.set_variables) grants.push_back(concat(name, "=", value));
+    grants.push_back(concat("has ", secret.grant.variable));
   for (const std::string& name : policy.passed_variables) {
     grants.push_back(session.vault().redact(
         concat(name, "=", variable(session.sandboxes().host().environment, name))));

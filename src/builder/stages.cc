@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "builder/ask_worker.h"
 #include "builder/fetcher.h"
+#include "builder/grants.h"
 #include "builder/steps.h"
 #include "image/unpack/extend.h"
 #include "policy/ceiling.h"
@@ -127,6 +128,7 @@ Result<ImageRef> obtain_image(Session& session, const std::string& name) {
   if (image.record.uses_host_system)
     return fail_input(name + " is a snapshot over the host's system", "build on an image");
   TRY(image::require_owners(image, name));
+  TRY(check_image_use(session.store(), session.options(), session.project(), image, name));
   return std::make_shared<const image::Image>(std::move(image));
 }
 

@@ -318,10 +318,17 @@ class Launcher {
                                         const RunRequest& request) const {
     const auto& step = request.build_step;
     if (step && !plan_.image) own.insert(own.end(), step->mounts.begin(), step->mounts.end());
-    const rootfs::RootfsSources sources{host_,         state_,         sandbox_,
-                                        policy_,       grants_.vault,  plan_.host_mounts,
-                                        plan_.inside,  std::move(own), request.command,
-                                        system_image()};
+    const rootfs::RootfsSources sources{host_,
+                                        state_,
+                                        sandbox_,
+                                        policy_,
+                                        grants_.vault,
+                                        plan_.host_mounts,
+                                        plan_.inside,
+                                        std::move(own),
+                                        request.command,
+                                        system_image(),
+                                        step ? step->project : ""};
     if (step && plan_.image)
       return rootfs::plan_build_step(sources, sources.layers.back(), *step, plan_.on_host);
     rootfs::RootfsPlan rootfs = TRY(rootfs::plan_rootfs(sources));

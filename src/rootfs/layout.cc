@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include <ranges>
+#include <algorithm>
 
 #include "base/file.h"
 #include "base/link_walk.h"
@@ -43,16 +43,23 @@ void Layout::hide(const std::string& path) {
   hidden_.push_back(path);
 }
 
+// A directory is made only where there is none, and so covers nothing.
+const backend::Mount* Layout::mount_at(const std::string& path) const {
+  const auto found = mounts_.find(path);
+  return found == mounts_.end() || found->second.kind == Kind::kDirectory ? nullptr
+                                                                          : &found->second;
+}
+
 const backend::Mount* Layout::mount_above(const std::string& path) const {
   for (std::string at = parent_path(path); at.size() > 1; at = parent_path(at)) {
-    if (const auto found = mounts_.find(at); found != mounts_.end()) return &found->second;
+    if (const backend::Mount* found = mount_at(at)) return found;
   }
   return nullptr;
 }
 
 bool Layout::shows(const std::string& path) const {
-  const auto exact = mounts_.find(path);
-  return mirrors_host(exact != mounts_.end() ? &exact->second : mount_above(path));
+  const backend::Mount* exact = mount_at(path);
+  return mirrors_host(exact != nullptr ? exact : mount_above(path));
 }
 
 std::string Layout::follow(const std::string& path, const std::string& avoided) {
@@ -76,24 +83,29 @@ std::vector<backend::Mount> Layout::finish() const {
     const bool is_taken =
         mounts_.contains(link) || (next != mounts_.end() && is_within(next->first, link));
     const bool has_room = above == nullptr || above->kind == Kind::kMemory ||
-                          above->kind == Kind::kDirectory || above->kind == Kind::kMerged ||
+                          above->kind == Kind::kMerged ||
                           (above->kind == Kind::kWritable && !above->is_workspace);
     if (has_room && !is_taken && !backend::is_kernel_interface(link)) {
       mounts.push_back({.kind = Kind::kLink, .target = link, .source = leads_to});
     }
   }
-  for (const std::string& path : hidden_) {
-    std::erase_if(mounts, [&](const backend::Mount& mount) {
-      return is_within(mount.target, path) && mirrors_host(&mount) && !mount.is_workspace;
-    });
-    const backend::Mount* above = mount_above(path);
-    const bool may_show = (mirrors_host(above) && !above->is_workspace) ||
-                          (above != nullptr && above->kind == Kind::kMerged);
-    if (may_show && !contains(std::views::transform(mounts, &backend::Mount::target), path)) {
-      mounts.push_back({.kind = Kind::kHidden, .target = path});
-    }
-  }
+  for (const std::string& path : hidden_) cover(path, mounts);
   return mounts;
+}
+
+void Layout::cover(const std::string& path, std::vector<backend::Mount>& mounts) const {
+  const backend::Mount* above = mount_above(path);
+  const bool may_show = (mirrors_host(above) && !above->is_workspace) ||
+                        (above != nullptr && above->kind == Kind::kMerged);
+  std::erase_if(mounts, [&](const backend::Mount& mount) {
+    return is_within(mount.target, path) && ((mirrors_host(&mount) && !mount.is_workspace) ||
+                                             (may_show && mount.kind == Kind::kDirectory));
+  });
+  const auto covers_it = [&](const backend::Mount& mount) {
+    return mount.target == path || (mount.kind == Kind::kHidden && is_within(path, mount.target));
+  };
+  if (may_show && std::ranges::none_of(mounts, covers_it))
+    mounts.push_back({.kind = Kind::kHidden, .target = path});
 }
 
 }  // namespace redoubt::rootfs

@@ -31,7 +31,9 @@ class Layout {
   std::vector<backend::Mount> finish() const;
 
  private:
+  const backend::Mount* mount_at(const std::string& path) const;
   const backend::Mount* mount_above(const std::string& path) const;
+  void cover(const std::string& path, std::vector<backend::Mount>& mounts) const;
 
   std::map<std::string, backend::Mount> mounts_;
   std::map<std::string, std::string> followed_links_;

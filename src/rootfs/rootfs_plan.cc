@@ -81,7 +81,8 @@ Result<Account> add_account(Layout& layout, const RootfsSources& sources,
 }
 
 Result<> add_read_grant(Layout& layout, const RootfsSources& sources, const std::string& path) {
-  const std::string& project = sources.sandbox.record().project;
+  const std::string& project =
+      sources.built_project.empty() ? sources.sandbox.record().project : sources.built_project;
   const std::string real = TRY(or_fix(real_path(path), "name a file or directory that exists"));
   if (sources.host.contains_a_home(real)) {
     return fail(real + " holds your whole home directory, with its keys",
@@ -132,6 +133,7 @@ Result<> add_read_grants(Layout& layout, const RootfsSources& sources) {
   for (const std::string& path : sources.policy.read) {
     TRY(located(add_read_grant(layout, sources, path), "cannot let the sandbox read " + path));
   }
+  if (!sources.built_project.empty()) layout.hide(sources.built_project);
   layout.hide(sources.state.directory().path());
   for (const std::string& path : secret_files(sources.policy)) layout.hide(path);
   return {};

@@ -23,6 +23,7 @@ struct RootfsSources {
   std::vector<backend::Mount> layers;  // the workspace first
   Strings command;                     // none: a shell
   const std::optional<image::Image>& image;
+  std::string built_project;  // of a build's step, which has no workspace
 };
 
 // All that a sandbox finds when it starts.
@@ -35,8 +36,8 @@ struct RootfsPlan {
 
 Result<RootfsPlan> plan_rootfs(const RootfsSources& sources);
 
-// Shows what the policy lets the sandbox read. The state and the secrets' files stay hidden,
-// whichever mount would bring them.
+// Shows what the policy lets the sandbox read. The state, the secrets' files and the project of
+// a build stay hidden, whichever mount would bring them.
 Result<> add_read_grants(Layout& layout, const RootfsSources& sources);
 
 // The `hide` patterns for those of the policy's secrets whose files lie in the project.

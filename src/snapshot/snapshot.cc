@@ -1,5 +1,6 @@
 #include "snapshot/snapshot.h"
 
+#include "image/origin.h"
 #include "lifecycle/locked_sandbox.h"
 #include "store/id_range.h"
 
@@ -59,6 +60,7 @@ Result<SavedSnapshot> save_snapshot(const store::Host& host, const store::State&
   const image::Image image = TRY(make_snapshot_image(job, base, record, saved.changes));
   saved.image = image.record;
   TRY(lifecycle::journal_announcer(state, id, "sandbox.snapshot")(journal_fields(job, saved)));
+  TRY(image::add_origin(image, {image::ImageOrigin::Kind::kProject, record.project}));
   TRY(job.store.add_name(image, job.name));
   return saved;
 }

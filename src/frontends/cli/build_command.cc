@@ -16,13 +16,16 @@ constexpr Option kNoCacheOption{"no-cache", "",
                                 "build: run every step again, with empty cache mounts"};
 constexpr Option kLoginOption{"login", "REGISTRY[/PATH]",
                               "build: let FROM pull these images with your registry login", true};
+constexpr Option kUseImageOption{"use-image", "IMAGE",
+                                 "build: let FROM and COPY read this private stored image", true};
 
 builder::BuildOptions options_of(const store::Host& host, const Arguments& arguments,
                                  client::RunRequest sandbox) {
   return {.sandbox = std::move(sandbox),
           .uses_cache = !arguments.has("no-cache"),
           .logins = arguments.all("login"),
-          .login_sources = login_sources(host)};
+          .login_sources = login_sources(host),
+          .granted_images = arguments.all("use-image")};
 }
 
 Result<dockerfile::Variables> build_arguments(const store::Host& host, const Arguments& arguments) {
@@ -61,7 +64,8 @@ std::vector<Option> build_options() {
       {"build-arg", "NAME[=VALUE]", "build: set an ARG, or pass in a variable for it", true},
       {"target", "STAGE", "build: end with this stage"},
       kNoCacheOption,
-      kLoginOption};
+      kLoginOption,
+      kUseImageOption};
   const Strings left_out = {"name",  "rm",   "fresh", "live",      "publish",
                             "image", "root", "user",  "workspace", "no-workspace"};
   for (const Option& option : with_sandbox_options({})) {
@@ -95,7 +99,9 @@ std::vector<Option> with_devcontainer_options(const std::vector<Option>& own) {
       {"devcontainer-file", "FILE", "as --devcontainer, with this devcontainer.json"},
       {kNoCacheOption.name, "", "with --devcontainer: build every step again"},
       {kLoginOption.name, kLoginOption.value,
-       "with --devcontainer: pull these images with your registry login", true}};
+       "with --devcontainer: pull these images with your registry login", true},
+      {kUseImageOption.name, kUseImageOption.value,
+       "with --devcontainer: let it use this private stored image", true}};
   options.insert(options.end(), own.begin(), own.end());
   return options;
 }
@@ -104,8 +110,9 @@ Result<std::optional<builder::Devcontainer>> use_devcontainer(const client::Sand
                                                               const Arguments& arguments,
                                                               client::RunRequest& request) {
   if (!arguments.has("devcontainer") && !arguments.has("devcontainer-file")) {
-    if (!arguments.has("no-cache") && !arguments.has("login")) return std::nullopt;
-    return fail_input("--no-cache and --login are for a build", "add --devcontainer");
+    if (!arguments.has("no-cache") && !arguments.has("login") && !arguments.has("use-image"))
+      return std::nullopt;
+    return fail_input("--no-cache, --login and --use-image are for a build", "add --devcontainer");
   }
   BuildOutput output(!arguments.has("quiet"));
   builder::Devcontainer prepared =

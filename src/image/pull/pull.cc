@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/path.h"
+#include "image/origin.h"
 #include "image/unpack/documents.h"
 
 namespace redoubt::image {
@@ -46,7 +48,12 @@ Result<AddedImage> pull_image(const ImageJob& job, const RegistryAccess& access)
     TRY(check(lseek(file.get(), 0, SEEK_SET), "cannot read what was downloaded"));
     return file;
   };
-  return assemble_image(job, draft, config, manifest.layers, download);
+  AddedImage added = TRY(assemble_image(job, draft, config, manifest.layers, download));
+  using enum ImageOrigin::Kind;
+  TRY(add_origin(TRY(job.store.find_digest(added.record.digest)),
+                 {repository.has_used_login() ? kPullWithLogin : kAnonymousPull,
+                  join_path(job.name.registry, job.name.repository)}));
+  return added;
 }
 
 }  // namespace redoubt::image

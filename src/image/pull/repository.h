@@ -37,6 +37,8 @@ class RemoteRepository {
   // Under the reference's tag.
   Result<> put_manifest(const std::string& manifest, std::string_view media_type);
 
+  bool has_used_login() const { return login_.has_value(); }
+
  private:
   Result<std::string> read_manifest(const std::string& tag_or_digest);
   Result<bool> upload_blob(const Descriptor& blob, const curl::HttpUpload& upload,

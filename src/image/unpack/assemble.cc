@@ -7,9 +7,9 @@
 namespace redoubt::image {
 namespace {
 
-// Knowing a digest does not entitle an API token to what another has stored under it.
+// Knowing a digest does not entitle an API token, or a Dockerfile, to what is stored under it.
 bool may_reuse(const ImageJob& job) {
-  return job.store.owner().empty();
+  return job.store.owner().empty() && !job.is_for_dockerfile;
 }
 
 Result<> add_layers(const ImageJob& job, LayerChain& chain, const Strings& digests,

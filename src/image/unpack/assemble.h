@@ -14,6 +14,7 @@ struct ImageJob {
   Platform platform = Platform::native();
   uint64_t most_bytes = kDefaultImageBytes;
   Progress progress = [](std::string_view, uint64_t, uint64_t) { return Result<>(); };
+  bool is_for_dockerfile = false;  // which has chosen the name, and so the registry
 };
 
 struct AddedImage {

@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "base/unicode.h"
+#include "image/origin.h"
 #include "image/unpack/saved_images.h"
 #include "image/unpack/unpacker.h"
 
@@ -86,9 +87,12 @@ Result<AddedImage> import_image(const ImageJob& job, const std::string& source,
   if (isatty(opened.get()) == 1)
     return fail_input("it is a terminal", "pipe an archive in, or name a file");
   const ImageDraft draft = TRY(job.store.begin());
-  if (!S_ISDIR(TRY(file_status(opened.get())).st_mode))
-    return import_archive(job, draft, opened.get(), pick);
-  return import_directory(job, draft, Directory(std::move(opened), source), pick);
+  const bool is_tree = S_ISDIR(TRY(file_status(opened.get())).st_mode);
+  AddedImage added =
+      TRY(is_tree ? import_directory(job, draft, Directory(std::move(opened), source), pick)
+                  : import_archive(job, draft, opened.get(), pick));
+  TRY(add_origin(TRY(job.store.find_digest(added.record.digest)), {ImageOrigin::Kind::kImport}));
+  return added;
 }
 
 }  // namespace redoubt::image

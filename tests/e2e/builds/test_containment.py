@@ -92,7 +92,8 @@ def test_from_and_add_obey_the_allowlist_and_a_login_needs_a_grant(builder, serv
     assert not any(KEY in path.read_text() or basic("me:" + KEY) in path.read_text()
                    for path in (user.state / "journals").iterdir())
 
-    flags += ["--allow", "GET cdn.test"]
+    assert "was pulled with your login" in build(user, dockerfile, *flags, status=1)
+    flags += ["--allow", "GET cdn.test", "--login", "registry.test/team"]
     wrong = dockerfile.replace(checksum, digest(b"other"))
     assert f"its checksum is {checksum}" in build(user, wrong, *flags, status=1)
     build(user, dockerfile, *flags)
@@ -176,6 +177,40 @@ def test_a_confined_worker_copies_and_a_killed_build_leaves_nothing_running(buil
     assert list((user.state / "sandboxes").iterdir())
     process.kill()
     wait_until(lambda: not list((user.state / "sandboxes").iterdir()), "the sandbox's removal")
+
+
+def test_no_read_grant_shows_a_step_the_project_or_a_secrets_file(builder):
+    user, top = builder, builder.home / "code"
+    user.write(top / "keys/key", KEY)
+    user.write(top / "keys/open", "shown")
+    user.write(top / "app/data/.env", f"API_TOKEN={KEY}\n")
+    user.write(top / "app/Dockerfile", f"FROM box\nWORKDIR {top}/keys\n"
+               "RUN wc -c key; cat open ../app/data/.env; true")
+    os.symlink(top / "keys", top / "app/planted")
+    secret = user.policy(f'[[secret]]\nenv = "KEY"\nfrom.file = "{top}/keys/key"\n'
+                         'hosts = ["api.test"]\n')
+
+    def build_reading(*paths, **options):
+        flags = [word for path in paths for word in ("--read", path)]
+        return user.redoubt("image", "build", "--allow", "api.test", *secret, *flags, top / "app",
+                            "built", **options).stderr
+    said = build_reading(top, top / "app/data")
+    assert "| shown" in said and "| 0 key" in said and "API_TOKEN" not in said
+    assert "leads through the project" in build_reading(top / "app/planted", status=1)
+
+
+def test_another_projects_image_needs_a_flag(builder):
+    user = builder
+    user.write(user.home / "other/Dockerfile", "FROM box\nCOPY Dockerfile /private")
+    user.redoubt("image", "build", user.home / "other", "theirs")
+    user.redoubt("run", "--image", "box", "--name", "own", "--", "true")
+    user.redoubt("snapshot", "own", "ours")
+    dockerfile = "FROM ours\nCOPY --from=theirs /private /"
+    assert "--use-image theirs" in build(user, dockerfile, status=1)
+    user.write(".devcontainer.json", '{"image": "theirs"}')
+    assert "--use-image theirs" in user.redoubt("run", "--devcontainer", "--", "true",
+                                                status=125).stderr
+    build(user, dockerfile, "--use-image", "theirs")
 
 
 def traces_of_redoubt(user, image, *more):

@@ -91,6 +91,14 @@ TEST_F(LayoutTest, AHiddenPathIsCoveredOnlyWhereItWouldShow) {
   EXPECT_EQ(plan(), (Strings{"/a", "-/a/state"}));
 }
 
+TEST_F(LayoutTest, ADirectoryInAShownTreeUncoversNothing) {
+  layout_.show("/a");
+  for (const char* path : {"/a/keys", "/a/state", "/a/state/work", "/b"})
+    layout_.add({.kind = Kind::kDirectory, .target = path});
+  for (const char* path : {"/a/keys/key", "/a/state", "/a/state/key", "/b/key"}) layout_.hide(path);
+  EXPECT_EQ(plan(), (Strings{"/a", "/a/keys", "-/a/keys/key", "-/a/state", "/b"}));
+}
+
 TEST_F(LayoutTest, EveryLinkOnTheWayIsMadeInsideAndNothingIsShownByThat) {
   write("disk/v2/file");
   link("disk/current", "v2");
