@@ -94,7 +94,7 @@ class Expander::Scanner {
   }
 
   Result<std::string> modified(std::string_view name, const std::string* value) {
-    const std::string text = value != nullptr ? *value : "";
+    std::string text = value != nullptr ? *value : "";
     if (take_if('#')) return without_prefix(text);
     if (take_if('%')) return without_suffix(text);
     if (take_if('/')) return replaced(text);
@@ -104,7 +104,7 @@ class Expander::Scanner {
       return fail_input(concat("${", name, "...} has a modifier that a Dockerfile cannot have"),
                         "use :-, :+, :?, #, % or /, or leave it to a shell in RUN");
     }
-    const std::string word = TRY(until('}'));
+    std::string word = TRY(until('}'));
     if (modifier == '+') return is_set ? word : "";
     if (is_set) return text;
     if (modifier == '-') return word;

@@ -27,7 +27,7 @@ Result<TreeCopier::Source> TreeCopier::Source::open(const std::string& path) {
 
 Result<> TreeCopier::copy_entries(const Sources& sources, const Directory& to) {
   TRY(settings_.scratch.remove(settings_.scratch_name));
-  const Result<> copied = copy_level(sources, to, {});
+  Result<> copied = copy_level(sources, to, {});
   TRY(settings_.scratch.remove(settings_.scratch_name));
   return copied;
 }

@@ -230,7 +230,7 @@ void MultipartScanner::take_header(char byte, ContentFindings& found) {
   }
   recent_ += byte;
   if (recent_.size() > 4) recent_.erase(0, 1);
-  if (recent_ != "\r\n\r\n" && !(recent_.ends_with("\n\n") && !name_.empty())) return;
+  if (recent_ != "\r\n\r\n" && (!recent_.ends_with("\n\n") || name_.empty())) return;
   recent_.clear();
   state_ = is_method_parameter(name_) ? State::kMethod : State::kContent;
   if (name_ == "query" && !query_) query_.emplace();

@@ -62,7 +62,8 @@ std::optional<std::string_view> next_token(std::string_view& rest) {
     while (size < rest.size() && is_name_character(rest[size])) ++size;
   } else if (rest[0] == '"') {
     while (size < rest.size() && rest[size] != '"') size += rest[size] == '\\' ? 2 : 1;
-    if (++size > rest.size() || rest.starts_with(R"(""")") ||
+    ++size;
+    if (size > rest.size() || rest.starts_with(R"(""")") ||
         rest.substr(0, size).find_first_of("\r\n") != std::string_view::npos)
       return std::nullopt;
   } else if (!has_text("!$()+-.:=@[]{}", rest.substr(0, 1))) {

@@ -125,7 +125,7 @@ Effect effect_of_path(const HttpRequest& request, const std::string& method,
   if (harmless.fits_all(request.host, method, paths) && settings_of_upload(request).empty())
     return {};
   const KnownCall* call = irreversible.find(request.host, method, paths);
-  if (call != nullptr && !(call->effect == Effect::Kind::kDelete && request.facts.ends_mcp_session))
+  if (call != nullptr && (call->effect != Effect::Kind::kDelete || !request.facts.ends_mcp_session))
     return {call->effect, std::string(call->what)};
   if (request.facts.is_websocket && is_graphql(request, readings))
     return {Effect::Kind::kUnvetted, "GraphQL over a WebSocket"};

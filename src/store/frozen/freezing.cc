@@ -30,7 +30,7 @@ class TreeFreezer {
   Result<LastFork> run() {
     TRY(workspace::frozen_layers(sandbox_, tree_.name));
     beneath_ = TRY(workspace::frozen_ids(sandbox_, tree_.name));
-    const LastFork whole{.ids = beneath_, .unshared = {""}};
+    LastFork whole{.ids = beneath_, .unshared = {""}};
     const auto top = TRY(sandbox_.status(tree_.path));
     if (!top || !is_open_to_owner(top->st_mode) || !TreeStamp::is_sound_on(sandbox_)) return whole;
     own_ = TRY(sandbox_.subdirectory(tree_.path));

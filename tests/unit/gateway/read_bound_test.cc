@@ -81,7 +81,7 @@ class Observer {
     size_t at = 0;
     const auto get = [&](uint64_t width) {
       uint64_t value = 0;
-      for (; width > 0; --width) value = (2 * value) + (at < bits.size() && bits[at++] ? 1 : 0);
+      for (; width > 0; --width, ++at) value = (2 * value) + (at < bits.size() && bits[at] ? 1 : 0);
       return value;
     };
     std::vector<SeenRead> reads;

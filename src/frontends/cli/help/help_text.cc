@@ -35,7 +35,7 @@ std::string help_entry(std::string label, size_t column, std::string_view text) 
 
 // One line for each form, where they do not fit on one.
 std::string usage_lines(const Command& command) {
-  const std::string line = concat("usage: redoubt ", command.name, " ", command.usage);
+  std::string line = concat("usage: redoubt ", command.name, " ", command.usage);
   if (line.size() <= kHelpWidth) return line;
   return replace_all(line, " | ", concat("\n       redoubt ", command.name, " "));
 }

@@ -87,7 +87,7 @@ class RandomLayers {
   // directory the layer has brought.
   void delete_something(LayerWriter& writer) {
     const std::string directory = count_ % 2 == 0 ? "" : some_name();
-    if (!directory.empty() && !(model_.contains(directory) && model_[directory][0] == 'd')) return;
+    if (!directory.empty() && (!model_.contains(directory) || model_[directory][0] != 'd')) return;
     const bool is_opaque = random_() % 4 == 0;
     const std::string name = is_opaque ? "" : some_name();
     write(writer, {.kind = LayerEntry::Kind::kFile,
