@@ -12,12 +12,11 @@ function(redoubt_part folder)
     list(FILTER sources EXCLUDE REGEX "^${left_out}")
   endforeach()
   add_library(${name} STATIC ${sources})
-  set_property(GLOBAL APPEND PROPERTY REDOUBT_LIBRARIES ${name})
   target_link_libraries(${name} PUBLIC redoubt_options ${PART_USES})
 endfunction()
 
-# Precompiles the standard headers, and those in ARGN, for a target. This saves a sixth of a clean
-# build. ccache cannot cache such a compilation, and saves more.
+# Precompiles the standard headers, and those in ARGN, for a target that is not optimized: with the
+# optimizer, g++ 12 then warns falsely in them. ccache cannot cache the result, and saves more.
 function(redoubt_precompile target)
   if(CMAKE_CXX_COMPILER_LAUNCHER OR NOT REDOUBT_BATCHES)
     return()
@@ -26,20 +25,6 @@ function(redoubt_precompile target)
       string_view vector tl/expected.hpp ${ARGN})
   list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
   target_precompile_headers(${target} PRIVATE ${headers})
-endfunction()
-
-# Has the parts share those of the first, but for the parts in ARGN, whose options differ.
-function(redoubt_precompile_parts)
-  get_property(parts GLOBAL PROPERTY REDOUBT_LIBRARIES)
-  list(REMOVE_ITEM parts ${ARGN})
-  list(POP_FRONT parts first)
-  redoubt_precompile(${first})
-  get_target_property(headers ${first} PRECOMPILE_HEADERS)
-  if(headers)
-    foreach(part ${parts})
-      target_precompile_headers(${part} REUSE_FROM ${first})
-    endforeach()
-  endif()
 endfunction()
 
 # Refuses a part that includes a header of one that was defined after it, so that dependencies point
