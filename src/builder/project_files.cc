@@ -82,7 +82,8 @@ Result<BuildFiles> read_build_files(const Session& session, const std::string& c
       files.context = {.ignore_file = files.dockerfile + ".dockerignore", .ignore_content = *own};
     return with_context(session, context, std::move(files));
   }
-  return fail_input("there is no " + shown_path(session, paths[0]), "name the file with -f FILE");
+  return fail_input("there is no " + shown_path(session, paths[0]),
+                    "check its name; image build takes another with -f FILE");
 }
 
 }  // namespace redoubt::builder

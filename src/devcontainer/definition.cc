@@ -99,6 +99,13 @@ class DefinitionReader {
       const bool is_features = std::string_view(key) == "features";
       not_done(is_features ? concat(key, " ", join(names, ", ")) : key, why);
     }
+    Strings hooks(std::begin(kCreateHooks), std::end(kCreateHooks));
+    hooks.insert(hooks.end(), std::begin(kStartHooks), std::end(kStartHooks));
+    for (const JsonValue& setting : document.items()) {
+      const std::string near = nearest_word(setting.key(), hooks);
+      if (!near.empty() && near != setting.key())
+        not_done(setting.key(), concat("did you mean ", near, "?"));
+    }
     for (const char* key : {"options", "cacheFrom"}) {
       if (is_in_use(document["build"][key])) not_done(concat("build.", key), "it is for Docker");
     }

@@ -111,7 +111,7 @@ class InstructionReader {
                      "replace it with an ordinary space"};
     } else if (!contains(kKeywords, instruction.keyword)) {
       file_.fault = {instruction.line, "this is not an instruction of a Dockerfile",
-                     "look for a missing backslash at the end of the line before"};
+                     "check its spelling, or look for a missing backslash on the line before"};
     }
     while (words.rest().starts_with("--")) {
       const std::string_view flag = words.next();

@@ -2,6 +2,7 @@
 
 #include "backend/launch_plan.h"
 #include "base/path.h"
+#include "base/report.h"
 #include "image/rooted_path.h"
 #include "lifecycle/selection.h"
 #include "store/images.h"
@@ -115,6 +116,10 @@ class DirectoryFinder {
                               : TRY(store::written_layers(sandbox_, store::kSystemTree));
     job.image = image_->root.paths();
     job.inner = directory.substr(1);
+    for (const std::string& apart : {home.target, scratch.target, record_.project}) {
+      if (!apart.empty() && is_within(apart, directory))
+        say(concat(apart, " is stored apart, and is not in this diff; name it to see it"));
+    }
     return {};
   }
 

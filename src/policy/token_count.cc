@@ -26,7 +26,7 @@ std::optional<uint64_t> read_token_count(std::string_view text) {
 Result<uint64_t> parse_token_count(std::string_view text) {
   const uint64_t count = read_token_count(lower_case(trim(text))).value_or(0);
   if (count == 0 || count > kMostTokens) {
-    return fail(concat("'", text, "' is not a number of tokens from 1 to 1000B"),
+    return fail(concat("'", text, "' is not a number of tokens from 1 to 1,000,000M"),
                 "write one such as 20000, 500k or 2M");
   }
   return count;

@@ -51,7 +51,7 @@ Result<SavedSnapshot> save_snapshot(const store::Host& host, const store::State&
     base = TRY(or_fix(job.store.find_digest(record.image_digest),
                       concat("pull or import its image again: ", record.image)));
   }
-  SavedSnapshot saved{.was_running = locked->is_running()};
+  SavedSnapshot saved{.was_running = locked->is_running(), .had_root = record.is_root};
   saved.changes = TRY(pack_changes(
       job, {.state = state, .sandbox = sandbox, .takes_home = true, .takes_workspace = true}));
   // The sandbox runs on while the archive is unpacked.

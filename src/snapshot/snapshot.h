@@ -9,6 +9,7 @@ struct SavedSnapshot {
   image::ImageRecord image;
   PackedChanges changes;
   bool was_running = false;
+  bool had_root = false;
 };
 
 // Saves a sandbox's system, home and workspace as an image with the job's name, and writes that in

@@ -65,8 +65,9 @@ class ContextTree final : public SourceTree {
       return {concat(path, " is hidden from sandboxes, and so from builds"),
               "if it may be in the image, list it under show in the policy's [workspace]"};
     }
-    return {concat("the context has no ", path),
-            "a source lies within the context: neither .. nor a link leads out of it"};
+    return {
+        concat("the context has no ", path),
+        "check its name, which is from the context's top; .. and links cannot leave the context"};
   }
 
   Strings hidden() const override { return hidden_; }

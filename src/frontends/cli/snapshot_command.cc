@@ -15,7 +15,7 @@ void say_how_to_start(const std::string& name, const snapshot::SavedSnapshot& sa
   if (saved.was_running) say_more("it has no processes, and nothing of /tmp or /dev/shm");
   if (saved.image.uses_host_system) say_more("it runs over this machine's own system");
   say_more(concat("to start in its ", printable(saved.image.workspace),
-                  ": redoubt run --no-workspace --image ", name));
+                  ": redoubt run --no-workspace --image ", name, saved.had_root ? " --root" : ""));
 }
 
 Result<int> take_snapshot(const store::Host& host, const Arguments& arguments) {

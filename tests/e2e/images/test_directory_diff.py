@@ -60,6 +60,7 @@ def test_a_directory_of_the_image_can_be_shown_beside_a_project(user):
     for words in (["--dir", "/testbed"], ["--", "/testbed"], ["--", "/testbed/same"]):
         patch = user.redoubt("diff", "box", *words).stdout
         assert patch.endswith("+++ b/same\n@@ -1 +1 @@\n-same\n+new\n")
+    assert f"{user.project} is stored apart" in user.redoubt("diff", "box", "--dir", "/").stderr
     for directory, cause in (("/none", "neither the sandbox nor its image"), ("/tmp", "not stored"),
                              ("testbed", "not an absolute path"), (user.project, "in the project")):
         assert cause in user.redoubt("diff", "box", "--dir", directory, status=2).stderr

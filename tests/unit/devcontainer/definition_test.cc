@@ -45,6 +45,13 @@ TEST(Devcontainer, WhatWouldActOnTheHostIsNamedAndInNoScript) {
   EXPECT_TRUE(has_text(found.setup_script, "inside") && !has_text(found.setup_script, "outside"));
 }
 
+TEST(Devcontainer, AMisspeltCommandIsNamed) {
+  EXPECT_EQ(definition_of(R"({"image": "a", "postCreateComand": "b", "overrideCommand": true,
+                              "postStartCommand": "c"})")
+                ->not_done,
+            Strings{"postCreateComand: did you mean postCreateCommand?"});
+}
+
 TEST(Devcontainer, TheRemoteUserComesFirstThenTheContainersThenTheImages) {
   const char* label = R"([{"remoteUser": "label"}])";
   EXPECT_EQ(definition_of(R"({"image": "a"})")->user, "image");
