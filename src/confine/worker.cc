@@ -42,7 +42,8 @@ Result<Worker> Worker::start(const WorkerSpec& spec) {
   const auto count = static_cast<int>(program.descriptors.size());
   const Fd owners = access.fd() < 0 ? Fd() : TRY(duplicate(access.fd(), count));
   if (owners) program.prepare = [&] { return OwnerAccess::enter_before_exec(owners.get()); };
-  const pid_t pid = TRY(located(spawn(program), concat("cannot start ", spec.name)));
+  const pid_t pid = TRY(or_fix(located(spawn(program), concat("cannot start ", spec.name)),
+                               "check that there is room for another process, and try again"));
   return Worker(spec.name, pid, std::move(sockets.first));
 }
 

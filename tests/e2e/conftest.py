@@ -19,15 +19,6 @@ from harness.user import SANITIZER_REPORTS, User
 REPOSITORY = Path(__file__).resolve().parents[2]
 
 
-def pytest_addoption(parser):
-    parser.addoption("--extended", action="store_true", help="run the slowest tests too")
-
-
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("extended") and not item.config.getoption("extended"):
-        pytest.skip("too slow for each change: ./dev test --extended")
-
-
 def pytest_configure():
     if os.geteuid() != 0:
         raise pytest.UsageError("these tests make namespaces and users: run them with ./dev test")

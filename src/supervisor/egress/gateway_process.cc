@@ -288,6 +288,11 @@ journal::Traffic GatewayProcess::finish() {
   strays_.drain();
   journal::Traffic traffic = log_.traffic();
   traffic.reading = reads_.summary();
+  // A remedy quotes the request's path.
+  for (journal::Traffic::Refusal& refusal : traffic.refusals) {
+    refusal.reason = parts_.vault.redact(refusal.reason);
+    refusal.remedy = parts_.vault.redact(refusal.remedy);
+  }
   return traffic;
 }
 

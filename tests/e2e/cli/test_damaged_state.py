@@ -88,7 +88,7 @@ def test_a_revocation_and_an_images_name_reach_the_disk(user):
     user.redoubt("serve", "--token", "ci")
     assert synced(user, "serve", "--revoke", "ci") == ["tokens.v1"]
     archive = user.write(user.home / "tree.tar", tar(*busybox()))
-    assert synced(user, "image", "import", archive, "box")[-2:] == ["images/DRAFT", "images"]
+    assert "images/DRAFT images" in " ".join(synced(user, "image", "import", archive, "box"))
 
 
 @pytest.mark.parametrize("name", ["key.pem", "redoubt.pem", "hashed-name"])

@@ -20,7 +20,9 @@ def test_the_hosts_variables_stay_outside(anyone):
 def test_the_path_the_terminal_and_the_locale_go_in(user):
     passed = {"TERM": "xterm-256color", "LANG": "de_DE.UTF-8", "LC_TIME": "C", "TZ": "Asia/Tokyo"}
     path = f"{user.home}/.installs/bin:{user.env['PATH']}:{user.home}/go/bin"
-    assert (passed | {"PATH": path}).items() <= environment(user, env=passed).items()
+    inside = environment(user, env=passed)
+    assert passed.items() <= inside.items()
+    assert inside["PATH"].removesuffix(":/run/redoubt/bin") == path
 
 
 def test_no_variable_names_a_proxy(user):

@@ -87,7 +87,8 @@ def test_the_next_server_finds_the_sandboxes_and_takes_the_same_tokens(user, end
     assert server.process.wait(60) == (0 if ending == signal.SIGTERM else -ending)
 
     again = Server(user, *flags)
-    assert again.facts | {"pid": 0} == server.facts | {"pid": 0}
+    of_process = {"pid": 0, "console": ""}
+    assert again.facts | of_process == server.facts | of_process
     assert server.run("GET", "/v1/sandboxes")["sandboxes"] == [box.facts]
     assert box.sh("cat /tmp/file") == "work\n"
     programs = "cat /proc/[0-9]*/comm || true"

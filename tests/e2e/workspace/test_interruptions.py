@@ -86,6 +86,7 @@ def test_an_undo_that_is_killed_is_finished_by_the_next(user, call):
     assert nth > 2
 
 
+@pytest.mark.extended
 def test_an_apply_killed_among_gits_steps_is_finished_by_the_next(user):
     make_repository(user)
     user.sh("echo 2 >a; git commit -qam two; git checkout -qb topic; echo 3 >a; git commit -qam 3",

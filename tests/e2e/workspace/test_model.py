@@ -13,8 +13,7 @@ import pytest
 
 from harness.projects import Agent, git, make_repository, with_fault
 
-SEEDS = [pytest.param(seed, marks=[pytest.mark.extended] * (seed in (2, 3)))
-         for seed in range(int(os.environ.get("REDOUBT_TEST_SEEDS", 4)))]
+SEEDS = range(int(os.environ.get("REDOUBT_TEST_SEEDS", 4)))
 FILES = {f"d/{name}" if name in "cd" else name: "".join(f"{name} {n}\n" for n in range(40))
          for name in "abcd"}
 MANUAL_SYNC = "version = 1\n[workspace]\nauto_sync = false\n"

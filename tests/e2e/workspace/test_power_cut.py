@@ -10,6 +10,8 @@ import shutil
 import signal
 import subprocess
 
+import pytest
+
 from harness.microvm import UNPACKED
 
 FEW, MANY = 3, 70
@@ -87,6 +89,7 @@ def boot_and_cut(system, disks):
     return output
 
 
+@pytest.mark.extended
 def test_a_power_cut_during_an_apply_loses_neither_sides_files(root, top):
     disks = []
     for count, _ in CUTS:
