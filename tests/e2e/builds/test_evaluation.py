@@ -21,8 +21,11 @@ def test_a_task_is_built_snapshotted_and_tried_twenty_times(user, serve):
     pypi = PackageRegistry("pypi.org")
     for name in ("pycodestyle", "pyflakes"):
         pypi.add_wheel("", name)
-    index = serve("pypi.org", pypi)
-    user.write(user.home / ".config/redoubt/policy.toml", routes_to(package_server(serve), index))
+        page = f"/simple/{name}/"
+        pypi.pages[page] = pypi.pages[page].replace("../..", "https://files.pythonhosted.org")
+    index, files = serve("pypi.org", pypi), serve("files.pythonhosted.org", pypi)
+    user.write(user.home / ".config/redoubt/policy.toml",
+               routes_to(package_server(serve), index, files))
 
     guide = (REPOSITORY / "docs/guides/evaluation.md").read_text()
     script = "".join(re.findall(r"```sh\n(.*?)```", guide, re.S))
@@ -30,7 +33,7 @@ def test_a_task_is_built_snapshotted_and_tried_twenty_times(user, serve):
 
     assert re.findall(r"^(\d+) passes$", done.stdout, re.M) == [str(n) for n in range(2, 21, 2)]
     assert sum("pyflakes" in sent.path and sent.path.endswith(".whl")
-               for sent in index.requests) == 20
+               for sent in files.requests) == 20
     for n in range(1, 21):
         patch = user.project / f"patches/{n}.patch"
         assert re.findall(r"^diff --git a/(\S+)", patch.read_text(), re.M) == ["median.py"]
