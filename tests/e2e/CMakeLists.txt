@@ -1,7 +1,11 @@
-# The program with only its gateway, supervisor, server and workspace worker under the sanitizers,
-# which is much quicker to build than the whole. It shows the coroutines that g++ 12 miscompiles.
+# The program with only its gateway and supervisor under the sanitizers, which is much quicker to
+# build than the whole. It shows the coroutines that g++ 12 miscompiles.
 # Folders go whole, since a library's batch of files is linked whole or not at all.
-set(folders gateway supervisor client approvals journal terminal frontends/http workspace/worker)
+option(REDOUBT_SANITIZE_MORE "redoubt-sanitized covers the server and the workspace worker too" OFF)
+set(folders gateway supervisor approvals journal)
+if(REDOUBT_SANITIZE_MORE)
+  list(APPEND folders client terminal frontends/http workspace/worker)
+endif()
 list(TRANSFORM folders REPLACE ".+" "${CMAKE_SOURCE_DIR}/src/\\0/*.cc")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folders})
 add_executable(redoubt-sanitized EXCLUDE_FROM_ALL ${sources} $<TARGET_OBJECTS:redoubt>)
