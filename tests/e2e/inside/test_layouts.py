@@ -72,7 +72,8 @@ def test_a_resolver_file_that_is_a_link_is_no_obstacle(user, serve, target):
     os.symlink(target, "/etc/resolv.new")
     os.replace("/etc/resolv.new", "/etc/resolv.conf")
     policy = user.policy("version = 1\n" + routes_to(serve()))
-    run = user.sh("curl -sS https://api.test/; ls /run | sed /^redoubt$/d", *policy, "--allow", "api.test")
+    run = user.sh("curl -sS https://api.test/; ls /run | sed /^redoubt$/d",
+                  *policy, "--allow", "api.test")
     assert run.stdout == "hello\n"
 
 
