@@ -154,7 +154,7 @@ TEST(KnownApisProperty, NoNameMakesAWriteLookHarmless) {
   std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
   for (const std::string& write : writes) {
     for (const std::string& last : names) {
-      const std::string middle = names[random() % names.size()];
+      const std::string& middle = names[random() % names.size()];
       for (const std::string& line : {write + last, concat(write, middle, "/", last),
                                       write + replace_all(last, "/", "%2F")}) {
         HttpRequest request = call_of(line, {.push = {.is_understood = true}});
